@@ -1,0 +1,44 @@
+"""Small models and comparisons that several test files use."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from sklearn_sed import CRNNSELD, CRNNDetector, JointCRNNSELD, MultiLabelLSTMDetector, Recording
+from sklearn_sed.datasets._acoustics import FreeField
+
+DATA = Path(__file__).parent / "data"
+ROOT = Path(__file__).parents[1]
+SHARED = ROOT.parent / "shared" / "data"
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs the benchmark data")
+
+_QUICK = {"max_epochs": 1, "batch_size": 2, "block_frames": 32, "random_state": 0}
+_SIZES = {
+    CRNNDetector: {"filters": (4, 4), "hidden_size": 4},
+    CRNNSELD: {"filters": (4, 4), "hidden_size": 4},
+    JointCRNNSELD: {"filters": (4, 4), "hidden_size": 4},
+    MultiLabelLSTMDetector: {"hidden_size": 8},
+}
+
+
+def tiny(cls, **params):
+    """A network that trains in a blink, for tests that don't need it to learn."""
+    return cls(**{**_QUICK, **_SIZES[cls], **params})
+
+
+def same_weights(a, b):
+    first, second = a.state_dict(), b.state_dict()
+    return all(torch.equal(first[name], second[name]) for name in first)
+
+
+def same_scores(a, b):
+    return all(np.array_equal(p.values, q.values) for p, q in zip(a, b, strict=True))
+
+
+def plane_wave(positions, direction, rate=24_000, seconds=0.5):
+    """Noise from one direction, on an array or, with no positions, in ambisonics."""
+    noise = 0.1 * np.random.default_rng(0).standard_normal(int(rate * seconds))
+    samples = FreeField(positions, rate).play(noise, np.array([direction]), 1.0)
+    return Recording(samples[:, : len(noise)], rate)
