@@ -1,0 +1,115 @@
+"""Features on disk, one file a recording, shared safely between processes."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import math
+import os
+import time
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .._atomic import atomic_path
+from .._audio import Audio
+from .._frames import Features, Recipe
+from .._recording import Recording
+from .._version import __version__
+from ..exceptions import MissingFileError
+
+Allocate = Callable[[tuple[int, ...]], np.ndarray]
+_TRAILER_BYTES = 256
+
+
+class StoredFeatures(Features):
+    """Features that map their file on each access, and pickle as its path.
+
+    Holding the maps open would use a file descriptor a recording.
+    """
+
+    _path: Path
+    _shape: tuple[int, ...]
+
+    def __init__(self, path: Path, audio: Audio, recipe: Recipe, trailer: dict[str, Any]) -> None:
+        vars(self).update(
+            _path=path,
+            _shape=tuple(trailer["shape"]),
+            frame_rate=recipe.frame_rate,
+            duration=audio.duration,
+            origin=audio.name,
+            fingerprint=trailer["fingerprint"],
+            recipe=recipe,
+        )
+
+    @property
+    def values(self) -> np.ndarray:  # type: ignore[override]
+        try:
+            return np.memmap(os.fspath(self._path), np.float32, "r", shape=self._shape)
+        except FileNotFoundError:
+            raise MissingFileError(
+                f"The cached features of {self.origin} are gone from {self._path.parent}. "
+                "Transform the recording again; on a cluster, every worker needs that folder."
+            ) from None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._shape
+
+    def digest(self) -> str:
+        return self._path.stem
+
+
+def cached_features(
+    folder: str, audio: Audio, recipe: Recipe, compute: Callable[[Allocate], str]
+) -> Features:
+    """Return stored features, first calling `compute` if there are none.
+
+    `compute` fills the array that it allocates, and returns the audio's fingerprint.
+    """
+    key = hashlib.sha256(f"{__version__} {recipe} {_content_hash(audio)}".encode()).hexdigest()
+    path = Path(folder, f"{key[:40]}.f32")
+    trailer = _read_trailer(path)
+    if trailer is None:
+        trailer = {}
+        with atomic_path(path) as temporary:
+
+            def allocate(shape: tuple[int, ...]) -> np.ndarray:
+                trailer["shape"] = shape
+                return np.memmap(temporary, np.float32, "w+", shape=shape)
+
+            trailer["fingerprint"] = compute(allocate)
+            with open(temporary, "ab") as file:
+                file.write(json.dumps(trailer).encode().ljust(_TRAILER_BYTES))
+    return StoredFeatures(path, audio, recipe, trailer)
+
+
+def _read_trailer(path: Path) -> Any:
+    """Return what follows the values, or None if the file is absent or incomplete."""
+    try:
+        with open(path, "rb") as file:
+            size = file.seek(-_TRAILER_BYTES, os.SEEK_END)
+            trailer = json.loads(file.read())
+        return trailer if size == 4 * math.prod(trailer["shape"]) else None
+    except (OSError, ValueError):
+        return None
+
+
+def _content_hash(audio: Audio) -> str:
+    if isinstance(audio.source, Recording):
+        samples = np.ascontiguousarray(audio.source.samples)
+        return f"{samples.shape} {audio.sample_rate} {hashlib.sha256(samples.data).hexdigest()}"
+    stat = os.stat(audio.source)
+    # Time stamps are coarse: a file written moments ago can change again without a new one.
+    is_settled = time.time() - max(stat.st_mtime, stat.st_ctime) > 3
+    hash_file = _hash_file if is_settled else _hash_file.__wrapped__
+    return hash_file(audio.source, (stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
+
+
+@lru_cache(maxsize=2**17)
+def _hash_file(path: str, version: tuple[int, ...]) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
