@@ -1,0 +1,28 @@
+"""Scores for detection and localization, and scorers for scikit-learn's searches.
+
+Each metric takes ``(y_true, y_pred)``, pools its counts over the recordings, and is finite.
+"""
+
+from ._bootstrap import Interval, bootstrap_difference, bootstrap_score
+from ._detection import event_f1_score, segment_error_rate, segment_f1_score
+from ._psds import psds
+from ._report import class_report
+from ._scorers import sed_scorers, seld_scorers
+from ._seld import SELDScores, localization_error, localization_recall, seld_scores
+
+__all__ = [
+    "Interval",
+    "SELDScores",
+    "bootstrap_difference",
+    "bootstrap_score",
+    "class_report",
+    "event_f1_score",
+    "localization_error",
+    "localization_recall",
+    "psds",
+    "sed_scorers",
+    "segment_error_rate",
+    "segment_f1_score",
+    "seld_scorers",
+    "seld_scores",
+]

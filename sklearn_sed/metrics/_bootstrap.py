@@ -1,0 +1,176 @@
+"""Confidence intervals from resampling recordings or groups."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._validation import as_list, check_count, check_number, draw_seeds
+from ..exceptions import InputError
+from ._detection import (
+    error_rate,
+    event_counts,
+    event_f1_score,
+    f1,
+    segment_counts,
+    segment_error_rate,
+    segment_f1_score,
+)
+from ._pairs import align, pair_up
+from ._seld import localization_error, localization_recall, seld_counts, seld_scores, summarize
+
+# Our metrics are sums of per-recording counts, so a resample is a weighted sum, not a rescoring.
+_COUNTED: dict[Any, tuple[Callable[..., np.ndarray], Callable[..., Any]]] = {
+    segment_error_rate: (segment_counts, lambda totals, _: error_rate(totals)),
+    segment_f1_score: (segment_counts, lambda totals, o: f1(totals, o["average"])),
+    event_f1_score: (event_counts, lambda totals, o: f1(totals, o["average"])),
+    seld_scores: (seld_counts, lambda totals, o: _seld(totals, o)),
+    localization_error: (seld_counts, lambda totals, o: _seld(totals, o)[2]),
+    localization_recall: (seld_counts, lambda totals, o: _seld(totals, o)[3]),
+}
+
+
+class Interval(NamedTuple):
+    """An estimate and its confidence interval. For :func:`seld_scores`, each is a SELDScores."""
+
+    estimate: Any
+    low: Any
+    high: Any
+
+
+def bootstrap_score(
+    metric: Callable[..., Any],
+    y_true: Any,
+    y_pred: Any,
+    *,
+    groups: Any = None,
+    confidence: float = 0.95,
+    n_resamples: int = 1000,
+    random_state: Any = 0,
+    **options: Any,
+) -> Interval:
+    """Return a pooled score with a percentile bootstrap interval.
+
+    Parameters
+    ----------
+    metric : callable
+        Such as :func:`segment_f1_score`; any ``metric(y_true, y_pred, **options)`` will do.
+    y_true, y_pred : sequences of Events, or dicts of Events by file name
+    groups : sequence or dict, optional
+        Resample these, such as sites, instead of recordings. A handful gives a crude interval.
+    confidence : float, default=0.95
+    n_resamples : int, default=1000
+    random_state : int, default=0
+    **options
+        Passed to `metric`.
+
+    Returns
+    -------
+    Interval
+    """
+    score = _weighted(metric, y_true, y_pred, options)
+    return _interval(score, _weights(y_true, groups, n_resamples, random_state), confidence)
+
+
+def bootstrap_difference(
+    metric: Callable[..., Any],
+    y_true: Any,
+    y_pred_a: Any,
+    y_pred_b: Any,
+    *,
+    groups: Any = None,
+    confidence: float = 0.95,
+    n_resamples: int = 1000,
+    random_state: Any = 0,
+    **options: Any,
+) -> Interval:
+    """Return system A's score minus system B's, both scored on the same resamples.
+
+    Parameters
+    ----------
+    metric : callable
+    y_true, y_pred_a, y_pred_b : sequences of Events, or dicts of Events by file name
+    groups, confidence, n_resamples, random_state, **options
+        As in :func:`bootstrap_score`.
+
+    Returns
+    -------
+    Interval
+        If it excludes 0, the choice of test recordings is unlikely to explain the difference.
+    """
+    a, b = (_weighted(metric, y_true, y_pred, options) for y_pred in (y_pred_a, y_pred_b))
+
+    def difference(weights: np.ndarray) -> Any:
+        first = a(weights)
+        return _like(first, np.subtract(first, b(weights)))
+
+    return _interval(difference, _weights(y_true, groups, n_resamples, random_state), confidence)
+
+
+def _weighted(metric: Any, y_true: Any, y_pred: Any, options: dict[str, Any]) -> Callable[..., Any]:
+    """Return the score as a function of how often each recording is drawn."""
+    if isinstance(metric, partial) and not metric.args:
+        metric, options = metric.func, metric.keywords | options
+    if metric not in _COUNTED:
+        _, references, predictions = align(y_true, y_pred)
+
+        def rescore(weights: np.ndarray) -> Any:
+            drawn = np.repeat(np.arange(len(weights)), weights)
+            return metric(
+                [references[i] for i in drawn], [predictions[i] for i in drawn], **options
+            )
+
+        return rescore
+
+    call = inspect.signature(metric).bind(y_true, y_pred, **options)
+    call.apply_defaults()
+    settings = call.kwargs
+    count, finish = _COUNTED[metric]
+    counting = {key: value for key, value in settings.items() if key not in ("labels", "average")}
+    counts = count(pair_up(y_true, y_pred, settings["labels"]), **counting)
+
+    def resum(weights: np.ndarray) -> Any:
+        totals = np.tensordot(weights, counts, axes=1)
+        if settings["labels"] is None and (present := totals[:, :2].any(axis=1)).any():
+            # A class that wasn't drawn must not count as 0 in a macro average.
+            errors, totals = totals[:, -1].sum(), totals[present]
+            totals[:, -1] = errors / len(totals)
+        return finish(totals, settings)
+
+    return resum
+
+
+def _seld(totals: np.ndarray, options: dict[str, Any]) -> Any:
+    return summarize(totals, options["version"], options["average"])
+
+
+def _weights(y_true: Any, groups: Any, n_resamples: int, random_state: Any) -> Iterator[np.ndarray]:
+    """Yield how often each recording counts: first once each, then for every resample."""
+    if isinstance(groups, Mapping):
+        groups = [groups[name] for name in y_true]
+    names = range(len(y_true)) if groups is None else as_list(groups, "groups")
+    if len(names) != len(y_true):
+        raise InputError(f"groups has {len(names)} entries for {len(y_true)} recordings.")
+    numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
+    if len(numbers) < 2:
+        raise InputError("An interval needs at least two recordings or groups to resample.")
+    member = np.array([numbers[name] for name in names])
+    rng = np.random.default_rng(draw_seeds(random_state, 1))
+    yield np.ones(len(member), int)
+    for _ in range(check_count(n_resamples, "n_resamples")):
+        yield rng.multinomial(len(numbers), np.full(len(numbers), 1 / len(numbers)))[member]
+
+
+def _interval(score: Any, weights: Iterator[np.ndarray], confidence: float) -> Interval:
+    tail = (1 - check_number(confidence, "confidence", 0, 1)) / 2
+    estimate, *resampled = map(score, weights)
+    low, high = np.quantile(resampled, [tail, 1 - tail], axis=0)
+    return Interval(estimate, _like(estimate, low), _like(estimate, high))
+
+
+def _like(template: Any, values: np.ndarray) -> Any:
+    return template._make(values.tolist()) if hasattr(template, "_make") else values.tolist()

@@ -1,0 +1,81 @@
+"""Scorers for ``cross_validate`` and the searches."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from .._events import Label
+from ._detection import segment_error_rate, segment_f1_score
+from ._seld import localization_error, localization_recall, seld_scores
+
+
+def sed_scorers(
+    *, labels: Iterable[Label] | None = None, segment: float = 1.0, average: str = "micro"
+) -> dict[str, Any]:
+    """Return the scorers ``neg_error_rate`` and ``f1``, both segment-based.
+
+    Parameters
+    ----------
+    labels, segment, average
+        As in :func:`segment_f1_score`.
+
+    Returns
+    -------
+    dict of scorers
+        Pass all as ``scoring=``, or pick one. Each fold is predicted once.
+    """
+    from sklearn.metrics import make_scorer
+
+    options = {"labels": labels, "segment": segment}
+    segment_f1_score([], [], labels=labels, segment=segment, average=average)  # checks the options
+    return {
+        "neg_error_rate": make_scorer(segment_error_rate, greater_is_better=False, **options),
+        "f1": make_scorer(segment_f1_score, average=average, **options),
+    }
+
+
+def seld_scorers(
+    *,
+    labels: Iterable[Label] | None = None,
+    version: str = "2022",
+    average: str = "micro",
+    max_angle: float = 20,
+) -> dict[str, Any]:
+    """Return ``neg_error_rate``, ``f1``, ``neg_localization_error`` and ``localization_recall``.
+
+    Parameters
+    ----------
+    labels, version, average, max_angle
+        As in :func:`seld_scores`.
+
+    Returns
+    -------
+    dict of scorers
+        Pass all as ``scoring=``, or pick one. Each fold is predicted once.
+    """
+    from sklearn.metrics import make_scorer
+
+    options: dict[str, Any] = {
+        "labels": labels,
+        "version": version,
+        "average": average,
+        "max_angle": max_angle,
+    }
+    seld_scores([], [], **options)  # checks the options
+    return {
+        "neg_error_rate": make_scorer(seld_error_rate, greater_is_better=False, **options),
+        "f1": make_scorer(seld_f1_score, **options),
+        "neg_localization_error": make_scorer(
+            localization_error, greater_is_better=False, **options
+        ),
+        "localization_recall": make_scorer(localization_recall, **options),
+    }
+
+
+def seld_error_rate(y_true: Any, y_pred: Any, **options: Any) -> float:
+    return seld_scores(y_true, y_pred, **options).error_rate
+
+
+def seld_f1_score(y_true: Any, y_pred: Any, **options: Any) -> float:
+    return seld_scores(y_true, y_pred, **options).f1
