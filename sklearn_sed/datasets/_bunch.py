@@ -1,0 +1,22 @@
+"""The form that every data set takes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.utils import Bunch
+
+from .._events import Events, sorted_labels
+from .._validation import object_array
+
+
+def dataset(data: Sequence[Any], target: Sequence[Events], groups: Any, **extras: Any) -> Bunch:
+    return Bunch(
+        data=object_array(data),
+        target=object_array(target),
+        groups=np.array(groups),
+        classes=sorted_labels(event.label for events in target for event in events),
+        **extras,
+    )
