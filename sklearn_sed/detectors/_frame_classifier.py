@@ -1,0 +1,130 @@
+"""Detection with any scikit-learn classifier."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, logit
+from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
+
+from .._progress import progress
+from .._validation import Streams, check_count, draw_seeds, n_frames
+from ..exceptions import InputError
+from ._base import Detector
+from ._corpus import Corpus
+from ._layout import blocks
+from ._sampling import class_ranges, draw_frames, gather, size_of
+
+
+class FrameClassifierDetector(Detector):
+    """One copy of a classifier for each class, deciding frame by frame.
+
+    It suits embeddings from a pretrained model, wrapped in :class:`~sklearn_sed.Features`.
+
+    Parameters
+    ----------
+    estimator : classifier, optional
+        Needs ``predict_proba`` or ``decision_function``. By default logistic regression.
+    context : int, default=0
+        Neighbouring frames on each side that the classifier also sees.
+    max_frames : int or None, default=20000
+        Most active, and most background, frames that a classifier is fitted to. Its scores are
+        corrected for the changed balance. None uses all.
+    threshold, smoothing, min_duration, min_gap : float or dict by label, optional
+        How scores become events; the last three are seconds. By default they follow each
+        class's training events. They take effect without refitting.
+    random_state : int, optional
+        Also seeds a classifier that has no seed of its own.
+    verbose : int, default=1
+        0 is silent, 1 shows a progress bar on a terminal.
+
+    Attributes
+    ----------
+    classes_ : array of labels
+    estimators_ : list of classifiers
+        One for each class; None for a class that was always, or never, active.
+    """
+
+    estimators_: list[Any]
+    offsets_: np.ndarray
+    context_: int
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        context: int = 0,
+        max_frames: int | None = 20_000,
+        threshold: Any = None,
+        smoothing: Any = None,
+        min_duration: Any = None,
+        min_gap: Any = None,
+        random_state: Any = None,
+        verbose: int = 1,
+    ) -> None:
+        self.estimator = estimator
+        self.context = context
+        self.max_frames = max_frames
+        self.threshold = threshold
+        self.smoothing = smoothing
+        self.min_duration = min_duration
+        self.min_gap = min_gap
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _learn(self, corpus: Corpus) -> dict[str, Any]:
+        context = check_count(self.context, "context", 0)
+        limit = None if self.max_frames is None else check_count(self.max_frames, "max_frames")
+        (seed,) = draw_seeds(self.random_state, 1)
+        template, rng = self._template(seed), np.random.default_rng(seed)
+        estimators: list[Any] = []
+        offsets = []
+        for column in progress(range(len(corpus.classes)), "classifiers", show=self.verbose):
+            ranges = [class_ranges(corpus, column, active=active) for active in (False, True)]
+            sizes = np.array([size_of(part) for part in ranges])
+            if not sizes.all():
+                estimators.append(None)
+                offsets.append(20.0 if sizes[1] else -20.0)
+                continue
+            drawn = [draw_frames(part, limit, rng) for part in ranges]
+            rows = [gather(corpus, frames, range(-context, context + 1)) for frames in drawn]
+            counts = [len(frames) for frames in drawn]
+            estimators.append(clone(template).fit(np.vstack(rows), np.repeat([0, 1], counts)))
+            offsets.append(np.diff(np.log(sizes / counts))[0])
+        return {"estimators_": estimators, "offsets_": np.array(offsets), "context_": context}
+
+    def _template(self, seed: int) -> Any:
+        if self.estimator is None:
+            return LogisticRegression(max_iter=1000)
+        if not any(hasattr(self.estimator, m) for m in ("predict_proba", "decision_function")):
+            raise InputError(
+                "estimator must be a classifier with predict_proba or decision_function, got "
+                f"{self.estimator!r}."
+            )
+        template = clone(self.estimator)
+        params = template.get_params()
+        unseeded = [
+            k for k, value in params.items() if k.endswith("random_state") and value is None
+        ]
+        return template.set_params(**dict.fromkeys(unseeded, seed))
+
+    def _frame_scores(self, streams: Streams) -> tuple[np.ndarray, None]:
+        length = n_frames(streams)
+        scores = np.empty((length, len(self.classes_)), np.float32)
+        around = np.arange(-self.context_, self.context_ + 1)
+        for block in blocks(length):
+            near = (np.arange(block.start, block.stop)[:, None] + around).clip(0, length - 1)
+            rows = self.layout_.vectors(streams, near.ravel()).reshape(len(near), -1)
+            odds = np.column_stack([_log_odds(estimator, rows) for estimator in self.estimators_])
+            scores[block] = expit(odds + self.offsets_)
+        return scores, None
+
+
+def _log_odds(estimator: Any, rows: np.ndarray) -> np.ndarray:
+    if estimator is None:
+        return np.zeros(len(rows))
+    if hasattr(estimator, "predict_proba"):
+        return logit(estimator.predict_proba(rows)[:, 1])
+    return estimator.decision_function(rows)

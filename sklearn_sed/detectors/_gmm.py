@@ -1,0 +1,165 @@
+"""Detection with a pair of Gaussian mixtures for each class."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from .._decoding import Decoding
+from .._progress import progress
+from .._validation import Streams, check_choice, check_count, check_number, draw_seeds, n_frames
+from ._base import Detector
+from ._corpus import Corpus, Timing
+from ._layout import blocks
+from ._mixtures import fit_mixture, log_likelihoods, restandardized
+from ._sampling import class_ranges, draw_frames, gather, size_of
+from ._transfer import check_shapes, chosen_modules, fitted_source
+
+# Log-likelihood ratios run into the hundreds, where a float32 sigmoid is flat.
+_TEMPERATURE = 10.0
+
+
+class GMMEventDetector(Detector):
+    """For each class, one mixture for the frames where it is active and one for the rest.
+
+    A frame's score is ``sigmoid((ratio - offset) / 10)``, where ``ratio`` is the log-likelihood
+    ratio of the two. Smoothing averages the ratio.
+
+    Parameters
+    ----------
+    n_components : int, default=16
+        Diagonal components in each mixture; fewer for a class with few frames.
+    reg_covar : float, default=0.001
+        Added to every variance of the standardized features.
+    max_iter : int, default=40
+        Most EM iterations.
+    max_frames : int or None, default=10000
+        Most frames that one mixture is fitted to. None uses all.
+    background : {"all", "same_files"}, default="all"
+        Whether background frames come from all recordings, or from those that have the class.
+    llr_offset : float, optional
+        The ratio that scores 0.5. By default the log odds against the class in the training data.
+    transfer_from : fitted GMMEventDetector or pipeline, optional
+        EM starts from its mixtures, matched by label. In a search, wrap it in ``FrozenEstimator``.
+    transfer_modules : subset of ("active", "background"), optional
+        What to copy; by default both.
+    threshold, smoothing, min_duration, min_gap : float or dict by label, optional
+        How scores become events; the last three are seconds. By default they follow each
+        class's training events. They take effect without refitting.
+    random_state : int, optional
+    verbose : int, default=1
+        0 is silent, 1 shows a progress bar on a terminal.
+
+    Attributes
+    ----------
+    classes_ : array of labels
+    active_, background_ : dict of sklearn.mixture.GaussianMixture by label
+        The mixtures, over standardized features.
+    offsets_ : array of shape (n_classes,)
+        The ratio that scores 0.5.
+    """
+
+    _smooths_log_odds = True
+    active_: dict[Any, Any]
+    background_: dict[Any, Any]
+    offsets_: np.ndarray
+
+    def __init__(
+        self,
+        n_components: int = 16,
+        *,
+        reg_covar: float = 1e-3,
+        max_iter: int = 40,
+        max_frames: int | None = 10_000,
+        background: str = "all",
+        llr_offset: float | None = None,
+        transfer_from: Any = None,
+        transfer_modules: Any = None,
+        threshold: Any = None,
+        smoothing: Any = None,
+        min_duration: Any = None,
+        min_gap: Any = None,
+        random_state: Any = None,
+        verbose: int = 1,
+    ) -> None:
+        self.n_components = n_components
+        self.reg_covar = reg_covar
+        self.max_iter = max_iter
+        self.max_frames = max_frames
+        self.background = background
+        self.llr_offset = llr_offset
+        self.transfer_from = transfer_from
+        self.transfer_modules = transfer_modules
+        self.threshold = threshold
+        self.smoothing = smoothing
+        self.min_duration = min_duration
+        self.min_gap = min_gap
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _source(self) -> Any:
+        accepted = "a fitted GMMEventDetector or pipeline"
+        return fitted_source(self.transfer_from, GMMEventDetector, accepted)
+
+    def _default_decoding(self, timing: Timing) -> Decoding:
+        return super()._default_decoding(timing)
+
+    def _learn(self, corpus: Corpus) -> dict[str, Any]:
+        check_choice(self.background, "background", ["all", "same_files"])
+        limit = None if self.max_frames is None else check_count(self.max_frames, "max_frames", 2)
+        settings: dict[str, Any] = {
+            "n_components": check_count(self.n_components, "n_components"),
+            "reg_covar": check_number(self.reg_covar, "reg_covar", above=True),
+            "max_iter": check_count(self.max_iter, "max_iter", 0),
+        }
+        starts = self._starts(corpus)
+        (seed,) = draw_seeds(self.random_state, 1)
+        rng = np.random.default_rng(seed)
+        mixtures: dict[str, dict[Any, Any]] = {"active": {}, "background": {}}
+        offsets = []
+        for column, label in enumerate(progress(corpus.classes, "mixtures", show=self.verbose)):
+            ranges = {
+                "active": class_ranges(corpus, column, active=True),
+                "background": class_ranges(
+                    corpus, column, active=False, same_files=self.background == "same_files"
+                ),
+            }
+            for module, where in ranges.items():
+                frames = gather(corpus, draw_frames(where, limit, rng))
+                start = starts.get(module, {}).get(label)
+                mixtures[module][label] = fit_mixture(frames, start, seed, **settings)
+            offsets.append(
+                np.log1p(size_of(ranges["background"])) - np.log1p(size_of(ranges["active"]))
+            )
+        if self.llr_offset is not None:
+            offsets = [check_number(self.llr_offset, "llr_offset", -1e3, 1e3)] * len(offsets)
+        return {
+            "active_": mixtures["active"],
+            "background_": mixtures["background"],
+            "offsets_": np.array(offsets),
+        }
+
+    def _starts(self, corpus: Corpus) -> dict[str, Mapping[Any, Any]]:
+        """The source's mixtures by module and label, moved to this corpus's standardization."""
+        modules = chosen_modules(self.transfer_modules, ("active", "background"))
+        source = self._source()
+        starts: dict[str, Mapping[Any, Any]] = {}
+        for module in modules if source else []:
+            check_shapes(module, "a frame", source.layout_.shapes, corpus.layout.shapes)
+            starts[module] = {
+                label: restandardized(mixture, source.layout_, corpus.layout)
+                for label, mixture in getattr(source, f"{module}_").items()
+            }
+        return starts
+
+    def _frame_scores(self, streams: Streams) -> tuple[np.ndarray, None]:
+        scores = np.empty((n_frames(streams), len(self.classes_)), np.float32)
+        for block in blocks(len(scores)):
+            frames = self.layout_.vectors(streams, block)
+            ratios = log_likelihoods(frames, self.active_.values())
+            ratios -= log_likelihoods(frames, self.background_.values())
+            scores[block] = expit((ratios - self.offsets_) / _TEMPERATURE)
+        return scores, None

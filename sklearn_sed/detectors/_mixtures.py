@@ -1,0 +1,72 @@
+"""Fitting and evaluating diagonal Gaussian mixtures."""
+
+from __future__ import annotations
+
+import threading
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.mixture import GaussianMixture
+
+from ._layout import Layout
+
+FRAMES_PER_COMPONENT = 50
+# Warning filters and k-means' thread limits are global, so threads must take turns with them.
+_GLOBAL_SETTINGS = threading.Lock()
+
+
+def fit_mixture(
+    frames: np.ndarray,
+    start: dict[str, Any] | None,
+    seed: int,
+    *,
+    n_components: int,
+    **options: Any,
+) -> GaussianMixture:
+    """Fit by EM, from `start` if given. Any number of frames will do, even none."""
+    data = frames.astype(float)
+    if len(data) < 2:
+        # A standard normal around what there is: the spread of the whole corpus.
+        centre = data[0] if len(data) else np.zeros(data.shape[1])
+        data = np.array([centre - 1, centre + 1])
+    if start is None:
+        count = max(1, min(n_components, len(data) // FRAMES_PER_COMPONENT))
+    else:
+        count = len(start["weights_init"])
+        data = np.tile(data, (-(-count // len(data)), 1))
+    mixture = GaussianMixture(
+        count, covariance_type="diag", random_state=seed, **options, **(start or {})
+    )
+    # A fixed number of iterations is the method, and repeated frames (silence) are normal.
+    with _GLOBAL_SETTINGS, warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return mixture.fit(data)
+
+
+def restandardized(mixture: GaussianMixture, old: Layout, new: Layout) -> dict[str, Any]:
+    """Return a mixture as starting values for frames that are standardized differently."""
+    old_mean, old_scale, new_mean, new_scale = (
+        np.concatenate([part.ravel() for part in parts])
+        for parts in (old.means, old.scales, new.means, new.scales)
+    )
+    return {
+        "weights_init": mixture.weights_ / mixture.weights_.sum(),
+        "means_init": (mixture.means_ * old_scale + old_mean - new_mean) / new_scale,
+        "precisions_init": (new_scale / old_scale) ** 2 / mixture.covariances_,
+    }
+
+
+def log_likelihoods(frames: np.ndarray, mixtures: Iterable[GaussianMixture]) -> np.ndarray:
+    """Return ``(frames, mixtures)`` log densities, as ``score_samples`` does one at a time."""
+    terms = np.hstack([frames, frames**2]).T.astype(float)
+    columns = []
+    for mixture in mixtures:
+        means, variances = mixture.means_, mixture.covariances_
+        constant = (means**2 / variances + np.log(2 * np.pi * variances)).sum(axis=1) / 2
+        joint = np.hstack([means / variances, -0.5 / variances]) @ terms
+        joint += (np.log(mixture.weights_) - constant)[:, None]
+        peak = joint.max(axis=0)
+        columns.append(peak + np.log(np.exp(joint - peak).sum(axis=0)))
+    return np.column_stack(columns)

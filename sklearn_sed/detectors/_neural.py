@@ -1,0 +1,138 @@
+"""What the neural detectors share: sizing the training to the data, and running it."""
+
+from __future__ import annotations
+
+import copy
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from scipy.special import logit
+
+from .._validation import (
+    Streams,
+    cache_folder,
+    check_choice,
+    check_count,
+    check_number,
+    n_frames,
+)
+from ..nn._devices import resolve_device
+from ..nn._inference import infer
+from ..nn._network import Network
+from ..nn._training import Schedule, train
+from ._base import Detector
+from ._batches import BatchSampler, crop
+from ._corpus import Corpus
+from ._network_cache import History, train_once
+
+MIN_STEPS_PER_EPOCH = 10
+
+
+class NeuralDetector(Detector):
+    """Base class. A neural detector adds `_learn` and names its fitted networks."""
+
+    _networks: tuple[str, ...] = ("module_",)
+    _steps_for_ten_minutes: int
+    time_pool: int | None
+    block_frames: int | None
+    max_epochs: int | None
+    learning_rate: float
+    batch_size: int
+    optimizer: str
+    lr_schedule: str
+    augment: bool
+    transfer_from: Any
+    transfer_modules: Any
+    device: Any
+    memory: Any
+    callbacks: Any
+    random_state: Any
+    block_frames_: int
+
+    def _time_pool(self, corpus: Corpus) -> int:
+        """Step as coarsely as the briefest class allows, and at least every 100 ms."""
+        if self.time_pool is not None:
+            return check_count(self.time_pool, "time_pool")
+        briefest = min(timing.typical for timing in corpus.timings)
+        frames = min(briefest / 2, 0.1) * corpus.layout.frame_rate
+        return 2 ** int(math.log2(max(frames, 1)))
+
+    def _block_frames(self, corpus: Corpus) -> int:
+        if self.block_frames is not None:
+            return check_count(self.block_frames, "block_frames", 2)
+        pool = self._time_pool(corpus)
+        steps = min(max(64, 128 // pool), math.ceil(corpus.lengths.max() / pool))
+        return pool * max(steps, 2)
+
+    def _schedule(self, corpus: Corpus) -> Schedule:
+        check_choice(self.optimizer, "optimizer", ["adamw", "adam"])
+        check_choice(self.lr_schedule, "lr_schedule", ["one_cycle", "constant"])
+        frames = int(corpus.lengths.sum())
+        per_step = check_count(self.batch_size, "batch_size") * self._block_frames(corpus)
+        steps_per_epoch = max(MIN_STEPS_PER_EPOCH, math.ceil(frames / per_step))
+        if self.max_epochs is None:
+            steps = auto_steps(frames / corpus.layout.frame_rate / 60, self._steps_for_ten_minutes)
+            epochs = max(5, math.ceil(steps * 16 / self.batch_size / steps_per_epoch))
+        else:
+            epochs = check_count(self.max_epochs, "max_epochs", 0)
+        rate = check_number(self.learning_rate, "learning_rate")
+        return Schedule(epochs, steps_per_epoch, rate, self.optimizer, self.lr_schedule)
+
+    def _new_network(
+        self, cls: type[Network], config: dict[str, Any], corpus: Corpus, seed: int
+    ) -> Network:
+        network = cls.seeded(config, seed)
+        base_rates = np.clip(corpus.active_frames / corpus.lengths.sum(), 0.01, 0.9)
+        network.set_prior(torch.from_numpy(logit(base_rates)))
+        return network
+
+    def _train(self, network: Network, corpus: Corpus, seed: int, name: str) -> History:
+        schedule, length = self._schedule(corpus), self._block_frames(corpus)
+        device = resolve_device(self.device)
+
+        def run() -> History:
+            directions = "direction" in network.config.get("outputs", ())
+            sampler = BatchSampler(
+                corpus, self.batch_size, length, seed, augment=self.augment, directions=directions
+            )
+            return train(
+                network,
+                sampler,
+                schedule,
+                seed=seed,
+                device=device,
+                callbacks=self.callbacks,
+                verbose=self.verbose,
+                name=f"training {name}",
+            )
+
+        settings = repr([schedule, length, self.batch_size, self.augment, seed, device.type])
+        folder = cache_folder(self.memory, "networks")
+        history = train_once(folder, network, corpus, (settings, self.callbacks), run)
+        return [{"network": name, **epoch} for epoch in history]
+
+    def _frame_scores(self, streams: Streams) -> tuple[np.ndarray, np.ndarray | None]:
+        def read(frames: np.ndarray) -> list[np.ndarray]:
+            batch = crop([streams] * len(frames), frames)
+            self.layout_.standardize(batch)
+            return batch
+
+        # A model trained with device="cuda" must still predict on a machine without one.
+        has_device = "cuda" not in str(self.device) or torch.cuda.is_available()
+        has_device &= "mps" not in str(self.device) or torch.backends.mps.is_available()
+        device = resolve_device(self.device if has_device else "cpu")
+        outputs: dict[str, np.ndarray] = {}
+        for name in self._networks:
+            network = getattr(self, name)
+            if device.type != "cpu":
+                network = copy.deepcopy(network).to(device)
+            outputs |= infer(network, read, n_frames(streams), self.block_frames_, device)
+        return outputs["activity"].clip(0, 1), outputs.get("direction")
+
+
+def auto_steps(minutes: float, steps_for_ten_minutes: int) -> int:
+    """Training steps for this much audio: proportional up to ten minutes, then ever less so."""
+    share = minutes / 10
+    return round(steps_for_ten_minutes * max(0.1, min(share, share**0.25)))

@@ -1,0 +1,165 @@
+"""The convolutional recurrent network, for detection, localization or both."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import nn
+
+from ._direction import DirectionHead, to_direction
+from ._gru import BiGRU
+from ._network import Dropout, Network, Tensors
+
+DROPOUT = 0.1
+VECTOR_WIDTH = 96
+CENTER = 0
+
+
+class CRNN(Network):
+    """A convolution stem for each stream (``cnn``), a bidirectional GRU (``bgru``), and heads.
+
+    Parameters
+    ----------
+    streams : sequence of dict
+        Each stream's ``bins`` and ``channels``, and two flags. A ``banded`` stream's bins are
+        frequency bands, which get 2-D convolutions; in the others, such as GCC lags or an
+        embedding, each bin has its own meaning and becomes an input channel. The direction head
+        reads the ``spatial`` streams.
+    n_classes : int
+    outputs : sequence of {"activity", "direction"}
+    filters : sequence of int
+        Filters in each block of a 2-D stem.
+    hidden_size, n_layers : int
+        Of the GRU.
+    time_pool : int
+        Input frames a GRU step. Outputs are interpolated back to the input's frames.
+    """
+
+    def __init__(
+        self,
+        streams: Sequence[dict[str, Any]],
+        n_classes: int,
+        outputs: Sequence[str],
+        filters: Sequence[int],
+        hidden_size: int,
+        n_layers: int,
+        time_pool: int,
+    ) -> None:
+        super().__init__()
+        self.config = {
+            "streams": streams,
+            "n_classes": n_classes,
+            "outputs": outputs,
+            "filters": filters,
+            "hidden_size": hidden_size,
+            "n_layers": n_layers,
+            "time_pool": time_pool,
+        }
+        stems = [
+            BandStem(stream["bins"], stream["channels"], filters, time_pool)
+            if stream["banded"]
+            else VectorStem(stream["bins"] * stream["channels"], time_pool)
+            for stream in streams
+        ]
+        self.cnn = nn.ModuleList(stems)
+        self.bgru = BiGRU(sum(stem.width for stem in stems), hidden_size, n_layers)
+        self.dropout = Dropout(DROPOUT)
+        self.heads = nn.ModuleDict()
+        if "activity" in outputs:
+            self.heads["activity"] = nn.Linear(2 * hidden_size, n_classes)
+        if "direction" in outputs:
+            evidence_size = sum(s["bins"] * s["channels"] for s in streams if s["spatial"])
+            self.heads["direction"] = DirectionHead(2 * hidden_size, evidence_size, n_classes)
+
+    def set_prior(self, logits: torch.Tensor) -> None:
+        if "activity" in self.heads:
+            self.get_parameter("heads.activity.bias").data.copy_(logits)
+
+    def forward(self, streams: Sequence[torch.Tensor]) -> Tensors:
+        outputs = self._run(streams, None)
+        if "direction" in outputs:
+            vectors = self._unpool(to_direction(outputs["direction"]))
+            outputs["direction"] = vectors[:, : streams[0].shape[2]]
+        return outputs
+
+    def paired(self, streams: Sequence[torch.Tensor], target: Tensors) -> tuple[Tensors, Tensors]:
+        if "direction" not in self.heads:
+            return self(streams), target
+        # Scoring the grid is costly, so only steps and classes with a known direction get it.
+        pool, frames = self.config["time_pool"], streams[0].shape[2]
+        centres = (torch.arange(0, frames, pool) + pool // 2).clamp(max=frames - 1)
+        vectors = target["direction"][:, centres]
+        wanted = (vectors != 0).any(dim=3) & (target["valid"][:, centres, None] > 0)
+        return self._run(streams, wanted), {**target, "direction": vectors[wanted]}
+
+    def _run(self, streams: Sequence[torch.Tensor], wanted: torch.Tensor | None) -> Tensors:
+        parts = [stem(stream) for stem, stream in zip(self.cnn, streams, strict=True)]
+        state = self.bgru(self.dropout(torch.cat(parts, -1)))
+        outputs = {}
+        if "activity" in self.heads:
+            logits = self.heads["activity"](state).float()
+            outputs["activity"] = self._unpool(logits)[:, : streams[0].shape[2]]
+        if "direction" in self.heads:
+            averages = [
+                nn.functional.avg_pool2d(stream, (self.config["time_pool"], 1), ceil_mode=True)
+                for stream, kind in zip(streams, self.config["streams"], strict=True)
+                if kind["spatial"]
+            ]
+            evidence = torch.cat([part.transpose(1, 2).flatten(2) for part in averages], dim=2)
+            outputs["direction"] = self.heads["direction"](state, evidence, wanted)
+        return outputs
+
+    def _unpool(self, y: torch.Tensor) -> torch.Tensor:
+        pool = self.config["time_pool"]
+        if pool == 1:
+            return y
+        image = y.flatten(2).transpose(1, 2).unsqueeze(3)
+        image = nn.functional.interpolate(image, scale_factor=(pool, 1), mode="bilinear")
+        return image.squeeze(3).transpose(1, 2).unflatten(2, y.shape[2:])
+
+
+class BandStem(nn.Sequential):
+    """3x3 blocks that each halve the frequency axis; the first two also pool time."""
+
+    def __init__(self, bins: int, channels: int, filters: Sequence[int], time_pool: int) -> None:
+        first = time_pool if len(filters) == 1 or time_pool % 2 else 2
+        pools = [first, time_pool // first, *[1] * len(filters)]
+        blocks = []
+        channels += CENTER
+        for count, pool in zip(filters, pools, strict=False):
+            blocks.append(_block(channels, count, (3, 3), (pool, 2)))
+            channels, bins = count, (bins + 1) // 2
+        super().__init__(*blocks)
+        self.width = channels * bins
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        if CENTER:
+            x = torch.cat([x, torch.linspace(-2, 2, x.shape[3]).expand_as(x[:, :1])], dim=1)
+        return super().forward(x).permute(0, 2, 3, 1).flatten(2)
+
+
+class VectorStem(nn.Sequential):
+    """Convolutions over time alone: pooling over GCC lags would discard the direction."""
+
+    def __init__(self, size: int, time_pool: int) -> None:
+        super().__init__(
+            _block(size, VECTOR_WIDTH, (3, 1), (time_pool, 1)),
+            _block(VECTOR_WIDTH, VECTOR_WIDTH, (3, 1), (1, 1)),
+        )
+        self.width = VECTOR_WIDTH
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        column = x.transpose(1, 2).flatten(2).unsqueeze(2).permute(0, 3, 1, 2)
+        return super().forward(column).squeeze(3).transpose(1, 2)
+
+
+def _block(inputs: int, outputs: int, kernel: tuple[int, int], pool: tuple[int, int]) -> nn.Module:
+    # Pooling comes first, so normalization and ReLU see a fraction of the values.
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, kernel, padding=(kernel[0] // 2, kernel[1] // 2), bias=False),
+        nn.Identity() if pool == (1, 1) else nn.MaxPool2d(pool, ceil_mode=True),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(inplace=True),
+    )

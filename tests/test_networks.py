@@ -1,0 +1,169 @@
+import numpy as np
+import pytest
+import torch
+from helpers import same_scores, same_weights, tiny
+from hypothesis import given
+from hypothesis import strategies as st
+from joblib import Parallel, delayed
+from skorch.callbacks import Callback, EarlyStopping
+
+from sklearn_sed import CRNNSELD, CRNNDetector, Features, MultiLabelLSTMDetector
+from sklearn_sed.detectors._batches import BatchSampler
+from sklearn_sed.detectors._corpus import build_corpus
+from sklearn_sed.exceptions import InputError, TrainingError
+from sklearn_sed.nn import CRNN, MultiLabelLSTM, _inference
+from sklearn_sed.nn._gru import BiGRU
+from sklearn_sed.nn._losses import FrameLoss
+from sklearn_sed.nn._lstm import OUTPUT_GAIN
+
+both = pytest.mark.parametrize("cls", [CRNNDetector, MultiLabelLSTMDetector])
+
+
+class CtrlC(Callback):
+    def on_batch_end(self, net, **_):
+        raise KeyboardInterrupt
+
+
+def test_the_fast_gru_equals_torchs():
+    torch.manual_seed(0)
+    gru, x, weights = BiGRU(5, 4, 2), torch.randn(3, 7, 5, requires_grad=True), torch.randn(3, 7, 8)
+    ours, theirs = (
+        (y, *torch.autograd.grad((y * weights).sum(), [x, *gru.parameters()]))
+        for y in (gru(x), torch.nn.GRU.forward(gru, x)[0])
+    )
+    torch.testing.assert_close(ours, theirs)
+
+
+def test_each_labels_head_is_its_own_lstm():
+    config = {"n_inputs": 3, "n_classes": 37, "hidden_size": 6, "head_size": 4, "time_pool": 1}
+    heads, x = MultiLabelLSTM.seeded(config, 0).heads, torch.randn(2, 9, 6)
+    heads.gate_bias.data.normal_()
+    alone = torch.nn.LSTM(6, 4, batch_first=True)
+    alone.load_state_dict(
+        {
+            "weight_ih_l0": heads.input_weight[20].flatten(0, 1),
+            "weight_hh_l0": heads.recurrent_weight[20].flatten(0, 1),
+            "bias_ih_l0": heads.gate_bias[20].flatten(),
+            "bias_hh_l0": torch.zeros(16),
+        }
+    )
+    output = heads(x)[:, :, 20]
+    torch.testing.assert_close(output, OUTPUT_GAIN * alone(x)[0] @ heads.output_weight[20])
+    output.sum().backward()
+    for parameter in heads.parameters():
+        assert parameter.grad.reshape(37, -1).any(dim=1).nonzero().tolist() == [[20]]
+
+
+@pytest.mark.parametrize("cut", [5, 50, 131])
+def test_the_lstm_is_causal(mfcc, scenes, cut):
+    detector = tiny(MultiLabelLSTMDetector).fit(mfcc[:2], scenes.target[:2])
+    whole, start = detector.predict_proba([mfcc[3, 0], Features(mfcc[3, 0].values[:cut], 50)])
+    np.testing.assert_allclose(start.values, whole.values[:cut], atol=1e-6)
+
+
+class Copy(torch.nn.Module):
+    def forward(self, streams):
+        return {"direction": streams[0]}
+
+
+@given(st.integers(1, 700), st.integers(2, 64), st.booleans())
+def test_windows_cover_every_frame_once(n_frames, window, causal):
+    network, values = Copy(), np.arange(n_frames, dtype="f")[:, None]
+    network.causal = causal
+    result = _inference.infer(network, lambda frames: [values[frames]], n_frames, window, "cpu")
+    np.testing.assert_allclose(result["direction"], values, rtol=1e-5)
+
+
+@both
+def test_scores_ignore_how_windows_are_batched(cls, mel, scenes, monkeypatch):
+    detector = tiny(cls).fit(mel[:2], scenes.target[:2])
+    whole = detector.predict_proba(mel[3:4])[0].values
+    monkeypatch.setattr(_inference, "WINDOWS_AT_ONCE", 1)
+    np.testing.assert_allclose(detector.predict_proba(mel[3:4])[0].values, whole, atol=1e-5)
+
+
+def test_padding_never_counts_in_a_loss(spatial, array_scenes):
+    corpus = build_corpus(spatial[:2], array_scenes.target[:2])
+    sampler = BatchSampler(corpus, 2, 400, 0, augment=False, directions=True)
+    streams, target = sampler()
+    assert target["valid"].sum(axis=1).tolist() == [301, 301]
+    detector = tiny(CRNNSELD, max_epochs=0, time_pool=1).fit(spatial[:2], array_scenes.target[:2])
+    config = {**detector.sel_module_.config, "outputs": ["activity", "direction"]}
+    network = CRNN.seeded(config, 0).eval()
+
+    def loss():
+        tensors = {key: torch.from_numpy(value) for key, value in target.items()}
+        return FrameLoss()(*network.paired([torch.from_numpy(s) for s in streams], tensors))
+
+    before = loss()
+    target["activity"][:, 301:], target["direction"][:, 301:] = 1, [0, 0, 1]
+    assert loss() == before
+    target["direction"][:, 300] = [0, 0, 1]
+    assert loss() != before
+
+
+def test_ctrl_c_raises_and_leaves_nothing_behind(mel, scenes, tmp_path):
+    detector = tiny(CRNNDetector, callbacks=[CtrlC()], memory=tmp_path)
+    with pytest.raises(KeyboardInterrupt):
+        detector.fit(mel[:2], scenes.target[:2])
+    assert not [name for name in vars(detector) if name.endswith("_")]
+    assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+
+    before = detector.set_params(callbacks=None).fit(mel[:2], scenes.target[:2]).predict_proba(mel)
+    with pytest.raises(KeyboardInterrupt):
+        detector.set_params(callbacks=[CtrlC()]).fit(mel[2:4], scenes.target[2:4])
+    assert same_scores(detector.predict_proba(mel), before)
+
+
+def test_early_stopping_is_not_ctrl_c(mel, scenes):
+    stop = EarlyStopping("train_loss", patience=1, threshold=0.99)
+    detector = tiny(CRNNDetector, max_epochs=9, callbacks=[stop]).fit(mel[:2], scenes.target[:2])
+    assert [epoch["epoch"] for epoch in detector.history_] == [1, 2]
+    assert not hasattr(stop, "misses_")
+
+
+@both
+@pytest.mark.parametrize("rate", [1e3, 1e30])
+def test_divergence_raises(cls, rate, mel, scenes):
+    with pytest.raises(TrainingError, match="learning_rate"):
+        tiny(cls, learning_rate=rate).fit(mel[:2], scenes.target[:2])
+
+
+@both
+def test_seeds_hold_in_threads_and_differ_from_each_other(cls, mel, scenes):
+    def fit(seed, **params):
+        return tiny(cls, random_state=seed, **params).fit(mel[:2], scenes.target[:2]).module_
+
+    alone = [fit(seed) for seed in range(3)]
+    together = Parallel(3, backend="threading")(delayed(fit)(seed) for seed in range(3))
+    assert all(map(same_weights, alone, together))
+    assert not same_weights(alone[0], alone[1])
+    assert not same_weights(alone[0], fit(0, augment=False))
+
+
+def test_training_length_follows_the_data():
+    def plan(minutes):
+        X = [Features(np.zeros((3000, 1)), 50)] * minutes
+        schedule = CRNNDetector()._schedule(build_corpus(X, [[(0, 2, "a")]] * minutes))
+        return schedule.epochs, schedule.epochs * schedule.steps_per_epoch
+
+    (few_epochs, few_steps), (many_epochs, many_steps) = plan(5), plan(3000)
+    assert 500 < few_steps < many_steps < 30 * few_steps
+    assert few_epochs > 10 * many_epochs >= 30
+
+
+def test_the_papers_settings_are_reachable(spatial, array_scenes):
+    settings = {"optimizer": "adam", "lr_schedule": "constant", "learning_rate": 0.001}
+    detector = tiny(CRNNSELD, block_frames=256, max_epochs=2, augment=False, **settings)
+    history = detector.fit(spatial[:2], array_scenes.target[:2]).history_
+    assert [(e["network"], e["epoch"]) for e in history] == [
+        (name, epoch) for name in ("sed", "sel") for epoch in (1, 2)
+    ]
+    assert detector.block_frames_ == 256
+
+
+def test_quiet_when_not_on_a_terminal(mel, scenes, capsys):
+    tiny(CRNNDetector).fit(mel[:2], scenes.target[:2])
+    assert capsys.readouterr() == ("", "")
+    with pytest.raises(InputError, match="device"):
+        tiny(CRNNDetector, device="abacus").fit(mel[:2], scenes.target[:2])
