@@ -1,0 +1,115 @@
+"""Saved models: one safetensors file, whose metadata describes the estimator in JSON."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+from sklearn.base import BaseEstimator
+
+from .._atomic import atomic_path
+from .._unwrap import final_detector
+from .._version import __version__
+from ..exceptions import MissingFileError, ModelFileError
+from ._decode import decode
+from ._encode import encode
+
+__all__ = ["load_model", "save_model"]
+
+# Fitted attributes, their types and the networks' layouts are all part of the format. Changing
+# any of them needs a new number here, and a migration of the older tree in load_model.
+FORMAT = 1
+_KIND = "sklearn_sed model"
+
+
+def save_model(model: Any, path: str | os.PathLike[str]) -> None:
+    """Save a fitted detector or pipeline, replacing the file only once it is complete.
+
+    Settings that belong to one computer or process (``memory``, ``n_jobs``, ``device``,
+    ``callbacks``, and a tuner's scorer or splitter objects) are saved as their defaults.
+
+    Parameters
+    ----------
+    model : estimator
+        A detector, a pipeline of this package's estimators, or a search, of which the best
+        estimator is saved.
+    path : path
+    """
+    if not isinstance(model, BaseEstimator):
+        raise ModelFileError(f"The model comes first, then the path; got the model {model!r:.60}.")
+    if hasattr(model, "cv_results_") and hasattr(model, "best_estimator_"):
+        model = model.best_estimator_
+    if not any(name.endswith("_") for name in vars(final_detector(model))):
+        raise ModelFileError("The model is not fitted. Call fit before save_model.")
+    tensors: dict[str, np.ndarray] = {}
+    tree = json.dumps(encode(model, tensors))
+    metadata = {
+        "kind": _KIND,
+        "format": str(FORMAT),
+        "version": __version__,
+        "model": tree,
+        "sha256": _checksum(tree, tensors),
+    }
+    with atomic_path(path) as temporary:
+        temporary.write_bytes(save(tensors, metadata))
+
+
+def load_model(path: str | os.PathLike[str]) -> Any:
+    """Load a model that :func:`save_model` wrote. No code from the file is run.
+
+    Parameters
+    ----------
+    path : path
+
+    Returns
+    -------
+    estimator
+        Fitted, with its weights on the CPU.
+    """
+    if not os.path.isfile(path):
+        raise MissingFileError(f"{path} is not a file. Check the path.")
+    try:
+        with safe_open(path, "np") as file:
+            metadata = file.metadata() or {}
+            _check_format(path, metadata)
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    except (SafetensorError, TypeError) as error:
+        raise ModelFileError(
+            f"{path} is damaged, or not a file from save_model ({error}). Copy it again."
+        ) from None
+    tree = metadata.get("model", "")
+    if metadata.get("sha256") != _checksum(tree, tensors):
+        raise ModelFileError(f"{path} is damaged: its checksum doesn't match. Copy it again.")
+    try:
+        model = decode(json.loads(tree), tensors)
+    except Exception as error:  # whatever a malformed description leads to, the file is at fault
+        raise ModelFileError(f"{path} doesn't describe a valid model: {error!r:.200}") from error
+    if not isinstance(model, BaseEstimator):
+        raise ModelFileError(f"{path} doesn't describe a valid model: it holds no estimator.")
+    return model
+
+
+def _check_format(path: Any, metadata: dict[str, str]) -> None:
+    number = metadata.get("format", "")
+    if metadata.get("kind") != _KIND or not (
+        number.isdecimal() and len(number) < 9 and int(number)
+    ):
+        raise ModelFileError(f"{path} is damaged, or not a file from save_model.")
+    if int(number) > FORMAT:
+        raise ModelFileError(
+            f"{path} has format {number}, from the newer sklearn_sed {metadata.get('version')}. "
+            f"This is {__version__}, which reads up to format {FORMAT}: upgrade it."
+        )
+
+
+def _checksum(tree: str, tensors: dict[str, np.ndarray]) -> str:
+    digest = hashlib.sha256(tree.encode())
+    for name, tensor in sorted(tensors.items()):
+        digest.update(f"{name} {tensor.dtype} {tensor.shape}".encode())
+        digest.update(tensor.tobytes())
+    return digest.hexdigest()
