@@ -1,0 +1,8 @@
+"""Pictures of events, directions, transfer searches and training. They need matplotlib."""
+
+from ._directions import DirectionDisplay
+from ._events import EventDisplay
+from ._training import TrainingCurveDisplay
+from ._transfer import TransferGridDisplay
+
+__all__ = ["DirectionDisplay", "EventDisplay", "TrainingCurveDisplay", "TransferGridDisplay"]

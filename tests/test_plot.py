@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+from helpers import tiny
+from matplotlib import pyplot as plt
+
+from sklearn_sed import CRNNSELD, Event, Recording
+from sklearn_sed.exceptions import InputError
+from sklearn_sed.plot import (
+    DirectionDisplay,
+    EventDisplay,
+    TrainingCurveDisplay,
+    TransferGridDisplay,
+)
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    plt.close("all")
+
+
+def texts(items):
+    return [item.get_text() for item in items]
+
+
+def test_events_scores_and_spectrogram(gmm, scenes):
+    _, ax = plt.subplots()
+    display = EventDisplay.from_estimator(gmm, scenes.data[12], scenes.target[12], ax=ax)
+    assert display.figure_ is ax.figure
+    spectrogram, events, scores = display.axes_
+    assert texts(events.get_yticklabels()) == texts(scores.get_yticklabels()) == scenes.classes
+    bars = sum(len(collection.get_paths()) for collection in events.collections)
+    assert bars == len(scenes.target[12]) + len(gmm.predict(scenes.data[12:13])[0])
+    assert spectrogram.get_xlim() == (0, 6)
+
+
+def test_a_click_shows_in_a_long_recording_and_where_it_is():
+    samples = np.zeros(8000 * 600, "f")
+    samples[8000 * 450] = 1
+    image = EventDisplay(Recording(samples, 8000)).plot().ax_.images[0]
+    loudest = image.get_array().sum(axis=0).argmax() / image.get_array().shape[1]
+    assert loudest == pytest.approx(0.75, abs=0.002)
+
+
+def test_labels_are_never_formulas(scenes):
+    events = [(0, 1, r"$\bad{$", 0, 0), (1, 2, "_hidden", 10, 0)]
+    EventDisplay.from_predictions(scenes.data[0], events).figure_.canvas.draw()
+    display = DirectionDisplay.from_predictions(events)
+    display.figure_.canvas.draw()
+    assert texts(display.ax_.get_legend().texts) == ["reference", r"\$\bad{\$", "_hidden"]
+
+
+def test_a_path_breaks_where_azimuth_wraps():
+    event = Event(0, 3, "a", trajectory=[(0, 160, 5), (1, 175, 5), (2, -170, 5)])
+    line = DirectionDisplay.from_predictions(predicted=[event]).ax_.lines[0]
+    np.testing.assert_array_equal(line.get_ydata(), [160, 175, np.nan, -170, -170, np.nan])
+    with pytest.raises(InputError, match="direction"):
+        DirectionDisplay.from_predictions([(0, 1, "a")])
+
+
+def test_transfer_grid():
+    results = {
+        "params": [
+            {"seld__transfer_from": None},
+            {"seld__transfer_from": "sed", "seld__transfer_modules": ("cnn",)},
+            {"seld__transfer_from": "sel", "seld__transfer_modules": ("cnn", "bgru")},
+        ],
+        "mean_test_neg_error_rate": [-0.5, -0.4, -0.7],
+        "std_test_neg_error_rate": [0.01, 0.02, 0.03],
+    }
+    ax = TransferGridDisplay.from_cv_results(results).ax_
+    assert texts(ax.texts) == ["0.4 ± 0.02", "0.7 ± 0.03"]
+    assert texts(ax.get_xticklabels()) == ["cnn", "cnn + bgru"]
+    assert ax.images[0].get_array().diagonal().tolist() == pytest.approx([0.1, -0.2])
+
+
+def test_training_curves(spatial, array_scenes, gmm):
+    model = tiny(CRNNSELD, max_epochs=2).fit(spatial[:1], array_scenes.target[:1])
+    losses = [
+        list(ax.lines[0].get_ydata()) for ax in TrainingCurveDisplay.from_estimator(model).axes_
+    ]
+    assert losses[0] + losses[1] == [epoch["train_loss"] for epoch in model.history_]
+    with pytest.raises(InputError, match="neural"):
+        TrainingCurveDisplay.from_estimator(gmm)
