@@ -19,7 +19,20 @@ from ._recording import Recording
 from .exceptions import AudioError, MissingFileError
 
 AUDIO_SUFFIXES = frozenset(
-    [".wav", ".wave", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".w64", ".rf64", ".caf"]
+    [
+        ".wav",
+        ".wave",
+        ".flac",
+        ".ogg",
+        ".oga",
+        ".opus",
+        ".mp3",
+        ".aif",
+        ".aiff",
+        ".w64",
+        ".rf64",
+        ".caf",
+    ]
 )
 BLOCK_VALUES = 2**19
 _MAX_AMPLITUDE = 1e12  # powers of larger samples overflow float32

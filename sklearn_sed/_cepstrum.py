@@ -11,7 +11,7 @@ DELTA_WIDTH = 9
 _STEPS = np.arange(DELTA_WIDTH) - DELTA_WIDTH // 2
 _CURVE = _STEPS**2 - (_STEPS**2).mean()
 # Slope and curvature of a least-squares fit over the window (Savitzky-Golay filters).
-_KERNELS = np.float32([_STEPS / (_STEPS @ _STEPS), 2 * _CURVE / (_CURVE @ _CURVE)])
+_KERNELS = np.array([_STEPS / (_STEPS @ _STEPS), 2 * _CURVE / (_CURVE @ _CURVE)], np.float32)
 
 
 @cache

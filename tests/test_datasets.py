@@ -136,7 +136,9 @@ def test_scenes_from_clips_share_no_clip_between_groups(tmp_path, rng):
             soundfile.write(tmp_path / label / f"{index}.wav", clip, 8000)
     shutil.copy(tmp_path / "dog/0.wav", tmp_path / "dog/copy.wav")
     scenes = make_soundscapes(4, duration=5, sources=tmp_path, n_groups=2)
-    used = [{c for i in np.flatnonzero(scenes.groups == g) for c in scenes.clips[i]} for g in (0, 1)]
+    used = [
+        {c for i in np.flatnonzero(scenes.groups == g) for c in scenes.clips[i]} for g in (0, 1)
+    ]
     assert all(used)
     assert not used[0] & used[1]
     assert not any("copy" in clip for clip in used[0] | used[1])

@@ -40,7 +40,9 @@ def test_forms_of_the_same_events(write, form, name):
     assert read_events(write(SAME[form], name)) == EXPECTED
 
 
-@pytest.mark.parametrize("label", ["NA", "007", "1.50", "警報", "Air horn, truck horn", "a;b", "=1"])
+@pytest.mark.parametrize(
+    "label", ["NA", "007", "1.50", "警報", "Air horn, truck horn", "a;b", "=1"]
+)
 def test_labels_stay_text(write, label):
     for text in (f'onset,offset,label\n0,1,"{label}"\n', f"0\t1\t{label}\n"):
         assert read_events(write(text))[0].label == label
@@ -167,7 +169,17 @@ def test_real_files(name, format, count):
     assert len(read_events(SHARED / "annotations" / name, format)) == count
 
 
-PIECES = [*'\t;,"\n\r \\:.-|=\0é', "0", "1", "1e999", "a.wav", "onset", "offset", "Selection", "nan"]
+PIECES = [
+    *'\t;,"\n\r \\:.-|=\0é',
+    "0",
+    "1",
+    "1e999",
+    "a.wav",
+    "onset",
+    "offset",
+    "Selection",
+    "nan",
+]
 SEEDS = [*SAME.values(), "1,2,0,30,10\n2,2,0,31,10\n", "filename,onset,offset,label\na.wav,0,1,x\n"]
 
 

@@ -51,7 +51,9 @@ def test_tables_read_back(tmp_path, format, table):
 
 
 @pytest.mark.parametrize("format", ["dcase_polar", "dcase_cartesian", "dcase_2019"])
-@given(st.lists(st.tuples(st.integers(0, 99), st.integers(1, 9), st.integers(-179, 179)), max_size=5))
+@given(
+    st.lists(st.tuples(st.integers(0, 99), st.integers(1, 9), st.integers(-179, 179)), max_size=5)
+)
 def test_dcase_files_read_back(tmp_path, format, sources):
     original = [
         Event(start / 10, (start + length) / 10, "ab"[track % 2], azimuth, 20, track=track)
@@ -60,7 +62,9 @@ def test_dcase_files_read_back(tmp_path, format, sources):
     write_events(original, tmp_path / "out.csv", format, classes=["a", "b"])
     again = read_events(tmp_path / "out.csv", format, classes=["a", "b"])
     rows = [
-        sorted((e.onset, e.offset, e.label, round(e.azimuth, 6), round(e.elevation, 6)) for e in side)
+        sorted(
+            (e.onset, e.offset, e.label, round(e.azimuth, 6), round(e.elevation, 6)) for e in side
+        )
         for side in (again, original)
     ]
     assert rows[0] == rows[1]
@@ -90,7 +94,9 @@ def test_raven_numbers_selections_and_runs_times_through_the_files(tmp_path):
 def test_formulas_stay_text(tmp_path, format):
     write_event_table({"=x.wav": [(0, 1, "=1+1"), (1, 2, "@a")]}, tmp_path / "out", format)
     lines = (tmp_path / "out").read_text().splitlines()
-    cells = {c for row in csv.reader(lines, delimiter="," if format == "csv" else "\t") for c in row}
+    cells = {
+        c for row in csv.reader(lines, delimiter="," if format == "csv" else "\t") for c in row
+    }
     assert {"'=x.wav", "'=1+1", "'@a"} <= cells
 
 

@@ -31,7 +31,7 @@ Convert = Callable[[torch.Tensor], torch.Tensor]
 _BANDWIDTH_SLACK = 0.9
 
 
-class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
+class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Base class. A featurizer adds `_complete` and `_converter`."""
 
     _kind: str

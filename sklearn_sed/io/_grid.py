@@ -106,8 +106,8 @@ def _split(text: str, separator: str, path: PathLike) -> list[Row]:
             quoting=csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE,
         )
     except pd.errors.ParserError as error:
-        number = re.search(r"row (\d+)", str(error))
-        where = f"{path}, row {number[1]}" if number else path
+        place = re.search(r"row (\d+)", str(error))
+        where = f"{path}, row {place[1]}" if place else path
         raise AnnotationError(f"{where}: a quotation mark is never closed.") from None
     rows = []
     swallowed_row = re.compile(rf"\n.*\d{re.escape(separator)}")

@@ -165,7 +165,7 @@ def _save(rows: Rows, path: PathLike, format: str) -> None:
         # A spreadsheet may split at a semicolon or tab instead, and find a formula behind it.
         is_risky = any(mark in cell for row in cells for cell in row for mark in ";\t")
         buffer = io.StringIO()
-        quoting = csv.QUOTE_ALL if is_risky else csv.QUOTE_MINIMAL
+        quoting: Any = csv.QUOTE_ALL if is_risky else csv.QUOTE_MINIMAL
         csv.writer(buffer, delimiter=separator, lineterminator="\n", quoting=quoting).writerows(
             cells
         )

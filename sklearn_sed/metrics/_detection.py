@@ -118,7 +118,8 @@ def f1(totals: np.ndarray, average: str = "micro") -> float:
 def segment_counts(pairs: Pairs, segment: float = 1.0) -> np.ndarray:
     """Count by sweeping over the events' edges, so the cost doesn't grow with their length."""
     check_number(segment, "segment", 1e-6)
-    cells, edges, steps = [], [], []
+    edges: list[np.ndarray] = []
+    cells, steps = [], []
     for side, table in enumerate((pairs.reference, pairs.prediction)):
         cells += [pairs.cell(table)] * 2
         edges += covered_cells(table.onset, table.offset, segment)

@@ -1,0 +1,148 @@
+"""From command-line options to a pipeline."""
+
+from __future__ import annotations
+
+import ast
+import difflib
+import time
+from pathlib import Path
+from typing import Any
+
+from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline, make_union
+
+from .._audio import open_audio
+from .._decoding import Decoding
+from .._unwrap import final_detector
+from .._validation import check_choice
+from ..detectors import CRNNSELD, CRNNDetector, GMMEventDetector, MultiLabelLSTMDetector
+from ..exceptions import InputError
+from ..features import GCCPHAT, IntensityVector, MelBandEnergy, MFCCDelta
+from ..model_files import load_model, save_model
+from ._console import note, say
+
+MODELS: dict[str, Any] = {
+    "crnn": CRNNDetector,
+    "lstm": MultiLabelLSTMDetector,
+    "gmm": GMMEventDetector,
+    "seld": CRNNSELD,
+}
+_SIZES = ("filters", "hidden_size", "n_layers", "head_size")
+_PREDICTION_SETTINGS = (*Decoding._fields, "device", "memory", "n_jobs", "verbose")
+
+
+def build(
+    data: Any,
+    name: str | None,
+    source_path: Path | None,
+    array: str | None,
+    seed: int,
+    settings: list[str] | None,
+) -> Pipeline:
+    """Return an unfitted pipeline that suits the data."""
+    check_choice(name or "crnn", "--model", MODELS)
+    headers = [open_audio(path) for path in data.data]
+    if source_path is not None:
+        features, detector = _like_source(load_pipeline(source_path), name)
+    else:
+        events = [event for item in data.target for event in item]
+        has_directions = bool(events) and all(event.azimuth is not None for event in events)
+        name = name or ("seld" if has_directions and headers[0].n_channels > 1 else "crnn")
+        detector = MODELS[name]()
+        if name == "seld":
+            features = _spatial_features(array, headers[0].n_channels)
+            detector.set_params(transfer_from="sed")
+        else:
+            features = MelBandEnergy(mono=True) if name == "crnn" else MFCCDelta()
+    pipeline = Pipeline(
+        [("features", features), ("detector", detector.set_params(random_state=seed))]
+    )
+    apply_settings(pipeline, settings)
+    return pipeline
+
+
+def load_pipeline(path: Path) -> Any:
+    model = load_model(path)
+    if not isinstance(getattr(model, "best_estimator_", model), Pipeline):
+        raise InputError(f"{path} holds a detector without a featurizer. Save the whole Pipeline.")
+    return getattr(model, "best_estimator_", model)
+
+
+def load_for_prediction(path: Path, settings: list[str] | None) -> Pipeline:
+    """Load a model, with only those settings changed that work without training."""
+    model = load_pipeline(path)
+    model = Pipeline([*model.steps[:-1], ("detector", final_detector(model))])
+    for setting in settings or []:
+        if (name := setting.partition("=")[0].split("__")[-1].strip()) not in _PREDICTION_SETTINGS:
+            raise InputError(
+                f"A trained model can't change {name}; it takes {', '.join(_PREDICTION_SETTINGS)}."
+            )
+    apply_settings(model, settings)
+    model[-1].decoding_  # noqa: B018 (checks the values)
+    return model
+
+
+def fit_and_save(pipeline: Pipeline, data: Any, output: Path) -> None:
+    note(f"Training {type(pipeline[-1]).__name__}.")
+    start = time.perf_counter()
+    pipeline.fit(data.data, data.target)
+    save_model(pipeline, output)
+    say(f"Saved {output} after {time.perf_counter() - start:.0f} s of training.")
+
+
+def apply_settings(pipeline: Pipeline, settings: list[str] | None) -> None:
+    """A bare name goes to every one of our steps that has such a parameter."""
+    keys = [
+        key
+        for key in pipeline.get_params()
+        if "transfer_from__" not in key and _is_ours(pipeline, key)
+    ]
+    for setting in settings or []:
+        name, is_given, text = (part.strip() for part in setting.partition("="))
+        if not is_given:
+            raise InputError(f"--set takes NAME=VALUE, got {setting!r}.")
+        name = name.replace("-", "_")
+        chosen = [key for key in keys if name in (key, key.split("__")[-1])]
+        if not chosen:
+            names = sorted({key.split("__")[-1] for key in keys})
+            near = difflib.get_close_matches(name, names, 1)
+            hint = f"Did you mean {near[0]}?" if near else f"It has {', '.join(names)}."
+            raise InputError(f"This model has no parameter {name!r}. {hint}")
+        pipeline.set_params(**dict.fromkeys(chosen, _parse(text)))
+
+
+def _is_ours(pipeline: Pipeline, key: str) -> bool:
+    owner = pipeline.get_params().get(key.rpartition("__")[0])
+    return type(owner).__module__.startswith("sklearn_sed.")
+
+
+def _parse(text: str) -> Any:
+    words = {"true": True, "false": False, "no": False, "off": False, "none": None}
+    try:
+        return words[text.lower()] if text.lower() in words else ast.literal_eval(text)
+    except (ValueError, SyntaxError):
+        return tuple(part.strip() for part in text.split(",")) if "," in text else text
+
+
+def _spatial_features(array: str | None, n_channels: int) -> Any:
+    if array == "foa":
+        return make_union(MelBandEnergy(), IntensityVector())
+    if array is not None:
+        return make_union(MelBandEnergy(), GCCPHAT(mic_positions=_parse(array)))
+    note("Directions are learned far better with --array, which allows channel swaps.")
+    # Four unknown channels may be ambisonics, whose directions lie in levels, not in delays.
+    return make_union(MelBandEnergy(), GCCPHAT(), *[IntensityVector()] * (n_channels == 4))
+
+
+def _like_source(source: Pipeline, name: str | None) -> tuple[Any, Any]:
+    """Transferred weights only make sense with the source's features and sizes."""
+    features, fitted = clone(source[0]), final_detector(source)
+    for key, step in [("", source[0]), *source[0].get_params().items()]:
+        if hasattr(step, "sample_rate_"):
+            features.set_params(**{f"{key}__sample_rate".lstrip("_"): step.sample_rate_})
+    detector = MODELS[name]() if name else type(fitted)()
+    if not hasattr(detector, "transfer_from"):
+        raise InputError(f"A {type(fitted).__name__} can't be a transfer source.")
+    sizes = {k: getattr(fitted, k) for k in _SIZES if hasattr(fitted, k) and hasattr(detector, k)}
+    return features, detector.set_params(transfer_from=FrozenEstimator(fitted), **sizes)
