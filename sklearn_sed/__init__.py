@@ -16,7 +16,6 @@ if TYPE_CHECKING:
         CRNNDetector,
         FrameClassifierDetector,
         GMMEventDetector,
-        JointCRNNSELD,
         MultiLabelLSTMDetector,
         TunedDetectorCV,
     )
@@ -33,7 +32,6 @@ __all__ = [
     "FrameScores",
     "GMMEventDetector",
     "IntensityVector",
-    "JointCRNNSELD",
     "MFCCDelta",
     "MelBandEnergy",
     "MultiLabelLSTMDetector",

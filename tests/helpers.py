@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from sklearn_sed import CRNNSELD, CRNNDetector, JointCRNNSELD, MultiLabelLSTMDetector, Recording
+from sklearn_sed import CRNNSELD, CRNNDetector, MultiLabelLSTMDetector, Recording
 from sklearn_sed.datasets._acoustics import FreeField
 
 DATA = Path(__file__).parent / "data"
@@ -18,7 +18,6 @@ _QUICK = {"max_epochs": 1, "batch_size": 2, "block_frames": 32, "random_state": 
 _SIZES = {
     CRNNDetector: {"filters": (4, 4), "hidden_size": 4},
     CRNNSELD: {"filters": (4, 4), "hidden_size": 4},
-    JointCRNNSELD: {"filters": (4, 4), "hidden_size": 4},
     MultiLabelLSTMDetector: {"hidden_size": 8},
 }
 

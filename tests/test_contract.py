@@ -32,14 +32,10 @@ GCC = sed.GCCPHAT(mic_positions="tetrahedral")
 # Between them, these use every public estimator.
 SYSTEMS = {
     "gmm": (sed.MFCCDelta(), GMM),
-    "frames": (sed.MFCCDelta(5), sed.FrameClassifierDetector(random_state=0)),
+    "frames": (sed.IntensityVector(4), sed.FrameClassifierDetector(random_state=0)),
     "lstm": (sed.MFCCDelta(), tiny(sed.MultiLabelLSTMDetector, threshold=0.3)),
     "crnn": (sed.SALSALite(8, mic_positions="tetrahedral"), tiny(sed.CRNNDetector, threshold=0.3)),
     "seld": (make_union(sed.MelBandEnergy(8), GCC), tiny(sed.CRNNSELD, threshold=0.3)),
-    "joint": (
-        make_union(sed.MelBandEnergy(8), sed.IntensityVector(8)),
-        tiny(sed.JointCRNNSELD, threshold=0.3),
-    ),
     "tuned": (sed.MelBandEnergy(8, mono=True), sed.TunedDetectorCV(GMM, cv=2)),
 }
 ESTIMATORS = [

@@ -15,7 +15,6 @@ from sklearn_sed import (
     FrameClassifierDetector,
     GMMEventDetector,
     IntensityVector,
-    JointCRNNSELD,
     MelBandEnergy,
     MFCCDelta,
     MultiLabelLSTMDetector,
@@ -61,8 +60,8 @@ def test_detectors_learn(features, detector, scenes, request):
     ("array", "spatial", "detector"),
     [
         ("tetrahedral", GCCPHAT(mic_positions="tetrahedral"), CRNNSELD(transfer_from="sed")),
-        ("tetrahedral", SALSALite(mic_positions="tetrahedral"), JointCRNNSELD()),
-        ("foa", IntensityVector(), JointCRNNSELD()),
+        ("tetrahedral", SALSALite(mic_positions="tetrahedral"), CRNNSELD()),
+        ("foa", IntensityVector(), CRNNSELD()),
     ],
 )
 def test_localizers_learn(array, spatial, detector):

@@ -56,7 +56,7 @@ def rewritten(source, target, change):
     return target
 
 
-@pytest.mark.parametrize("name", ["gmm", "frames", "lstm", "crnn", "seld", "joint", "tuned"])
+@pytest.mark.parametrize("name", ["gmm", "frames", "lstm", "crnn", "seld", "foa", "tuned"])
 def test_format_1_still_opens(name):
     expected = json.loads((FORMAT_1 / "expected.json").read_text())[name]
     model = load_model(FORMAT_1 / f"{name}.safetensors")

@@ -11,10 +11,11 @@ from sklearn_sed import CRNNSELD, CRNNDetector, Features, MultiLabelLSTMDetector
 from sklearn_sed.detectors._batches import BatchSampler
 from sklearn_sed.detectors._corpus import build_corpus
 from sklearn_sed.exceptions import InputError, TrainingError
-from sklearn_sed.nn import CRNN, MultiLabelLSTM, _inference
+from sklearn_sed.nn import MultiLabelLSTM, _inference
 from sklearn_sed.nn._gru import BiGRU
 from sklearn_sed.nn._losses import FrameLoss
 from sklearn_sed.nn._lstm import OUTPUT_GAIN
+from sklearn_sed.nn._muon import orthogonalize
 
 both = pytest.mark.parametrize("cls", [CRNNDetector, MultiLabelLSTMDetector])
 
@@ -82,24 +83,23 @@ def test_scores_ignore_how_windows_are_batched(cls, mel, scenes, monkeypatch):
     np.testing.assert_allclose(detector.predict_proba(mel[3:4])[0].values, whole, atol=1e-5)
 
 
-def test_padding_never_counts_in_a_loss(spatial, array_scenes):
+@pytest.mark.parametrize("name", ["sed_module_", "sel_module_"])
+def test_padding_never_counts_in_a_loss(name, spatial, array_scenes):
     corpus = build_corpus(spatial[:2], array_scenes.target[:2])
     sampler = BatchSampler(corpus, 2, 400, 0, augment=False, directions=True)
     streams, target = sampler()
     assert target["valid"].sum(axis=1).tolist() == [301, 301]
     detector = tiny(CRNNSELD, max_epochs=0, time_pool=1).fit(spatial[:2], array_scenes.target[:2])
-    config = {**detector.sel_module_.config, "outputs": ["activity", "direction"]}
-    network = CRNN.seeded(config, 0).eval()
+    network = getattr(detector, name)
 
-    def loss():
+    def loss_with_a_source_in(frames):
+        target["activity"][:, frames], target["direction"][:, frames] = 1, [0, 0, 1]
         tensors = {key: torch.from_numpy(value) for key, value in target.items()}
         return FrameLoss()(*network.paired([torch.from_numpy(s) for s in streams], tensors))
 
-    before = loss()
-    target["activity"][:, 301:], target["direction"][:, 301:] = 1, [0, 0, 1]
-    assert loss() == before
-    target["direction"][:, 300] = [0, 0, 1]
-    assert loss() != before
+    before = loss_with_a_source_in([])
+    assert loss_with_a_source_in(slice(301, None)) == before
+    assert loss_with_a_source_in(300) != before
 
 
 def test_ctrl_c_raises_and_leaves_nothing_behind(mel, scenes, tmp_path):
@@ -119,7 +119,7 @@ def test_early_stopping_is_not_ctrl_c(mel, scenes):
     stop = EarlyStopping("train_loss", patience=1, threshold=0.99)
     detector = tiny(CRNNDetector, max_epochs=9, callbacks=[stop]).fit(mel[:2], scenes.target[:2])
     assert [epoch["epoch"] for epoch in detector.history_] == [1, 2]
-    assert not hasattr(stop, "misses_")
+    assert getattr(stop, "misses_", 0) == 0
 
 
 @both
@@ -167,3 +167,12 @@ def test_quiet_when_not_on_a_terminal(mel, scenes, capsys):
     assert capsys.readouterr() == ("", "")
     with pytest.raises(InputError, match="device"):
         tiny(CRNNDetector, device="abacus").fit(mel[:2], scenes.target[:2])
+
+
+@pytest.mark.parametrize("shape", [(2, 16, 40), (1, 40, 16)])
+def test_muon_evens_out_a_gradients_directions(shape):
+    gradient = torch.randn(shape, generator=torch.Generator().manual_seed(0))
+    gradient[:, 0] *= 10
+    left, _, right = torch.linalg.svd(gradient, full_matrices=False)
+    sizes = left.mT @ orthogonalize(gradient) @ right.mT
+    torch.testing.assert_close(sizes, torch.eye(16).expand_as(sizes), atol=0.35, rtol=0)

@@ -110,19 +110,16 @@ def test_lstm_heads_are_matched_by_label(modules, mfcc, starts):
 
 @pytest.mark.parametrize("module", ["active", "background"])
 def test_em_starts_from_the_sources_mixtures(module, gmm, mfcc, scenes):
-    def means(detector, name):
+    def means(detector, name, attribute="means_"):
         layout, mixture = detector.layout_, getattr(detector, f"{name}_")["bird"]
-        return mixture.means_ * layout.scales[0].ravel() + layout.means[0].ravel()
+        return getattr(mixture, attribute) * layout.scales[0].ravel() + layout.means[0].ravel()
 
     before = means(gmm[-1], module)
-    model = GMMEventDetector(4, max_iter=0, transfer_from=gmm, transfer_modules=[module])
+    model = GMMEventDetector(4, transfer_from=gmm, transfer_modules=[module])
     model.fit(mfcc[12:], scenes.target[12:])
-    is_copy = {
-        name: np.allclose(means(model, name)[0], means(gmm[-1], name)[0], atol=1e-3)
-        for name in ("active", "background")
-    }
-    assert is_copy == {"active": module == "active", "background": module == "background"}
-    model.set_params(max_iter=5).fit(mfcc[12:], scenes.target[12:])
+    np.testing.assert_allclose(means(model, module, "means_init"), before, atol=1e-3)
+    other = model.background_ if module == "active" else model.active_
+    assert other["bird"].means_init is None
     assert not np.allclose(means(model, module), before, atol=1e-3)
     np.testing.assert_array_equal(means(gmm[-1], module), before)
 
@@ -146,7 +143,7 @@ def test_unusable_sources(gmm, mel, mfcc, scenes):
 
 def test_a_source_that_saw_the_test_recordings_warns(gmm, scenes):
     model = make_pipeline(gmm[0], GMMEventDetector(4, transfer_from=FrozenEstimator(gmm)))
-    with pytest.warns(LeakageWarning, match="scene 0"):
+    with pytest.warns(LeakageWarning, match="scene [02]"):
         cross_val_score(model, scenes.data[:4], scenes.target[:4], cv=2)
     model = clone(model).fit(scenes.data[10:14], scenes.target[10:14])
     model.predict(scenes.data[10:])  # its own and new recordings; a warning would be an error

@@ -3,7 +3,6 @@
 from ._crnn import CRNNDetector
 from ._frame_classifier import FrameClassifierDetector
 from ._gmm import GMMEventDetector
-from ._joint import JointCRNNSELD
 from ._lstm import MultiLabelLSTMDetector
 from ._seld import CRNNSELD
 from ._tuned import TunedDetectorCV
@@ -13,7 +12,6 @@ __all__ = [
     "CRNNDetector",
     "FrameClassifierDetector",
     "GMMEventDetector",
-    "JointCRNNSELD",
     "MultiLabelLSTMDetector",
     "TunedDetectorCV",
 ]

@@ -33,6 +33,8 @@ class Detector(BaseEstimator):
     """Base class. A detector adds `_learn` and `_frame_scores`."""
 
     _smooths_log_odds = False
+    # With metadata routing on, Pipeline.score offers sample_weight even when there is none.
+    __metadata_request__score = {"sample_weight": None}  # noqa: RUF012
     _localizes = False
     threshold: Any
     smoothing: Any

@@ -27,8 +27,8 @@ class CRNNDetector(CRNNBase):
         cover the training data once, and at least ten batches.
     learning_rate : float, default=0.005
         The peak of the schedule.
-    batch_size : int, default=16
-    optimizer : {"adamw", "adam"}, default="adamw"
+    batch_size : int, default=8
+    optimizer : {"muon", "adamw", "adam"}, default="muon"
     lr_schedule : {"one_cycle", "constant"}, default="one_cycle"
     augment : bool, default=True
         Change each crop at random, in the ways that are valid for its features.
@@ -57,11 +57,9 @@ class CRNNDetector(CRNNBase):
         One record an epoch, with ``network``, ``epoch`` and ``train_loss``.
     """
 
-    _steps_for_ten_minutes = 2000
-
     def _learn(self, corpus: Corpus) -> dict[str, Any]:
         (seed,) = draw_seeds(self.random_state, 1)
-        network = self._start(corpus, ["activity"], seed)
+        network = self._start(corpus, "activity", seed)
         history = self._train(network, corpus, seed, "sed")
         return {
             "module_": network,

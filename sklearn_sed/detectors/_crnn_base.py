@@ -26,8 +26,8 @@ class CRNNBase(NeuralDetector):
         block_frames: int | None = None,
         max_epochs: int | None = None,
         learning_rate: float = 5e-3,
-        batch_size: int = 16,
-        optimizer: str = "adamw",
+        batch_size: int = 8,
+        optimizer: str = "muon",
         lr_schedule: str = "one_cycle",
         augment: bool = True,
         transfer_from: Any = None,
@@ -71,10 +71,10 @@ class CRNNBase(NeuralDetector):
     def _network_for(self, output: str) -> Network:
         """The fitted network that gives this output, or else the only one."""
         networks = [getattr(self, name) for name in self._networks]
-        return next((n for n in networks if output in n.config["outputs"]), networks[0])
+        return next((n for n in networks if n.config["output"] == output), networks[0])
 
     def _start(
-        self, corpus: Corpus, outputs: list[str], seed: int, source: Network | None = None
+        self, corpus: Corpus, output: str, seed: int, source: Network | None = None
     ) -> Network:
         """Build a network, with the chosen modules from `source` or from `transfer_from`."""
         if not isinstance(self.filters, list | tuple) or not self.filters:
@@ -82,7 +82,7 @@ class CRNNBase(NeuralDetector):
         config = {
             "streams": _describe_streams(corpus.layout),
             "n_classes": len(corpus.classes),
-            "outputs": outputs,
+            "output": output,
             "filters": [check_count(count, "filters") for count in self.filters],
             "hidden_size": check_count(self.hidden_size, "hidden_size"),
             "n_layers": check_count(self.n_layers, "n_layers"),
@@ -91,7 +91,7 @@ class CRNNBase(NeuralDetector):
         network = self._new_network(CRNN, config, corpus, seed)
         modules = chosen_modules(self.transfer_modules, ("cnn", "bgru"))
         if detector := self._source():
-            source = detector._network_for(outputs[0])
+            source = detector._network_for(output)
         if source is not None:
             for name in modules:
                 copy_module(name, source, network)

@@ -105,7 +105,9 @@ class GMMEventDetector(Detector):
         return fitted_source(self.transfer_from, GMMEventDetector, accepted)
 
     def _default_decoding(self, timing: Timing) -> Decoding:
-        return super()._default_decoding(timing)
+        # Frames are judged one by one, so the ratio needs more smoothing than a network's score.
+        smoothing = min(0.75 * timing.typical, 1.0)
+        return super()._default_decoding(timing)._replace(smoothing=smoothing)
 
     def _learn(self, corpus: Corpus) -> dict[str, Any]:
         check_choice(self.background, "background", ["all", "same_files"])
@@ -113,7 +115,7 @@ class GMMEventDetector(Detector):
         settings: dict[str, Any] = {
             "n_components": check_count(self.n_components, "n_components"),
             "reg_covar": check_number(self.reg_covar, "reg_covar", above=True),
-            "max_iter": check_count(self.max_iter, "max_iter", 0),
+            "max_iter": check_count(self.max_iter, "max_iter"),
         }
         starts = self._starts(corpus)
         (seed,) = draw_seeds(self.random_state, 1)

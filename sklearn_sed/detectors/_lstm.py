@@ -32,7 +32,7 @@ class MultiLabelLSTMDetector(NeuralDetector):
     learning_rate : float, default=0.005
         The peak of the schedule.
     batch_size : int, default=16
-    optimizer : {"adamw", "adam"}, default="adamw"
+    optimizer : {"muon", "adamw", "adam"}, default="muon"
     lr_schedule : {"one_cycle", "constant"}, default="one_cycle"
     augment : bool, default=True
         Change each crop at random, in the ways that are valid for its features.
@@ -61,8 +61,6 @@ class MultiLabelLSTMDetector(NeuralDetector):
         One record an epoch, with ``network``, ``epoch`` and ``train_loss``.
     """
 
-    _steps_for_ten_minutes = 2000
-
     def __init__(
         self,
         *,
@@ -73,7 +71,7 @@ class MultiLabelLSTMDetector(NeuralDetector):
         max_epochs: int | None = None,
         learning_rate: float = 5e-3,
         batch_size: int = 16,
-        optimizer: str = "adamw",
+        optimizer: str = "muon",
         lr_schedule: str = "one_cycle",
         augment: bool = True,
         transfer_from: Any = None,

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from scipy.special import logit
 
+from .._decoding import Decoding
 from .._validation import (
     Streams,
     cache_folder,
@@ -24,9 +25,11 @@ from ..nn._network import Network
 from ..nn._training import Schedule, train
 from ._base import Detector
 from ._batches import BatchSampler, crop
-from ._corpus import Corpus
+from ._corpus import Corpus, Timing
 from ._network_cache import History, train_once
 
+CROPS_FOR_TEN_MINUTES = 32_000
+MIN_EPOCHS = 5
 MIN_STEPS_PER_EPOCH = 10
 
 
@@ -34,7 +37,6 @@ class NeuralDetector(Detector):
     """Base class. A neural detector adds `_learn` and names its fitted networks."""
 
     _networks: tuple[str, ...] = ("module_",)
-    _steps_for_ten_minutes: int
     time_pool: int | None
     block_frames: int | None
     max_epochs: int | None
@@ -51,12 +53,19 @@ class NeuralDetector(Detector):
     random_state: Any
     block_frames_: int
 
+    def _default_decoding(self, timing: Timing) -> Decoding:
+        # A network blurs in time, so a brief event's score peaks lower.
+        threshold = float(np.interp(timing.typical, [0.25, 1.0], [0.4, 0.5]))
+        return super()._default_decoding(timing)._replace(threshold=threshold)
+
     def _time_pool(self, corpus: Corpus) -> int:
         """Step as coarsely as the briefest class allows, and at least every 100 ms."""
         if self.time_pool is not None:
             return check_count(self.time_pool, "time_pool")
-        briefest = min(timing.typical for timing in corpus.timings)
-        frames = min(briefest / 2, 0.1) * corpus.layout.frame_rate
+        rate = corpus.layout.frame_rate
+        briefest = min(timing.typical for timing in corpus.timings) * rate
+        # Two steps an event; but pairs of frames halve the work, and only lose one-frame events.
+        frames = min(max(briefest / 2, 2 if briefest > 1.25 else 1), rate / 10)
         return 2 ** int(math.log2(max(frames, 1)))
 
     def _block_frames(self, corpus: Corpus) -> int:
@@ -67,14 +76,14 @@ class NeuralDetector(Detector):
         return pool * max(steps, 2)
 
     def _schedule(self, corpus: Corpus) -> Schedule:
-        check_choice(self.optimizer, "optimizer", ["adamw", "adam"])
+        check_choice(self.optimizer, "optimizer", ["muon", "adamw", "adam"])
         check_choice(self.lr_schedule, "lr_schedule", ["one_cycle", "constant"])
-        frames = int(corpus.lengths.sum())
-        per_step = check_count(self.batch_size, "batch_size") * self._block_frames(corpus)
-        steps_per_epoch = max(MIN_STEPS_PER_EPOCH, math.ceil(frames / per_step))
+        frames, length = int(corpus.lengths.sum()), self._block_frames(corpus)
+        batch_size = check_count(self.batch_size, "batch_size")
+        steps_per_epoch = max(MIN_STEPS_PER_EPOCH, math.ceil(frames / (batch_size * length)))
         if self.max_epochs is None:
-            steps = auto_steps(frames / corpus.layout.frame_rate / 60, self._steps_for_ten_minutes)
-            epochs = max(5, math.ceil(steps * 16 / self.batch_size / steps_per_epoch))
+            crops = auto_crops(frames / corpus.layout.frame_rate / 60, length)
+            epochs = max(MIN_EPOCHS, math.ceil(crops / batch_size / steps_per_epoch))
         else:
             epochs = check_count(self.max_epochs, "max_epochs", 0)
         rate = check_number(self.learning_rate, "learning_rate")
@@ -93,7 +102,7 @@ class NeuralDetector(Detector):
         device = resolve_device(self.device)
 
         def run() -> History:
-            directions = "direction" in network.config.get("outputs", ())
+            directions = network.config.get("output") == "direction"
             sampler = BatchSampler(
                 corpus, self.batch_size, length, seed, augment=self.augment, directions=directions
             )
@@ -132,7 +141,8 @@ class NeuralDetector(Detector):
         return outputs["activity"].clip(0, 1), outputs.get("direction")
 
 
-def auto_steps(minutes: float, steps_for_ten_minutes: int) -> int:
-    """Training steps for this much audio: proportional up to ten minutes, then ever less so."""
+def auto_crops(minutes: float, length: int) -> float:
+    """Crops to train on: in proportion to the audio up to ten minutes, then ever less so."""
     share = minutes / 10
-    return round(steps_for_ten_minutes * max(0.1, min(share, share**0.25)))
+    # A long crop holds more examples, so fewer are needed.
+    return CROPS_FOR_TEN_MINUTES * max(0.1, min(share, share**0.25)) * min(1, 128 / length)

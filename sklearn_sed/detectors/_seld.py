@@ -14,25 +14,7 @@ from ._crnn_base import CRNNBase
 _OUTPUTS = {"sed": "activity", "sel": "direction"}
 
 
-class LocalizingCRNN(CRNNBase):
-    _localizes = True
-
-    def score(self, X: Any, y: Any) -> float:
-        """Return the location-aware F1 score of :func:`~sklearn_sed.metrics.seld_scores`.
-
-        Parameters
-        ----------
-        X : object array of shape (n_recordings, n_streams), or a list of Features
-        y : sequence of Events
-
-        Returns
-        -------
-        float
-        """
-        return seld_scores(check_targets(y, check_streams(X)), self.predict(X)).f1
-
-
-class CRNNSELD(LocalizingCRNN):
+class CRNNSELD(CRNNBase):
     """Two CRNNs of one layout: SED says which classes are active, SEL from which direction.
 
     This is the system of Chen, Yamada and Makino. Every training event needs a direction.
@@ -52,8 +34,8 @@ class CRNNSELD(LocalizingCRNN):
         cover the training data once, and at least ten batches.
     learning_rate : float, default=0.005
         The peak of the schedule.
-    batch_size : int, default=16
-    optimizer : {"adamw", "adam"}, default="adamw"
+    batch_size : int, default=8
+    optimizer : {"muon", "adamw", "adam"}, default="muon"
     lr_schedule : {"one_cycle", "constant"}, default="one_cycle"
     augment : bool, default=True
         Change each crop at random, in the ways that are valid for its features.
@@ -83,8 +65,22 @@ class CRNNSELD(LocalizingCRNN):
         One record an epoch, with ``network``, ``epoch`` and ``train_loss``.
     """
 
+    _localizes = True
     _networks = ("sed_module_", "sel_module_")
-    _steps_for_ten_minutes = 2000
+
+    def score(self, X: Any, y: Any) -> float:
+        """Return the location-aware F1 score of :func:`~sklearn_sed.metrics.seld_scores`.
+
+        Parameters
+        ----------
+        X : object array of shape (n_recordings, n_streams), or a list of Features
+        y : sequence of Events
+
+        Returns
+        -------
+        float
+        """
+        return seld_scores(check_targets(y, check_streams(X)), self.predict(X)).f1
 
     def _source(self) -> Any:
         if not isinstance(self.transfer_from, str):
@@ -104,7 +100,7 @@ class CRNNSELD(LocalizingCRNN):
         fitted: dict[str, Any] = {"history_": [], "block_frames_": self._block_frames(corpus)}
         source: Network | None = None
         for task in sorted(_OUTPUTS, key=lambda name: name != first):
-            network = self._start(corpus, [_OUTPUTS[task]], seeds[task], source)
+            network = self._start(corpus, _OUTPUTS[task], seeds[task], source)
             fitted["history_"] += self._train(network, corpus, seeds[task], task)
             fitted[f"{task}_module_"] = network
             source = network if task == first else None

@@ -51,6 +51,7 @@ class TunedDetectorCV(MetaEstimatorMixin, BaseEstimator):
 
     # With metadata routing switched on, groups arrive without a set_fit_request call.
     __metadata_request__fit = {"groups": True}  # noqa: RUF012
+    __metadata_request__score = {"sample_weight": None}  # noqa: RUF012
 
     def __init__(
         self, estimator: Any, scoring: Any = None, cv: Any = 4, *, n_jobs: int | None = None

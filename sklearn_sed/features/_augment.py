@@ -11,12 +11,13 @@ from .._cepstrum import dct_matrix, deltas
 from .._frames import Recipe
 from ._swaps import swap, valid_symmetries
 
-GAIN_DB = 8.0
-TILT_DB = 4.0
+GAIN_DB = 6.0
+TILT_DB = 2.0
 BAND_SHIFT = 1 / 40  # as a share of all bands
 STRETCH = 0.15
 MIX_SHARE = 0.5
-MASK_WIDTH = 0.15
+MASK_SHARE = 0.25
+MASK_WIDTH = 0.08  # wider masks hide narrow-band sounds whole, and teach false labels
 _DB_TO_NEPERS = np.float32(np.log(10) / 10)
 
 
@@ -69,15 +70,15 @@ class Augmenter:
             _store_levels(crops.streams[index], values, self.known[index])
 
     def mask(self, crops: Crops, rng: np.random.Generator) -> None:
-        """Hide a few neighbouring bins of each standardized crop."""
+        """Hide a few neighbouring bins of some standardized crops."""
         for stream, recipe in zip(crops.streams, self.recipes, strict=True):
             if recipe and recipe.kind in ("gcc", "mfcc"):
                 continue  # no missing band looks like a gap in lags or cepstra
             bins = stream.shape[3]
-            for crop in stream:
+            for row in np.flatnonzero(rng.random(len(stream)) < MASK_SHARE):
                 width = rng.integers(int(MASK_WIDTH * bins) + 1)
                 start = rng.integers(bins - width + 1)
-                crop[:, :, start : start + width] = 0
+                stream[row, :, :, start : start + width] = 0
 
     def _turn(self, crops: Crops, rng: np.random.Generator) -> None:
         for row, choice in enumerate(rng.integers(len(self.symmetries), size=len(crops.activity))):

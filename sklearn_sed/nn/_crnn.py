@@ -1,4 +1,4 @@
-"""The convolutional recurrent network, for detection, localization or both."""
+"""The convolutional recurrent network, for detection or localization."""
 
 from __future__ import annotations
 
@@ -13,12 +13,10 @@ from ._gru import BiGRU
 from ._network import Dropout, Network, Tensors
 
 DROPOUT = 0.1
-VECTOR_WIDTH = 96
-CENTER = 0
 
 
 class CRNN(Network):
-    """A convolution stem for each stream (``cnn``), a bidirectional GRU (``bgru``), and heads.
+    """A convolution stem for each stream (``cnn``), a bidirectional GRU (``bgru``), and a head.
 
     Parameters
     ----------
@@ -28,7 +26,7 @@ class CRNN(Network):
         embedding, each bin has its own meaning and becomes an input channel. The direction head
         reads the ``spatial`` streams.
     n_classes : int
-    outputs : sequence of {"activity", "direction"}
+    output : {"activity", "direction"}
     filters : sequence of int
         Filters in each block of a 2-D stem.
     hidden_size, n_layers : int
@@ -41,7 +39,7 @@ class CRNN(Network):
         self,
         streams: Sequence[dict[str, Any]],
         n_classes: int,
-        outputs: Sequence[str],
+        output: str,
         filters: Sequence[int],
         hidden_size: int,
         n_layers: int,
@@ -51,7 +49,7 @@ class CRNN(Network):
         self.config = {
             "streams": streams,
             "n_classes": n_classes,
-            "outputs": outputs,
+            "output": output,
             "filters": filters,
             "hidden_size": hidden_size,
             "n_layers": n_layers,
@@ -60,56 +58,53 @@ class CRNN(Network):
         stems = [
             BandStem(stream["bins"], stream["channels"], filters, time_pool)
             if stream["banded"]
-            else VectorStem(stream["bins"] * stream["channels"], time_pool)
+            else VectorStem(stream["bins"] * stream["channels"], 3 * filters[-1] // 2, time_pool)
             for stream in streams
         ]
         self.cnn = nn.ModuleList(stems)
         self.bgru = BiGRU(sum(stem.width for stem in stems), hidden_size, n_layers)
         self.dropout = Dropout(DROPOUT)
-        self.heads = nn.ModuleDict()
-        if "activity" in outputs:
-            self.heads["activity"] = nn.Linear(2 * hidden_size, n_classes)
-        if "direction" in outputs:
+        self.head: Any
+        if output == "activity":
+            self.head = nn.Linear(2 * hidden_size, n_classes)
+        else:
             evidence_size = sum(s["bins"] * s["channels"] for s in streams if s["spatial"])
-            self.heads["direction"] = DirectionHead(2 * hidden_size, evidence_size, n_classes)
+            self.head = DirectionHead(2 * hidden_size, evidence_size, n_classes)
 
     def set_prior(self, logits: torch.Tensor) -> None:
-        if "activity" in self.heads:
-            self.get_parameter("heads.activity.bias").data.copy_(logits)
+        if self.config["output"] == "activity":
+            self.head.bias.data.copy_(logits)
 
     def forward(self, streams: Sequence[torch.Tensor]) -> Tensors:
-        outputs = self._run(streams, None)
-        if "direction" in outputs:
-            vectors = self._unpool(to_direction(outputs["direction"]))
-            outputs["direction"] = vectors[:, : streams[0].shape[2]]
-        return outputs
+        name, state = self.config["output"], self._state(streams)
+        if name == "activity":
+            values = self.head(state).float()
+        else:
+            values = to_direction(self.head(state, self._evidence(streams), None))
+        return {name: self._unpool(values)[:, : streams[0].shape[2]]}
 
     def paired(self, streams: Sequence[torch.Tensor], target: Tensors) -> tuple[Tensors, Tensors]:
-        if "direction" not in self.heads:
+        if self.config["output"] == "activity":
             return self(streams), target
         # Scoring the grid is costly, so only steps and classes with a known direction get it.
         pool, frames = self.config["time_pool"], streams[0].shape[2]
         centres = (torch.arange(0, frames, pool) + pool // 2).clamp(max=frames - 1)
         vectors = target["direction"][:, centres]
         wanted = (vectors != 0).any(dim=3) & (target["valid"][:, centres, None] > 0)
-        return self._run(streams, wanted), {**target, "direction": vectors[wanted]}
+        logits = self.head(self._state(streams), self._evidence(streams), wanted)
+        return {"direction": logits}, {"direction": vectors[wanted]}
 
-    def _run(self, streams: Sequence[torch.Tensor], wanted: torch.Tensor | None) -> Tensors:
+    def _state(self, streams: Sequence[torch.Tensor]) -> torch.Tensor:
         parts = [stem(stream) for stem, stream in zip(self.cnn, streams, strict=True)]
-        state = self.bgru(self.dropout(torch.cat(parts, -1)))
-        outputs = {}
-        if "activity" in self.heads:
-            logits = self.heads["activity"](state).float()
-            outputs["activity"] = self._unpool(logits)[:, : streams[0].shape[2]]
-        if "direction" in self.heads:
-            averages = [
-                nn.functional.avg_pool2d(stream, (self.config["time_pool"], 1), ceil_mode=True)
-                for stream, kind in zip(streams, self.config["streams"], strict=True)
-                if kind["spatial"]
-            ]
-            evidence = torch.cat([part.transpose(1, 2).flatten(2) for part in averages], dim=2)
-            outputs["direction"] = self.heads["direction"](state, evidence, wanted)
-        return outputs
+        return self.bgru(self.dropout(torch.cat(parts, -1)))
+
+    def _evidence(self, streams: Sequence[torch.Tensor]) -> torch.Tensor:
+        averages = [
+            nn.functional.avg_pool2d(stream, (self.config["time_pool"], 1), ceil_mode=True)
+            for stream, kind in zip(streams, self.config["streams"], strict=True)
+            if kind["spatial"]
+        ]
+        return torch.cat([part.transpose(1, 2).flatten(2) for part in averages], dim=2)
 
     def _unpool(self, y: torch.Tensor) -> torch.Tensor:
         pool = self.config["time_pool"]
@@ -127,7 +122,6 @@ class BandStem(nn.Sequential):
         first = time_pool if len(filters) == 1 or time_pool % 2 else 2
         pools = [first, time_pool // first, *[1] * len(filters)]
         blocks = []
-        channels += CENTER
         for count, pool in zip(filters, pools, strict=False):
             blocks.append(_block(channels, count, (3, 3), (pool, 2)))
             channels, bins = count, (bins + 1) // 2
@@ -135,20 +129,18 @@ class BandStem(nn.Sequential):
         self.width = channels * bins
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        if CENTER:
-            x = torch.cat([x, torch.linspace(-2, 2, x.shape[3]).expand_as(x[:, :1])], dim=1)
         return super().forward(x).permute(0, 2, 3, 1).flatten(2)
 
 
 class VectorStem(nn.Sequential):
     """Convolutions over time alone: pooling over GCC lags would discard the direction."""
 
-    def __init__(self, size: int, time_pool: int) -> None:
+    def __init__(self, size: int, width: int, time_pool: int) -> None:
         super().__init__(
-            _block(size, VECTOR_WIDTH, (3, 1), (time_pool, 1)),
-            _block(VECTOR_WIDTH, VECTOR_WIDTH, (3, 1), (1, 1)),
+            _block(size, width, (3, 1), (time_pool, 1)),
+            _block(width, width, (3, 1), (1, 1)),
         )
-        self.width = VECTOR_WIDTH
+        self.width = width
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         column = x.transpose(1, 2).flatten(2).unsqueeze(2).permute(0, 3, 1, 2)

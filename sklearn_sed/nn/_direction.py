@@ -11,10 +11,8 @@ from torch import nn
 from ..geometry import to_vector
 
 GRID_SIZE = 400  # directions about ten degrees apart
-GROUP_WIDTH = 32
 # Each group of evidence is averaged over this many steps on either side.
 REACHES = (2.0, 4.0, 8.0, 8.0, 16.0, 16.0)
-HIDDEN = 256
 CONCENTRATION = 100.0  # a target is a bump about six degrees wide
 SHARPENING = 1.5  # keeps a second, weaker peak from pulling the mean direction
 
@@ -38,11 +36,11 @@ class DirectionHead(nn.Module):
 
     def __init__(self, state_size: int, evidence_size: int, n_classes: int) -> None:
         super().__init__()
-        width = len(REACHES) * GROUP_WIDTH
+        width = len(REACHES) * max(4, state_size // 4)
         self.evidence = nn.Linear(evidence_size, width)
         self.relevance = nn.Linear(state_size, 2 * n_classes * len(REACHES))
-        self.hidden = nn.Linear(width, HIDDEN)
-        self.scores = nn.Linear(HIDDEN, GRID_SIZE)
+        self.hidden = nn.Linear(width, 2 * state_size)
+        self.scores = nn.Linear(2 * state_size, GRID_SIZE)
 
     def forward(
         self, state: torch.Tensor, evidence: torch.Tensor, wanted: torch.Tensor | None

@@ -17,8 +17,8 @@ class Network(nn.Module):
     """A module that `config`, its constructor's arguments, describes fully.
 
     ``forward`` takes a list of ``(batch, channels, frames, bins)`` streams. It returns a dict
-    with ``"activity"`` logits ``(batch, frames, classes)``, ``"direction"`` vectors
-    ``(batch, frames, classes, 3)``, or both.
+    with ``"activity"`` logits ``(batch, frames, classes)`` or ``"direction"`` vectors
+    ``(batch, frames, classes, 3)``.
     """
 
     config: dict[str, Any]

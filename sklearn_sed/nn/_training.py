@@ -19,6 +19,7 @@ from .._progress import progress
 from ..exceptions import TrainingError
 from ._devices import reduced_precision
 from ._losses import FrameLoss
+from ._muon import Muon
 from ._network import Dropout, Network, Tensors
 
 Batch = tuple[list[np.ndarray], dict[str, np.ndarray]]
@@ -33,7 +34,7 @@ class Schedule:
     epochs: int
     steps_per_epoch: int
     learning_rate: float
-    optimizer: str  # "adamw" or "adam"
+    optimizer: str  # "muon", "adamw" or "adam"
     lr_schedule: str  # "one_cycle" or "constant"
 
     def rate_at(self, step: int) -> float:
@@ -79,7 +80,9 @@ def train(
     ]
     # Normalization can keep a ruined network's loss finite.
     is_finite = all(value.isfinite().all() for value in network.state_dict().values())
-    if history and not (is_finite and history[-1]["train_loss"] < max(3 * net.first_loss, 1.0)):
+    # In the first steps, a batch full of a rare class can cost up to 4.6.
+    limit = max(3 * net.first_loss, 1.0 if net.steps >= 100 else 5.0)
+    if history and not (is_finite and history[-1]["train_loss"] < limit):
         raise _diverged(schedule, history[-1]["train_loss"])
     return history
 
@@ -92,8 +95,10 @@ def build_net(
     net = _Net(
         network,
         criterion=FrameLoss,
-        optimizer=torch.optim.AdamW,
-        optimizer__weight_decay=WEIGHT_DECAY if schedule.optimizer == "adamw" else 0.0,
+        optimizer=Muon if schedule.optimizer == "muon" else torch.optim.AdamW,
+        optimizer__weight_decay=0.0 if schedule.optimizer == "adam" else WEIGHT_DECAY,
+        # Orthogonal steps would tie the labels' heads to each other.
+        optimizer__param_groups=[("head*", {"orthogonal": False})],
         optimizer__fused=device.type != "mps",
         lr=schedule.learning_rate,
         max_epochs=schedule.epochs,
