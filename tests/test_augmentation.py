@@ -67,7 +67,7 @@ def test_no_swaps_without_geometry_or_with_a_users_stream():
 
 
 def test_a_users_features_are_only_masked(rng):
-    values, activity = rng.normal(size=(8, 1, 20, 30)), rng.integers(2, size=(8, 20, 2))
+    values, activity = rng.normal(size=(64, 1, 20, 30)), rng.integers(2, size=(64, 20, 2))
     crops, augmenter = Crops([values.copy()], activity.copy(), None), Augmenter([None])
     augmenter(crops, rng)
     np.testing.assert_array_equal(crops.streams[0], values)

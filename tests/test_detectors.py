@@ -57,20 +57,21 @@ def test_detectors_learn(features, detector, scenes, request):
 
 
 @pytest.mark.parametrize(
-    ("array", "spatial", "detector"),
+    ("array", "spatial", "worst_error", "least_f1"),
     [
-        ("tetrahedral", GCCPHAT(mic_positions="tetrahedral"), CRNNSELD(transfer_from="sed")),
-        ("tetrahedral", SALSALite(mic_positions="tetrahedral"), CRNNSELD()),
-        ("foa", IntensityVector(), CRNNSELD()),
+        ("tetrahedral", GCCPHAT(mic_positions="tetrahedral"), 25, 0.45),
+        ("foa", IntensityVector(), 25, 0.45),
+        # One of the two classes lies above the frequencies whose phase is unambiguous.
+        ("tetrahedral", SALSALite(mic_positions="tetrahedral"), 55, 0.2),
     ],
 )
-def test_localizers_learn(array, spatial, detector):
+def test_localizers_learn(array, spatial, worst_error, least_f1):
     scenes = make_soundscapes(20, duration=6, n_classes=2, snr=(10, 20), mic_positions=array)
     X, y = make_union(MelBandEnergy(), spatial).fit_transform(scenes.data), scenes.target
-    detector.set_params(max_epochs=20, **SMALL_CRNN).fit(X[:16], y[:16])
+    detector = CRNNSELD(transfer_from="sed", max_epochs=15, **SMALL_CRNN).fit(X[:16], y[:16])
     scores = seld_scores(y[16:], detector.predict(X[16:]))
-    assert scores.localization_error < 25  # guessing gives 90
-    assert scores.f1 == detector.score(X[16:], y[16:]) > 0.45
+    assert scores.localization_error < worst_error  # guessing gives 90
+    assert scores.f1 == detector.score(X[16:], y[16:]) > least_f1
 
 
 @pytest.mark.parametrize(

@@ -82,3 +82,12 @@ def test_training_curves(spatial, array_scenes, gmm):
     assert losses[0] + losses[1] == [epoch["train_loss"] for epoch in model.history_]
     with pytest.raises(InputError, match="neural"):
         TrainingCurveDisplay.from_estimator(gmm)
+
+
+def test_brief_events_show_in_an_hour_of_directions():
+    events = [(time, time + 0.1, "a", 0, 0) for time in range(100, 3600, 200)]
+    display = DirectionDisplay.from_predictions(None, events, time_range=(0, 3600))
+    display.figure_.canvas.draw()
+    pixels = np.asarray(display.figure_.canvas.buffer_rgba())[::-1].astype(int)
+    for x, y in display.ax_.transData.transform([(row[0], 0) for row in events]).astype(int):
+        assert (pixels[y - 1 : y + 2, x - 1 : x + 2] @ [-1, 0, 1, 0]).max() > 50  # blue

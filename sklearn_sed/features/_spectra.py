@@ -12,7 +12,7 @@ from .._frames import Recipe
 from ..exceptions import InputError
 
 POWER_FLOOR = 1e-10
-BLOCK_VALUES = 2**17
+BLOCK_VALUES = 2**19
 
 
 def fft_length(recipe: Recipe) -> int:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
+
 import torch
 from torch import nn
 
-from ._direction import direction_loss
+from ._direction import GRID_SIZE, direction_loss
 from ._network import Tensors
 
 
@@ -23,3 +25,11 @@ class FrameLoss(nn.Module):
             output["activity"], target["activity"], reduction="none"
         )
         return (entropy.mean(dim=2) * target["valid"]).sum() / target["valid"].sum()
+
+
+def ruinous_loss(output: str, steps: int) -> float:
+    """Return a mean loss that is clearly worse than guessing."""
+    if output == "direction":
+        return 1.5 * math.log(GRID_SIZE)
+    # In the first steps, a batch full of a rare class can cost up to 4.6.
+    return 1.0 if steps >= 100 else 5.0

@@ -18,7 +18,7 @@ from skorch.callbacks import EarlyStopping
 from .._progress import progress
 from ..exceptions import TrainingError
 from ._devices import reduced_precision
-from ._losses import FrameLoss
+from ._losses import FrameLoss, ruinous_loss
 from ._muon import Muon
 from ._network import Dropout, Network, Tensors
 
@@ -80,8 +80,7 @@ def train(
     ]
     # Normalization can keep a ruined network's loss finite.
     is_finite = all(value.isfinite().all() for value in network.state_dict().values())
-    # In the first steps, a batch full of a rare class can cost up to 4.6.
-    limit = max(3 * net.first_loss, 1.0 if net.steps >= 100 else 5.0)
+    limit = ruinous_loss(network.config.get("output", "activity"), net.steps)
     if history and not (is_finite and history[-1]["train_loss"] < limit):
         raise _diverged(schedule, history[-1]["train_loss"])
     return history
@@ -136,7 +135,6 @@ class _Net(NeuralNet):
     scaler: Any
     bar: Any = None
     steps = 0
-    first_loss = math.inf
 
     def get_iterator(self, dataset: Any, training: bool = False) -> Any:
         return dataset
@@ -166,8 +164,6 @@ class _Net(NeuralNet):
         torch.nn.utils.clip_grad_norm_(self.module_.parameters(), 1.0, foreach=None)
         self.scaler.step(self.optimizer_)
         self.scaler.update()
-        if self.steps == 0:
-            self.first_loss = value
         self.steps += 1
         if self.bar is not None:
             self.bar.update()

@@ -90,14 +90,14 @@ class DirectionDisplay:
         colours = class_colours(sorted_labels(event.label for event in everything))
         self.axes_ = panels(ax, [3.2, 1.8])
         self.ax_, self.figure_ = self.axes_[0], self.axes_[0].figure
-        # In a long stretch, square ends keep an event wider than nothing.
-        cap = "butt" if span[1] - span[0] < 300 else "projecting"
+        # An event narrower than a pixel needs square ends, and must not be snapped to nothing.
+        ends = {"solid_capstyle": "butt" if span[1] - span[0] < 300 else "projecting", "snap": False}
         for name, events in sides.items():
             for label, colour in colours.items():
                 paths = [_path(event) for event in events if event.label == label]
                 time, *angles = np.hstack([np.empty((3, 0)), *paths])
                 for panel, values in zip(self.axes_, angles, strict=True):
-                    panel.plot(time, values, color=colour, solid_capstyle=cap, **_STYLES[name])
+                    panel.plot(time, values, color=colour, **ends, **_STYLES[name])
         names = ("Azimuth (°, left is +)", "Elevation (°)")
         for panel, name, limit in zip(self.axes_, names, (180, 90), strict=True):
             panel.set(ylabel=name, xlim=span, ylim=(-limit - 6, limit + 6))
