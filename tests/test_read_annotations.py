@@ -197,3 +197,14 @@ def test_damaged_files_raise_only_our_errors(write, text, edits, format):
         assert isinstance(read_events(write(text), format), Events)
     except AnnotationError as error:
         assert "labels.txt" in str(error)
+
+
+def test_rulers_are_no_recordings(write):
+    path = write("```\nfilename,onset,offset,label\n---,---,---,---\na.wav,1,2,---\n```\n")
+    assert read_event_table(path) == {"a.wav": Events([(1, 2, "---")])}
+
+
+@pytest.mark.parametrize("frame", ["", "NaN", "#DIV/0!"])
+def test_a_damaged_first_frame_is_no_title(write, frame):
+    with pytest.raises(AnnotationError, match="row 1"):
+        read_events(write(f"{frame},1,0,-50,30\n11,1,0,-50,30\n"), "dcase_polar")

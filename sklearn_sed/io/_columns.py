@@ -34,7 +34,9 @@ _LABEL_NAMES = (
     "annotation class classname species speciescode commonname event sound category calltype tag",
 )
 _RAVEN_EXTRAS = re.compile(r"view|channel|(begin|end|beg)(path|date.*|clocktime|hour|filesamp)")
-_UNIT = re.compile(r"\s*[(\[](.*)[)\]]$|[ _](s|secs?|seconds|ms|msec|milliseconds|min|deg)$")
+_UNIT = re.compile(
+    r"\s*[(\[\uff08](.*)[)\]\uff09]$|[ _](s|secs?|seconds|ms|msec|milliseconds|min|deg)$"
+)
 _SECONDS_IN = {
     **dict.fromkeys(["", "s", "sec", "secs", "seconds", "mm:ss", "hh:mm:ss", "h:mm:ss"], 1.0),
     **dict.fromkeys(["ms", "msec", "milliseconds"], 1e-3),

@@ -27,8 +27,12 @@ def read_frames(path: PathLike, format: str, classes: Sequence[Label] | None) ->
     def is_data(row: Row) -> bool:
         return len(row.cells) >= 4 and all(map(is_time, row.cells))
 
+    def is_title(row: Row) -> bool:
+        # A data row with a damaged first cell must fail, not pass for a title.
+        return not is_time(row.cells[0]) and sum(map(is_time, row.cells)) < 3
+
     rows = read_rows(path, lambda opening: any(map(is_data, opening)))
-    start = next((i for i, row in enumerate(rows) if is_time(row.cells[0])), None)
+    start = next((i for i, row in enumerate(rows) if not is_title(row)), None)
     if start is None and rows and "frame" not in rows[-1].cells[0].lower():
         raise AnnotationError(f"{path}, row {rows[0].number}: expected rows of numbers.")
     body = [] if start is None else rows[start:]

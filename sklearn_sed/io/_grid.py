@@ -20,6 +20,7 @@ from ..exceptions import AnnotationError, InputError, MissingFileError
 PathLike = str | os.PathLike[str]
 _SEPARATORS = ("\t", ";", ",", "|", " ")
 _PROBED_LINES = 60
+_RULER = re.compile(r"[-=`]{3,}|")  # under a header, or around a pasted table
 _WELL_QUOTED = re.compile(r'"(?:[^"]|"")*"(?=[ ]*(?:\t|$))', re.MULTILINE)
 
 
@@ -119,7 +120,7 @@ def _split(text: str, separator: str, path: PathLike) -> list[Row]:
             raise AnnotationError(
                 f"{path}, row {number}: a stray quotation mark joins this row with later ones."
             )
-        if cells:
+        if cells and not all(map(_RULER.fullmatch, cells)):
             rows.append(Row(number, cells))
     return rows
 

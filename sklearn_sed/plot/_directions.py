@@ -91,7 +91,10 @@ class DirectionDisplay:
         self.axes_ = panels(ax, [3.2, 1.8])
         self.ax_, self.figure_ = self.axes_[0], self.axes_[0].figure
         # An event narrower than a pixel needs square ends, and must not be snapped to nothing.
-        ends = {"solid_capstyle": "butt" if span[1] - span[0] < 300 else "projecting", "snap": False}
+        ends = {
+            "solid_capstyle": "butt" if span[1] - span[0] < 300 else "projecting",
+            "snap": False,
+        }
         for name, events in sides.items():
             for label, colour in colours.items():
                 paths = [_path(event) for event in events if event.label == label]
