@@ -52,7 +52,8 @@ def decode_class(
     edges, label = scores.frame_edges(), scores.classes[column]
     events = []
     for first, last in zip(start[long_enough], stop[long_enough], strict=True):
-        onset, offset, score = edges[first], edges[last], values[first:last].mean()
+        onset, offset = edges[first], edges[last]
+        score = round(smooth[first:last][active[first:last]].mean(), 6)
         if scores.directions is None:
             events.append(Event(onset, offset, label, score=score))
         else:

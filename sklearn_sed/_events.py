@@ -34,7 +34,7 @@ class Event:
     azimuth, elevation : float, optional
         Degrees. For a moving source, the mean direction, computed if not given.
     score : float, optional
-        A detector's confidence.
+        A detector's confidence: the mean smoothed score of the frames above the threshold.
     track : int, optional
         Tells simultaneous sources apart.
     trajectory : rows of (time, azimuth, elevation), optional

@@ -28,9 +28,15 @@ def object_array(items: Sequence[Any]) -> np.ndarray:
 
 def as_list(items: Any, what: str) -> list[Any]:
     """Return the per-recording items of X or y as a list."""
+    if "onset" in getattr(items, "columns", ()):
+        raise InputError(
+            f"{what} is a table of events, but needs one item for each recording. Read the file "
+            "with load_folder or read_event_table, or split the table by its filename column."
+        )
     if hasattr(items, "to_numpy"):
         items = items.to_numpy()
-    if isinstance(items, str | bytes | os.PathLike | Mapping) or not isinstance(items, Iterable):
+    is_one_item = isinstance(items, str | bytes | os.PathLike | Mapping | Events)
+    if is_one_item or not isinstance(items, Iterable):
         raise InputError(
             f"{what} must be a list with one item for each recording, got {items!r:.80}. "
             "For a single recording, write [item]."

@@ -68,3 +68,8 @@ def test_differences_are_paired(truth, rng):
     assert bootstrap_difference(segment_f1_score, truth, good, poor).low > 0
     assert bootstrap_difference(segment_f1_score, truth, good, good) == (0, 0, 0)
     assert bootstrap_difference(seld_scores, truth, good, poor).high.error_rate < 0
+
+
+def test_a_perfect_system_has_a_perfect_interval_beside_empty_recordings():
+    y = [[(0, 1, "a")], [], []]
+    assert bootstrap_score(segment_f1_score, y, y) == (1, 1, 1)

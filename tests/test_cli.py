@@ -216,3 +216,12 @@ def test_demo():
     output = run("demo", "--epochs", 1).stdout
     assert "mel + CRNN" in output
     assert "from SEL: cnn + bgru" in output
+
+
+def test_low_scores_are_explained(corpus, write):
+    partial = write(
+        "filename,onset,offset,label\nsite0_00.wav,0,1,rare\nsite1_01.wav,0,1,x", "p.csv"
+    )
+    assert "lacks 14 of the 16" in run("score", corpus / "events.tsv", partial).stderr
+    result = run("evaluate", corpus, "-a", partial, "--unlabelled", "skip", "--model", "gmm")
+    assert "in one group only will score 0: rare, x." in result.stderr

@@ -123,3 +123,15 @@ def test_scorers_take_options_and_signs(gmm, scenes):
     assert scorers["f1"](gmm, X, y) == segment_f1_score(y, predicted, segment=0.1)
     with pytest.raises(InputError, match="average"):
         sed_scorers(average="weighted")
+
+
+@pytest.mark.parametrize(
+    ("y", "advice"),
+    [
+        (Events([(0, 1, "a")]), r"\[item\]"),
+        (Events([(0, 1, "a")]).to_dataframe(), "read_event_table"),
+    ],
+)
+def test_events_are_not_taken_for_recordings(y, advice):
+    with pytest.raises(InputError, match=advice):
+        segment_f1_score(y, y)

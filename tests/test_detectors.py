@@ -1,3 +1,5 @@
+from copy import copy
+
 import numpy as np
 import pytest
 from helpers import same_scores, tiny
@@ -13,6 +15,7 @@ from sklearn_sed import (
     Events,
     Features,
     FrameClassifierDetector,
+    FrameScores,
     GMMEventDetector,
     IntensityVector,
     MelBandEnergy,
@@ -201,3 +204,10 @@ def test_bad_features(gmm, scenes, mel):
         GMMEventDetector().fit(["a.wav", "b.wav"], y)
     with pytest.raises(InputError, match=r"scene 0: .* no direction"):
         CRNNSELD().fit(mel[:2], y)
+
+
+def test_an_events_score_is_above_the_threshold(gmm):
+    values = np.tile([[0.9], [0.9], [0], [0], [0]], (4, 1))
+    detector = copy(gmm[-1]).set_params(threshold=0.8, smoothing=0, min_gap=1)
+    (event,) = detector.decode(FrameScores(values, 50, ["bird"]))
+    assert event.score == 0.9

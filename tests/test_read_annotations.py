@@ -208,3 +208,9 @@ def test_rulers_are_no_recordings(write):
 def test_a_damaged_first_frame_is_no_title(write, frame):
     with pytest.raises(AnnotationError, match="row 1"):
         read_events(write(f"{frame},1,0,-50,30\n11,1,0,-50,30\n"), "dcase_polar")
+
+
+def test_vectors_are_not_read_as_angles(write):
+    with pytest.raises(AnnotationError, match="dcase_cartesian"):
+        read_events(write("1,0,0,0.6,-0.8,0\n"), "dcase_polar")
+    assert read_events(write("1,0,0,1,0,1.5\n"), "dcase_polar")[0].azimuth == 1

@@ -124,7 +124,14 @@ def detect(
         str | None,
         Option(help="csv, tsv, raven, audacity, tut, dcase or dcase_cartesian. [default: by name]"),
     ] = None,
-    settings: Settings = None,
+    settings: Annotated[
+        list[str] | None,
+        Option(
+            "--set",
+            metavar="NAME=VALUE",
+            help="Change threshold, smoothing, min_duration, min_gap or device. Repeatable.",
+        ),
+    ] = None,
     classes: Classes = None,
     plot: Plot = None,
     resume: Annotated[

@@ -16,6 +16,7 @@ from ..exceptions import InputError, TrainingError
 _FLAGS = {
     "with label_column": "with --label-column",
     "with default_label": "with --default-label",
+    "set annotations": "set --annotations",
     "set format": "set --format",
     "set unlabelled": "set --unlabelled",
     "Give classes": "Give --classes",

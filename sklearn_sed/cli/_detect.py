@@ -61,7 +61,11 @@ def run(
 
     model = load_for_prediction(model_path, settings)
     target.check_model(model[-1])
-    found = _detect_all(model, recordings, journal)
+    try:
+        found = _detect_all(model, recordings, journal)
+    except KeyboardInterrupt:
+        note("Finished recordings are kept. Repeat the same command to go on.")
+        raise
     for path, write in target.writers(found):
         guard(path)  # again, since the run may have taken hours
         write()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -54,6 +55,13 @@ def cross_validate(pipeline: Pipeline, data: Any, folds: int) -> Outcome:
     folds = min(folds, len(set(data.groups)))
     if folds < 2:
         raise InputError("Cross-validation needs at least two recordings, in two groups.")
+    homes = Counter(
+        label
+        for label, _ in {
+            (e.label, g) for t, g in zip(data.target, data.groups, strict=True) for e in t
+        }
+    )
+    _name_hopeless([c for c in data.classes if homes[c] == 1], "in one group only")
     name = type(pipeline[-1]).__name__
     note(f"Training {name} {folds} times.")
     # Featurizers learn nothing from the labels, only a sample rate that suits every fold.
@@ -75,6 +83,7 @@ def held_out_test(path: Path, settings: list[str] | None, data: Any) -> Outcome:
     if not path.is_file():
         raise InputError(f"--model is {', '.join(MODELS)} or a saved model; there is no {path}.")
     model = load_for_prediction(path, settings)
+    _name_hopeless([c for c in data.classes if c not in model.classes_], "unknown to the model")
     features = model[:-1].transform(data.data)
     fresh = _unseen(model[-1], features)
     outcome = Outcome(data, str(path))
@@ -82,6 +91,11 @@ def held_out_test(path: Path, settings: list[str] | None, data: Any) -> Outcome:
     for index in progress(sorted(fresh) or range(len(features)), "predicting"):
         outcome.add(index, model[-1], features[[index]])
     return outcome
+
+
+def _name_hopeless(labels: list[Any], reason: str) -> None:
+    if labels:
+        note(f"Classes that are {reason} will score 0: {', '.join(map(str, labels))}.")
 
 
 def _unseen(detector: Any, features: Any) -> set[int]:

@@ -89,6 +89,9 @@ def show(report: dict[str, Any]) -> None:
     ]
     header = [f"score ({report['options']['average']})", "value"]
     table(header + [f"95% over {report['resampled']}"] * bool(report["resampled"]), rows)
+    if 1 < report["recordings"] < MIN_GROUPS:
+        say("With so few recordings, the intervals are only rough.")
     if classes := report["classes"]:
+        say("By class; precision, recall, F1 and ER count segments.")
         names = [_SHORT.get(key, key).replace("_", " ").replace("f1", "F1") for key in classes[0]]
         table(names, [list(row.values()) for row in classes])

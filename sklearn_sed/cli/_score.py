@@ -12,6 +12,7 @@ from ..exceptions import AnnotationError
 from ..io._grid import NoTableError
 from ..io._pairing import ANNOTATION_SUFFIXES, pair_annotations
 from ..io._read import by_filename, read_annotation
+from ._console import note
 from ._data import full_format
 
 _TOOL_SUFFIX = re.compile(r"(\.Table\.\d+)?(\.selections|\.audacity)?\.\w+$", re.IGNORECASE)
@@ -34,6 +35,8 @@ def read_pair(
         found = pair_annotations(list(truth), predictions, **{**options, "label_column": None})
     if predictions.is_dir() and not found:
         raise AnnotationError(f"{predictions} has no file for recordings like {next(iter(truth))}.")
+    if absent := len(truth) - len(found):
+        note(f"{predictions} lacks {absent} of the {len(truth)} recordings; they count as empty.")
     return list(truth.values()), [
         found[i].events if i in found else Events() for i in range(len(truth))
     ]

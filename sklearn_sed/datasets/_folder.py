@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -56,6 +57,8 @@ def load_folder(
         ``durations`` (seconds).
     """
     check_choice(unlabelled, "unlabelled", ["error", "background", "skip"])
+    if not isinstance(annotations, str | os.PathLike | None):
+        raise InputError(f"annotations must be a path, got a {type(annotations).__name__}.")
     root = Path(audio).expanduser()
     root, paths = (root.parent, [root]) if root.is_file() else (root, find_audio(root))
     if not paths:
@@ -74,7 +77,10 @@ def load_folder(
     )
     missing = [name for position, name in enumerate(names) if position not in found]
     if not found and unlabelled != "background":
-        raise AnnotationError(f"{source} has no annotations for recordings such as {names[0]}.")
+        raise AnnotationError(
+            f"{source} has no annotations for recordings such as {names[0]}. To look elsewhere, "
+            "set annotations to their table or folder."
+        )
     if missing and unlabelled == "error":
         raise AnnotationError(
             f"{len(missing)} recording(s), such as {missing[0]}, have no annotation in {source}. "

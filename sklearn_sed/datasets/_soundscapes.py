@@ -33,7 +33,7 @@ def make_soundscapes(
     sample_rate: int = 16_000,
     n_classes: int = 4,
     polyphony: int = 2,
-    snr: tuple[float, float] = (-6.0, 15.0),
+    snr: tuple[float, float] = (-15.0, 12.0),
     mic_positions: Any = None,
     moving: float = 0.25,
     n_groups: int = 4,
@@ -53,7 +53,7 @@ def make_soundscapes(
         Up to 8 synthetic classes. Ignored with `sources`.
     polyphony : int, default=2
         Most events at once.
-    snr : (float, float), default=(-6, 15)
+    snr : (float, float), default=(-15, 12)
         Range of an event's level above the noise, in dB.
     mic_positions : array of shape (n, 3), "tetrahedral" or "foa", optional
         With an array, or first-order ambisonics, events have directions. By default mono.

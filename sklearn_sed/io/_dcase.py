@@ -47,12 +47,25 @@ def read_frames(path: PathLike, format: str, classes: Sequence[Label] | None) ->
             if classes is not None and number >= len(classes):
                 raise InputError(f"class {number} has no name; classes lists {len(classes)}.")
             sources[number, track].append(step)
+    if format == "dcase_polar" and _are_vectors(body):
+        raise AnnotationError(
+            f"{path}: every row ends in three small numbers, which look like x, y, z and not like "
+            "degrees. Read it as 'dcase_cartesian' (for score, with --prediction-format)."
+        )
     events = [
         _event(run, number if classes is None else classes[number], track)
         for (number, track), steps in sorted(sources.items())
         for run in _runs(sorted(steps), path)
     ]
     return Events(sorted(events, key=lambda event: event.onset))
+
+
+def _are_vectors(rows: list[Row]) -> bool:
+    """Six cells end in x, y, z in some years, and in azimuth, elevation, distance in others."""
+    if not rows or len(rows[0].cells) != 6:
+        return False
+    ends = np.array([[to_number(cell, "each cell") for cell in row.cells[3:]] for row in rows])
+    return bool(np.abs(ends).max() <= 2 and (ends[:, :2] % 1).any())
 
 
 def _parse(row: Row, format: str) -> tuple[int, int | None, Step]:

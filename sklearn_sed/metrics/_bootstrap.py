@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from itertools import count, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -129,9 +130,9 @@ def _weighted(metric: Any, y_true: Any, y_pred: Any, options: dict[str, Any]) ->
     call = inspect.signature(metric).bind(y_true, y_pred, **options)
     call.apply_defaults()
     settings = call.kwargs
-    count, finish = _COUNTED[metric]
+    tally, finish = _COUNTED[metric]
     counting = {key: value for key, value in settings.items() if key not in ("labels", "average")}
-    counts = count(pair_up(y_true, y_pred, settings["labels"]), **counting)
+    counts = tally(pair_up(y_true, y_pred, settings["labels"]), **counting)
 
     def resum(weights: np.ndarray) -> Any:
         totals = np.tensordot(weights, counts, axes=1)
@@ -161,8 +162,12 @@ def _weights(y_true: Any, groups: Any, n_resamples: int, random_state: Any) -> I
     member = np.array([numbers[name] for name in names])
     rng = np.random.default_rng(draw_seeds(random_state, 1))
     yield np.ones(len(member), int)
-    for _ in range(check_count(n_resamples, "n_resamples")):
-        yield rng.multinomial(len(numbers), np.full(len(numbers), 1 / len(numbers)))[member]
+    has_events = np.array([len(events) > 0 for events in align(y_true, y_true)[1]])
+    odds = np.full(len(numbers), 1 / len(numbers))
+    draws = (rng.multinomial(len(numbers), odds)[member] for _ in count())
+    # Without a reference event there is nothing to score: even a perfect system would get 0.
+    usable = (draw for draw in draws if draw[has_events].any() or not has_events.any())
+    yield from islice(usable, check_count(n_resamples, "n_resamples"))
 
 
 def _interval(score: Any, weights: Iterator[np.ndarray], confidence: float) -> Interval:

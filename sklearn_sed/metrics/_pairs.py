@@ -54,8 +54,8 @@ def align(y_true: Any, y_pred: Any, missing: Any = ()) -> tuple[list[Any], list[
         if unknown:
             raise InputError(
                 f"{len(unknown)} predicted recording(s), such as {unknown[0]!r}, are not in the "
-                f"reference, whose names look like {next(iter(y_true), None)!r}. List a recording "
-                "without events there as empty."
+                f"reference, whose names look like {next(iter(y_true), None)!r}. Spell the names "
+                "alike, and list a recording without events there as empty."
             )
         names, references = list(y_true), list(y_true.values())
         predictions = [y_pred.get(name, missing) for name in names]
