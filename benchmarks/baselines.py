@@ -1,0 +1,112 @@
+"""The straightforward way to do each job that speed.py times."""
+
+import copy
+import warnings
+from itertools import combinations
+
+import librosa
+import numpy as np
+import torch
+from sklearn.mixture import GaussianMixture
+from torch import nn
+
+from sklearn_sed.nn._losses import FrameLoss
+
+
+def _framing(rate):
+    length = round(0.04 * rate)
+    return {
+        "n_fft": 1 << (length - 1).bit_length(),
+        "win_length": length,
+        "hop_length": length // 2,
+    }
+
+
+def mel_and_gcc(recording):
+    framing = _framing(recording.sample_rate)
+    spectra = [librosa.stft(channel.astype(float), **framing) for channel in recording.samples]
+    bank = librosa.filters.mel(sr=recording.sample_rate, n_fft=framing["n_fft"], n_mels=40)
+    mel = [librosa.power_to_db(bank @ np.abs(spectrum) ** 2) for spectrum in spectra]
+    gcc = [
+        np.fft.irfft(np.exp(1j * np.angle(a.conj() * b)), axis=0)[np.arange(-6, 6)]
+        for a, b in combinations(spectra, 2)
+    ]
+    return np.array(mel), np.array(gcc)
+
+
+def mfcc_and_deltas(recording):
+    rate = recording.sample_rate
+    mfcc = librosa.feature.mfcc(y=recording.samples, sr=rate, n_mels=40, **_framing(rate))
+    return np.vstack([mfcc, librosa.feature.delta(mfcc), librosa.feature.delta(mfcc, order=2)])
+
+
+def sed_eval_scores(truth, found):
+    """Return the function to time; converting the events is not part of it."""
+    with warnings.catch_warnings(action="ignore"):
+        from dcase_util.containers import MetaDataContainer
+        from sed_eval.sound_event import EventBasedMetrics, SegmentBasedMetrics
+
+    def convert(events):
+        rows = [{"event_label": e.label, "onset": e.onset, "offset": e.offset} for e in events]
+        return MetaDataContainer(rows)
+
+    pairs = [(convert(events), convert(found.get(name, []))) for name, events in truth.items()]
+    labels = sorted({event.label for events in truth.values() for event in events})
+
+    def run():
+        for metric in SegmentBasedMetrics(labels), EventBasedMetrics(labels, t_collar=0.2):
+            for pair in pairs:
+                metric.evaluate(*pair)
+            metric.results_overall_metrics()
+
+    return run
+
+
+def mixtures_on_all_frames(corpus):
+    frames = np.vstack([corpus.layout.vectors(row, slice(None)) for row in corpus.rows])
+    activity = np.vstack(
+        [s.activity(np.arange(n)) for s, n in zip(corpus.spans, corpus.lengths, strict=True)]
+    )
+    mixture = GaussianMixture(16, covariance_type="diag", reg_covar=1e-3, max_iter=40)
+    with warnings.catch_warnings(action="ignore"):
+        for active in activity.T:
+            for chosen in (active, ~active):
+                mixture.set_params(random_state=0).fit(frames[chosen].astype(float))
+
+
+def plain_crnn(network):
+    """The same layers and weights, with torch's own GRU and memory layout."""
+    plain = copy.deepcopy(network)
+    plain.bgru.forward = lambda x: nn.GRU.forward(plain.bgru, x)[0]
+    return plain
+
+
+class LoopedHeads(nn.Module):
+    def __init__(self, n_inputs, size, n_labels):
+        super().__init__()
+        self.lstms = nn.ModuleList(
+            nn.LSTM(n_inputs, size, batch_first=True) for _ in range(n_labels)
+        )
+        self.outputs = nn.ModuleList(nn.Linear(size, 1) for _ in range(n_labels))
+
+    def forward(self, x):
+        pairs = zip(self.lstms, self.outputs, strict=True)
+        return torch.cat([output(lstm(x)[0]) for lstm, output in pairs], dim=-1)
+
+
+def looped_lstm(network):
+    looped, config = copy.deepcopy(network), network.config
+    looped.heads = LoopedHeads(config["hidden_size"], config["head_size"], config["n_classes"])
+    return looped
+
+
+def plain_step(network, batch):
+    optimizer, loss = torch.optim.AdamW(network.train().parameters()), FrameLoss()
+
+    def step():
+        optimizer.zero_grad()
+        loss(*network.paired(*batch)).backward()
+        nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        optimizer.step()
+
+    return step

@@ -1,0 +1,169 @@
+"""Time each path beside its baseline, and print the ratios. Run it on an idle computer."""
+
+import tempfile
+import time
+from itertools import cycle
+from pathlib import Path
+from unittest import mock
+
+import baselines
+import numpy as np
+import torch
+from common import load_rooms, parser, print_hardware, print_header, print_row
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import Pipeline, make_union
+from transfer import CONDITIONS
+
+import sklearn_sed as sed
+from sklearn_sed import metrics
+from sklearn_sed.datasets import make_soundscapes
+from sklearn_sed.detectors import _neural
+from sklearn_sed.detectors._batches import BatchSampler
+from sklearn_sed.detectors._corpus import build_corpus
+from sklearn_sed.features import _base
+from sklearn_sed.io import read_event_table
+from sklearn_sed.nn import MultiLabelLSTM
+from sklearn_sed.nn._training import Schedule, build_net
+
+
+def compare(name, ours, baseline, repeats=7):
+    """The best of interleaved runs, so that both sides meet the same disturbances."""
+    times = np.empty((repeats, 2))
+    for repeat, side in np.ndindex(times.shape):
+        start = time.perf_counter()
+        (ours, baseline)[side]()
+        times[repeat, side] = time.perf_counter() - start
+    own, other = times.min(axis=0)
+    print_row(name, f"{own:.3g} s", f"{other:.3g} s", f"{other / own:.1f}x")
+
+
+def noise(channels, seconds, rate):
+    samples = np.random.default_rng(0).standard_normal((channels, seconds * rate), np.float32)
+    return sed.Recording(0.1 * samples.squeeze(), rate)
+
+
+def spatial_features(**options):
+    gcc = sed.GCCPHAT(mic_positions="tetrahedral", **options)
+    return make_union(sed.MelBandEnergy(**options), gcc)
+
+
+def featurizers(options):
+    array, mono = noise(4, 60, 24_000), noise(1, 300, 44_100)
+    union = make_union(sed.MelBandEnergy(), sed.GCCPHAT()).fit([array])
+    compare(
+        "Mel and GCC, 60 s, 4 channels",
+        lambda: union.transform([array]),
+        lambda: baselines.mel_and_gcc(array),
+    )
+    compare(
+        "`MFCCDelta`, 300 s at 44.1 kHz",
+        lambda: sed.MFCCDelta().fit_transform([mono]),
+        lambda: baselines.mfcc_and_deltas(mono),
+    )
+
+
+def scores(options):
+    if options.desed:
+        truth = read_event_table(options.desed / "validation.tsv")
+        found = read_event_table(options.desed / "predictions_th_0.89.tsv")
+        functions = metrics.segment_error_rate, metrics.segment_f1_score, metrics.event_f1_score
+        compare(
+            "Segment and event scores, DESED",
+            lambda: [function(truth, found) for function in functions],
+            baselines.sed_eval_scores(truth, found),
+            repeats=3,
+        )
+
+    def matching(count):
+        sides = [[sed.Events((k + lag, k + 0.5, "a") for k in range(count))] for lag in (0, 0.1)]
+        return lambda: metrics.event_f1_score(*sides)
+
+    compare("Matching 10,000 events, against 100,000", matching(10_000), matching(100_000), 3)
+
+
+def mixtures(options):
+    if options.rooms:
+        data, [(train, _)] = load_rooms(options.rooms, directions=False)
+        X, y = sed.MFCCDelta().fit_transform(data.data[train]), data.target[train]
+        compare(
+            "`GMMEventDetector.fit`, `rooms`",
+            lambda: sed.GMMEventDetector(random_state=0).fit(X, y),
+            lambda: baselines.mixtures_on_all_frames(build_corpus(X, y)),
+            repeats=1,
+        )
+
+
+def training_step(network, batches):
+    """The library's own step, on ready batches."""
+    schedule = Schedule(1, 1, 1e-3, "adamw", "constant")  # the baseline's optimizer
+    net = build_net(network, schedule, torch.device("cpu"), None, 0)
+    return lambda: net.train_step(next(batches))
+
+
+def networks(options):
+    scenes = make_soundscapes(8, n_classes=8, mic_positions="tetrahedral")
+    X, y = spatial_features().fit_transform(scenes.data), scenes.target
+    model = sed.CRNNSELD(max_epochs=0, time_pool=4).fit(X, y)
+    sampler = BatchSampler(
+        build_corpus(X, y), model.batch_size, model.block_frames_, 0, augment=True, directions=True
+    )
+    streams, target = sampler()
+    batch = [*map(torch.from_numpy, streams)], {k: torch.from_numpy(v) for k, v in target.items()}
+    pair = model.sed_module_, model.sel_module_
+    plain = [baselines.plain_step(baselines.plain_crnn(n), batch) for n in pair]
+    own = [training_step(network, cycle([batch])) for network in pair]
+    compare(
+        "`CRNNSELD`, a step of each network",
+        lambda: [step() for step in own],
+        lambda: [step() for step in plain],
+        repeats=30,
+    )
+
+    config = {"n_inputs": 60, "n_classes": 50, "hidden_size": 128, "head_size": 4, "time_pool": 1}
+    network = MultiLabelLSTM.seeded(config, 0)
+    target = {"valid": torch.ones(16, 128), "activity": torch.zeros(16, 128, 50)}
+    batch = [torch.randn(16, 1, 128, 60)], target
+    compare(
+        "`MultiLabelLSTMDetector`, a step with 50 labels",
+        training_step(network, cycle([batch])),
+        baselines.plain_step(baselines.looped_lstm(network), batch),
+        repeats=15,
+    )
+
+
+def search(options):
+    scenes = make_soundscapes(8, mic_positions="tetrahedral")
+    grid = [{f"seld__{k}": [v] for k, v in condition.items()} for condition in CONDITIONS.values()]
+    one_fold, counts = [(range(6), range(6, 8))], []
+
+    def run(memory):
+        network = sed.CRNNSELD(max_epochs=2, memory=memory, random_state=0)
+        model = Pipeline([("features", spatial_features(memory=memory)), ("seld", network)])
+        with (
+            mock.patch.object(_neural, "train", wraps=_neural.train) as train,
+            mock.patch.object(_base, "_compute", wraps=_base._compute) as compute,
+        ):
+            GridSearchCV(model, grid, cv=one_fold, refit=False).fit(scenes.data, scenes.target)
+        counts.append((train.call_count, compute.call_count / 2 / len(scenes.data)))
+
+    with tempfile.TemporaryDirectory() as cache:
+        compare("Seven conditions with `memory=`", lambda: run(cache), lambda: run(None), 1)
+    titles = "Trainings a fold", "Times a file's features are computed"
+    for title, own, other in zip(titles, *counts, strict=True):
+        print_row(title, f"{own:g}", f"{other:g}", "")
+
+
+def main():
+    parts = {f.__name__: f for f in (featurizers, scores, mixtures, networks, search)}
+    arguments = parser(__doc__)
+    arguments.add_argument("--desed", type=Path, help="validation.tsv, predictions_th_0.89.tsv")
+    arguments.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    options = arguments.parse_args()
+    print_hardware()
+    print_header("Path", "Ours", "Baseline", "Ratio")
+    for name in options.only:
+        parts[name](options)
+
+
+if __name__ == "__main__":
+    main()
