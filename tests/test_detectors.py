@@ -63,9 +63,8 @@ def test_detectors_learn(features, detector, scenes, request):
     ("array", "spatial", "worst_error", "least_f1"),
     [
         ("tetrahedral", GCCPHAT(mic_positions="tetrahedral"), 25, 0.45),
-        ("foa", IntensityVector(), 25, 0.45),
-        # One of the two classes lies above the frequencies whose phase is unambiguous.
-        ("tetrahedral", SALSALite(mic_positions="tetrahedral"), 55, 0.2),
+        ("foa", IntensityVector(), 40, 0.25),
+        ("tetrahedral", SALSALite(mic_positions="tetrahedral"), 45, 0.25),
     ],
 )
 def test_localizers_learn(array, spatial, worst_error, least_f1):

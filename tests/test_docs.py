@@ -19,7 +19,8 @@ from sklearn_sed.detectors._neural import NeuralDetector
 from sklearn_sed.io import read_event_table, write_event_table, write_events
 from sklearn_sed.nn._training import Schedule
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# The speed page needs other computers; test_cluster.py runs its like on this one.
+PAGES = [ROOT / "README.md", *sorted(p for p in ROOT.glob("docs/*.md") if p.stem != "speed")]
 pytestmark = pytest.mark.filterwarnings("ignore:.*non-interactive")
 
 
@@ -48,8 +49,7 @@ def users_folder(corpus, scenes, tmp_path, monkeypatch):
 def test_python_blocks(page):
     names = {}
     for code in blocks(page, "python"):
-        if "distributed" not in code:  # needs other computers; test_cluster.py has its like
-            exec(code, names)
+        exec(code, names)
     assert any(getattr(v, "__module__", "").startswith("sklearn_sed") for v in names.values())
 
 

@@ -214,3 +214,8 @@ def test_vectors_are_not_read_as_angles(write):
     with pytest.raises(AnnotationError, match="dcase_cartesian"):
         read_events(write("1,0,0,0.6,-0.8,0\n"), "dcase_polar")
     assert read_events(write("1,0,0,1,0,1.5\n"), "dcase_polar")[0].azimuth == 1
+
+
+def test_a_label_like_a_file_name_beside_a_semicolon(write):
+    path = write('filename,onset,offset,label\n0.wav,0,1,";"\n0.wav,0,1,a.wav\n')
+    assert [event.label for event in read_event_table(path)["0.wav"]] == [";", "a.wav"]

@@ -106,6 +106,9 @@ def _describe_streams(layout: Layout) -> list[dict[str, Any]]:
             "bins": bins,
             "channels": channels,
             "banded": kind in ("mel", "intensity", "salsa"),
+            "levels": 0
+            if only_levels
+            else {"mel": channels, "salsa": channels // 2 + 1}.get(kind, 0),
             "spatial": only_levels or kind not in ("mel", "mfcc"),
         }
         for (bins, channels), kind in zip(layout.shapes, kinds, strict=True)

@@ -112,7 +112,9 @@ def from_first_row(rows: list[Row], format: str | None) -> Columns | None:
     sample = next((row for row in rows if _time_pair(row) is not None), None)
     if sample is None:
         is_file_list = bool(rows) and all(is_audio_name(row.cells[0]) for row in rows)
-        is_file_list &= not any(is_time(cell) for row in rows for cell in row.cells)
+        # Split at the wrong separator, an event's row can pass for one long file name.
+        parts = (part for row in rows for cell in row.cells for part in re.split("[,;\t]", cell))
+        is_file_list &= not any(map(is_time, parts))
         return Columns({"filename": 0, "onset": 2, "offset": 3}) if is_file_list else None
     first = _time_pair(sample) or 0
     if format == "sonic_visualiser":

@@ -24,7 +24,8 @@ class CRNN(Network):
         Each stream's ``bins`` and ``channels``, and two flags. A ``banded`` stream's bins are
         frequency bands, which get 2-D convolutions; in the others, such as GCC lags or an
         embedding, each bin has its own meaning and becomes an input channel. The direction head
-        reads the ``spatial`` streams.
+        reads the ``spatial`` streams, except their first ``levels`` channels, which say how loud
+        each band is.
     n_classes : int
     output : {"activity", "direction"}
     filters : sequence of int
@@ -68,8 +69,8 @@ class CRNN(Network):
         if output == "activity":
             self.head = nn.Linear(2 * hidden_size, n_classes)
         else:
-            evidence_size = sum(s["bins"] * s["channels"] for s in streams if s["spatial"])
-            self.head = DirectionHead(2 * hidden_size, evidence_size, n_classes)
+            size = sum(s["bins"] * (s["channels"] - s["levels"]) for s in streams if s["spatial"])
+            self.head = DirectionHead(2 * hidden_size, size, n_classes)
 
     def set_prior(self, logits: torch.Tensor) -> None:
         if self.config["output"] == "activity":
@@ -99,12 +100,21 @@ class CRNN(Network):
         return self.bgru(self.dropout(torch.cat(parts, -1)))
 
     def _evidence(self, streams: Sequence[torch.Tensor]) -> torch.Tensor:
-        averages = [
-            nn.functional.avg_pool2d(stream, (self.config["time_pool"], 1), ceil_mode=True)
-            for stream, kind in zip(streams, self.config["streams"], strict=True)
-            if kind["spatial"]
-        ]
-        return torch.cat([part.transpose(1, 2).flatten(2) for part in averages], dim=2)
+        kinds, parts = self.config["streams"], []
+        levels = {
+            kind["bins"]: stream[:, : kind["levels"]].mean(dim=1, keepdim=True)
+            for stream, kind in zip(streams, kinds, strict=True)
+            if kind["levels"]
+        }
+        for stream, kind in zip(streams, kinds, strict=True):
+            if kind["spatial"]:
+                part = stream[:, kind["levels"] :]
+                if kind["banded"] and kind["bins"] in levels:
+                    # A quiet band's direction is that of the noise.
+                    part = part * nn.functional.softplus(levels[kind["bins"]], beta=3)
+                part = nn.functional.avg_pool2d(part, (self.config["time_pool"], 1), ceil_mode=True)
+                parts.append(part.transpose(1, 2).flatten(2))
+        return torch.cat(parts, dim=2)
 
     def _unpool(self, y: torch.Tensor) -> torch.Tensor:
         pool = self.config["time_pool"]
