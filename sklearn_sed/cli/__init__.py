@@ -241,7 +241,7 @@ def score(
 
 @app.command()
 def demo(
-    epochs: Annotated[int, Option(min=1, help="Training length of each network.")] = 15,
+    epochs: Annotated[int, Option(min=1, help="Training length of each network.")] = 12,
 ) -> None:
     """Cross-validate detectors and search transfer options on synthetic scenes."""
     with user_errors():
