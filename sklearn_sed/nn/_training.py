@@ -91,6 +91,7 @@ def build_net(
 ) -> _Net:
     """Wrap the network. No ``module__`` argument: skorch would then reset the weights."""
     network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    precision = reduced_precision(device)
     net = _Net(
         network,
         criterion=FrameLoss,
@@ -98,7 +99,8 @@ def build_net(
         optimizer__weight_decay=0.0 if schedule.optimizer == "adam" else WEIGHT_DECAY,
         # Orthogonal steps would tie the labels' heads to each other.
         optimizer__param_groups=[("head*", {"orthogonal": False})],
-        optimizer__fused=device.type != "mps",
+        # The scaler leaves an overflowed float16 step to a fused optimizer, and Muon would take it.
+        optimizer__fused=device.type != "mps" and precision != torch.float16,
         lr=schedule.learning_rate,
         max_epochs=schedule.epochs,
         train_split=None,
@@ -106,8 +108,8 @@ def build_net(
         device=device,
         verbose=verbose > 1,
     ).initialize()
-    net.schedule, net.precision = schedule, reduced_precision(device)
-    net.scaler = torch.amp.GradScaler(enabled=net.precision == torch.float16)
+    net.schedule, net.precision = schedule, precision
+    net.scaler = torch.amp.GradScaler(enabled=precision == torch.float16)
     return net
 
 
