@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -55,13 +55,11 @@ def cross_validate(pipeline: Pipeline, data: Any, folds: int) -> Outcome:
     folds = min(folds, len(set(data.groups)))
     if folds < 2:
         raise InputError("Cross-validation needs at least two recordings, in two groups.")
-    homes = Counter(
-        label
-        for label, _ in {
-            (e.label, g) for t, g in zip(data.target, data.groups, strict=True) for e in t
-        }
-    )
-    _name_hopeless([c for c in data.classes if homes[c] == 1], "in one group only")
+    homes = defaultdict(set)
+    for events, group in zip(data.target, data.groups, strict=True):
+        for event in events:
+            homes[event.label].add(group)
+    _name_hopeless([c for c in data.classes if len(homes[c]) == 1], "in one group only")
     name = type(pipeline[-1]).__name__
     note(f"Training {name} {folds} times.")
     # Featurizers learn nothing from the labels, only a sample rate that suits every fold.

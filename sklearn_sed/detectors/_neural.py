@@ -19,7 +19,7 @@ from .._validation import (
     check_number,
     n_frames,
 )
-from ..nn._devices import resolve_device
+from ..nn._devices import prediction_device, resolve_device
 from ..nn._inference import infer
 from ..nn._network import Network
 from ..nn._training import Schedule, train
@@ -128,10 +128,7 @@ class NeuralDetector(Detector):
             self.layout_.standardize(batch)
             return batch
 
-        # A model trained with device="cuda" must still predict on a machine without one.
-        has_device = "cuda" not in str(self.device) or torch.cuda.is_available()
-        has_device &= "mps" not in str(self.device) or torch.backends.mps.is_available()
-        device = resolve_device(self.device if has_device else "cpu")
+        device = prediction_device(self.device)
         outputs: dict[str, np.ndarray] = {}
         for name in self._networks:
             network = getattr(self, name)

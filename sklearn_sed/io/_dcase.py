@@ -64,8 +64,9 @@ def _are_vectors(rows: list[Row]) -> bool:
     """Six cells end in x, y, z in some years, and in azimuth, elevation, distance in others."""
     if not rows or len(rows[0].cells) != 6:
         return False
-    ends = np.array([[to_number(cell, "each cell") for cell in row.cells[3:]] for row in rows])
-    return bool(np.abs(ends).max() <= 2 and (ends[:, :2] % 1).any())
+    # Lazily: a real polar file gives itself away in its first rows.
+    is_small = all(abs(to_number(cell, "each cell")) <= 2 for row in rows for cell in row.cells[3:])
+    return is_small and any(to_number(c, "each cell") % 1 for row in rows for c in row.cells[3:5])
 
 
 def _parse(row: Row, format: str) -> tuple[int, int | None, Step]:

@@ -11,12 +11,21 @@ from ..exceptions import InputError
 
 def resolve_device(device: str | torch.device) -> torch.device:
     """Turn ``"auto"`` into CUDA, MPS or the CPU, and check that any other choice exists."""
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
-    available = [kind for kind, found in present.items() if found] + ["cpu"]
+    available = [kind for kind, found in _gpus().items() if found] + ["cpu"]
     name = available[0] if device == "auto" else str(device)
     if name.partition(":")[0] not in available:
         raise InputError(f"device={device!r} isn't available here. Use 'auto' or {available}.")
     return torch.device(name)
+
+
+def prediction_device(device: str | torch.device) -> torch.device:
+    """A model trained with ``device="cuda"`` must still predict on a machine without one."""
+    is_usable = _gpus().get(str(device).partition(":")[0], True)
+    return resolve_device(device if is_usable else "cpu")
+
+
+def _gpus() -> dict[str, bool]:
+    return {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
 
 
 def reduced_precision(device: torch.device) -> torch.dtype | None:

@@ -163,7 +163,7 @@ class _Net(NeuralNet):
         self.scaler.scale(loss).backward()
         self.scaler.unscale_(self.optimizer_)
         self.notify("on_grad_computed", named_parameters=list(self.module_.named_parameters()))
-        torch.nn.utils.clip_grad_norm_(self.module_.parameters(), 1.0, foreach=None)
+        torch.nn.utils.clip_grad_norm_(self.module_.parameters(), 1.0)
         self.scaler.step(self.optimizer_)
         self.scaler.update()
         self.steps += 1
