@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._limits import MAX_CHANNELS
+from ._utils import MAX_CHANNELS
 from .exceptions import InputError
 
 SPEED_OF_SOUND = 343.0

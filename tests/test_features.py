@@ -4,8 +4,7 @@ import pytest
 import soundfile
 import soxr
 from helpers import SHARED, needs_shared, plane_wave
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from sklearn_sed import (
     GCCPHAT,

@@ -2,13 +2,12 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from sklearn_sed import Event, Events, FrameScores
-from sklearn_sed._decoding import Decoding, decode_class
-from sklearn_sed._spans import to_spans
+from sklearn_sed._core import to_spans
 from sklearn_sed.geometry import to_vector
+from sklearn_sed.runtime import Decoding, decode_class
 
 RAW = Decoding(0.5, 0, 0, 0)
 

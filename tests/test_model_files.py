@@ -4,8 +4,7 @@ import joblib
 import numpy as np
 import pytest
 from helpers import DATA, same_scores, tiny
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from safetensors import safe_open
 from safetensors.numpy import save_file
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 import torch
 from helpers import same_scores, same_weights, tiny
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from joblib import Parallel, delayed
 from skorch.callbacks import Callback, EarlyStopping
 

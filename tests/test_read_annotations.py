@@ -1,7 +1,6 @@
 import pytest
 from helpers import SHARED, needs_shared
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from sklearn_sed import Event, Events
 from sklearn_sed.exceptions import AnnotationError

@@ -5,10 +5,10 @@ from sklearn.model_selection import GroupKFold, KFold, cross_validate
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from sklearn_sed import Events, FrameScores, GMMEventDetector, MFCCDelta, TunedDetectorCV
-from sklearn_sed._decoding import Decoding
 from sklearn_sed.detectors._tuning import DecodingSearch
 from sklearn_sed.exceptions import InputError
 from sklearn_sed.metrics import sed_scorers
+from sklearn_sed.runtime import Decoding
 
 
 @pytest.fixture

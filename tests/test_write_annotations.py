@@ -3,8 +3,7 @@ import os
 from dataclasses import replace
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from sklearn_sed import Event, Events
 from sklearn_sed.exceptions import AnnotationError

@@ -10,24 +10,21 @@ from typing import Any
 
 import typer
 
+from .._utils import spelling
 from ..exceptions import InputError, TrainingError
 
-# The library's messages name its parameters.
-_FLAGS = {
-    "with label_column": "with --label-column",
-    "with default_label": "with --default-label",
-    "set annotations": "set --annotations",
-    "set format": "set --format",
-    "set unlabelled": "set --unlabelled",
-    "Give classes": "Give --classes",
-    "again with sample_rate": "again with --set sample_rate",
-}
+# Parameters that have no option of their own.
+_THROUGH_SET = frozenset(["sample_rate", "fmax", "mic_positions", "max_delay", "weights"])
+
+
+def _as_option(parameter: str) -> str:
+    return f"--set {parameter}" if parameter in _THROUGH_SET else f"--{parameter.replace('_', '-')}"
 
 
 @contextmanager
 def user_errors() -> Iterator[None]:
     """Turn what a user can put right into one line, without a traceback."""
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), spelling(_as_option):
         warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
         try:
             yield
@@ -42,8 +39,6 @@ def user_errors() -> Iterator[None]:
 def note(message: str) -> None:
     from tqdm import tqdm
 
-    for parameter, flag in _FLAGS.items():
-        message = message.replace(parameter, flag)
     tqdm.write(printable(message), file=sys.stderr)
 
 

@@ -10,9 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from .._audio import find_audio, open_audio
-from .._events import Events
-from .._progress import progress
-from .._validation import check_choice
+from .._core import Events
+from .._utils import check_choice, progress
 from ..exceptions import InputError, MissingFileError
 from ..io import write_event_table, write_events
 from ..io._dcase import DCASE_FORMATS, class_number

@@ -11,9 +11,8 @@ from sklearn.base import clone
 from sklearn.model_selection import GroupKFold
 from sklearn.pipeline import Pipeline
 
-from .._events import Events
-from .._frames import FrameScores
-from .._progress import progress
+from .._core import Events, FrameScores
+from .._utils import progress
 from ..detectors._corpus import fingerprint
 from ..exceptions import InputError
 from ._console import counted, note

@@ -8,7 +8,7 @@ from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
-from .._events import Event, Events
+from .._core import Event, Events
 
 
 class Journal:

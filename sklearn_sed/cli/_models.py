@@ -13,13 +13,12 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline, make_union
 
 from .._audio import open_audio
-from .._decoding import Decoding
-from .._unwrap import final_detector
-from .._validation import check_choice
+from .._utils import check_choice, final_detector
 from ..detectors import CRNNSELD, CRNNDetector, GMMEventDetector, MultiLabelLSTMDetector
 from ..exceptions import InputError
 from ..features import GCCPHAT, IntensityVector, MelBandEnergy, MFCCDelta
 from ..model_files import load_model, save_model
+from ..runtime import Decoding
 from ._console import note, say
 
 MODELS: dict[str, Any] = {

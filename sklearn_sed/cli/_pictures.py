@@ -7,8 +7,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from .._atomic import atomic_path
-from .._events import Events
+from .._core import Events
+from .._utils import atomic_path
 from ..exceptions import InputError
 from ._data import files_for, refuse_overwrite
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from .._events import Events
+from .._core import Events
 from ..metrics import (
     bootstrap_score,
     class_report,
@@ -79,7 +80,10 @@ class Scoring:
         }
 
 
-def show(report: dict[str, Any]) -> None:
+def print_report(report: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(report, indent=2))
+        return
     recordings = counted(report["recordings"], "recording")
     say(f"{report.get('method', 'Scores')}, pooled over {recordings}.")
     rows = [

@@ -6,8 +6,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from .._audio import find_files
-from .._events import Events
+from .._core import Events
+from .._utils import find_files
 from ..exceptions import AnnotationError
 from ..io._grid import NoTableError
 from ..io._pairing import ANNOTATION_SUFFIXES, pair_annotations

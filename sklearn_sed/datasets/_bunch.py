@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Bunch
 
-from .._events import Events, sorted_labels
-from .._validation import object_array
+from .._core import Events, sorted_labels
+from .._utils import object_array
 
 
 def dataset(data: Sequence[Any], target: Sequence[Events], groups: Any, **extras: Any) -> Bunch:

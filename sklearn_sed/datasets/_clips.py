@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from .._audio import Reader, find_audio, open_audio
+from .._utils import PathLike
 from ..exceptions import AudioError, InputError
-from ..io._grid import PathLike
 
 _FRAME = 0.01
 _AUDIBLE = 1e-3  # power, as a share of the loudest frame's

@@ -10,10 +10,9 @@ from typing import Any
 from sklearn.utils import Bunch
 
 from .._audio import find_audio, open_audio
-from .._events import Events, Label
-from .._validation import check_choice, check_within
+from .._core import Events, Label, check_within
+from .._utils import PathLike, check_choice
 from ..exceptions import AnnotationError, InputError
-from ..io._grid import PathLike
 from ..io._pairing import pair_annotations
 from ._bunch import dataset
 from ._groups import find_groups

@@ -8,12 +8,11 @@ from pathlib import Path
 
 from sklearn.utils import Bunch
 
-from .._audio import find_audio, find_files
-from .._events import Events, Label
-from .._validation import check_choice
+from .._audio import find_audio
+from .._core import Events, Label
+from .._utils import PathLike, check_choice, find_files
 from ..exceptions import AnnotationError, InputError, MissingFileError
 from ..io import read_event_table, read_events
-from ..io._grid import PathLike
 from ._bunch import dataset
 
 

@@ -9,14 +9,10 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Bunch
 
-from .._decoding import in_time_order
-from .._events import Event, Events
-from .._progress import progress
-from .._recording import Recording
-from .._validation import check_count, check_number, draw_seeds
+from .._core import Event, Events, Recording, in_time_order
+from .._utils import PathLike, check_count, check_number, draw_seeds, progress
 from ..exceptions import InputError
 from ..geometry import resolve_positions, to_vector
-from ..io._grid import PathLike
 from ._acoustics import FreeField, Room
 from ._bunch import dataset
 from ._clips import deal_clips, load_clip

@@ -10,21 +10,21 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from .._decoding import Decoding, decode_class, in_time_order
-from .._events import Events, Label
-from .._frames import FrameScores
-from .._progress import progress
-from .._validation import (
+from .._core import (
+    Events,
+    FrameScores,
+    Label,
     Streams,
     as_list,
-    check_number,
     check_streams,
     check_targets,
+    in_time_order,
     name_of,
-    object_array,
 )
+from .._utils import check_number, object_array, progress
 from ..exceptions import InputError, LeakageWarning
 from ..metrics import segment_f1_score
+from ..runtime import Decoding, decode_class
 from ._corpus import Corpus, Timing, build_corpus, fingerprint
 from ._layout import Layout
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._validation import Streams
+from .._core import Streams
 from ..features._augment import Augmenter, Crops
 from ..nn._training import Batch
 from ._corpus import Corpus

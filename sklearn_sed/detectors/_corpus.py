@@ -10,9 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from .._events import Events, Label, sorted_labels
-from .._spans import Spans, to_spans
-from .._validation import Streams, check_streams, check_targets, n_frames, name_of
+from .._core import (
+    Events,
+    Label,
+    Spans,
+    Streams,
+    check_streams,
+    check_targets,
+    n_frames,
+    name_of,
+    sorted_labels,
+    to_spans,
+)
 from ..exceptions import InputError
 from ._layout import Layout, measure_layout
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._validation import draw_seeds
+from .._utils import draw_seeds
 from ._corpus import Corpus
 from ._crnn_base import CRNNBase
 

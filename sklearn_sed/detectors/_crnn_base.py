@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from .._validation import check_count
+from .._utils import check_count
 from ..exceptions import InputError
 from ..nn import CRNN
 from ..nn._network import Network

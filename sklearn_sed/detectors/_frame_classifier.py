@@ -9,8 +9,8 @@ from scipy.special import expit, logit
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 
-from .._progress import progress
-from .._validation import Streams, check_count, draw_seeds, n_frames
+from .._core import Streams, n_frames
+from .._utils import check_count, draw_seeds, progress
 from ..exceptions import InputError
 from ._base import Detector
 from ._corpus import Corpus

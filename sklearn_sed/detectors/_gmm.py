@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from .._decoding import Decoding
-from .._progress import progress
-from .._validation import Streams, check_choice, check_count, check_number, draw_seeds, n_frames
+from .._core import Streams, n_frames
+from .._utils import check_choice, check_count, check_number, draw_seeds, progress
+from ..runtime import Decoding
 from ._base import Detector
 from ._corpus import Corpus, Timing
 from ._layout import blocks

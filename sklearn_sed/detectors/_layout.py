@@ -7,8 +7,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from .._frames import Recipe
-from .._validation import Streams, n_frames, name_of, same_rate
+from .._core import Recipe, Streams, n_frames, name_of, same_rate
 from ..exceptions import InputError
 
 BLOCK_FRAMES = 4096

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._validation import check_count, draw_seeds
+from .._utils import check_count, draw_seeds
 from ..nn import MultiLabelLSTM
 from ._corpus import Corpus
 from ._neural import NeuralDetector

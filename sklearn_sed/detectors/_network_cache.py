@@ -12,7 +12,7 @@ import joblib
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
-from .._atomic import atomic_path
+from .._utils import atomic_path
 from .._version import __version__
 from ..nn._network import Network
 from ._corpus import Corpus

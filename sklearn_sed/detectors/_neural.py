@@ -10,19 +10,13 @@ import numpy as np
 import torch
 from scipy.special import logit
 
-from .._decoding import Decoding
-from .._validation import (
-    Streams,
-    cache_folder,
-    check_choice,
-    check_count,
-    check_number,
-    n_frames,
-)
+from .._core import Streams, n_frames
+from .._utils import cache_folder, check_choice, check_count, check_number
 from ..nn._devices import prediction_device, resolve_device
 from ..nn._inference import infer
 from ..nn._network import Network
 from ..nn._training import Schedule, train
+from ..runtime import Decoding
 from ._base import Detector
 from ._batches import BatchSampler, crop
 from ._corpus import Corpus, Timing

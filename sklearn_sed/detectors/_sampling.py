@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._spans import expand
+from .._utils import expand
 from ._corpus import Corpus
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._validation import check_streams, check_targets, draw_seeds
+from .._core import check_streams, check_targets
+from .._utils import draw_seeds
 from ..exceptions import InputError
 from ..metrics import seld_scores
 from ..nn._network import Network

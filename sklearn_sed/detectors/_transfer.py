@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from torch import nn
 
-from .._events import Label
-from .._unwrap import final_detector
+from .._core import Label
+from .._utils import final_detector
 from ..exceptions import InputError
 
 

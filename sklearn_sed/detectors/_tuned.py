@@ -10,11 +10,11 @@ from sklearn.model_selection import GroupKFold, KFold, check_cv
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
-from .._decoding import Decoding
-from .._unwrap import final_detector
-from .._validation import as_list, check_choice, check_count, object_array, to_events
+from .._core import as_list, to_events
+from .._utils import check_choice, check_count, final_detector, object_array
 from ..exceptions import InputError
 from ..metrics import sed_scorers, seld_scorers
+from ..runtime import Decoding
 from ._base import Detector
 from ._tuning import DecodingSearch
 

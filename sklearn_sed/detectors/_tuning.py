@@ -8,10 +8,9 @@ from itertools import chain
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from .._decoding import Decoding, decode_class
-from .._events import Event, Events, Label
-from .._frames import FrameScores
-from .._validation import object_array
+from .._core import Event, Events, FrameScores, Label
+from .._utils import object_array
+from ..runtime import Decoding, decode_class
 
 MIN_EVENTS = 15  # a class with fewer, or in fewer than MIN_RECORDINGS, follows the others
 MIN_RECORDINGS = 3

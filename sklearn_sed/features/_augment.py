@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._cepstrum import dct_matrix, deltas
-from .._frames import Recipe
+from .._core import Recipe
+from ._cepstrum import dct_matrix, deltas
 from ._swaps import swap, valid_symmetries
 
 GAIN_DB = 6.0

@@ -16,11 +16,15 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
 from .._audio import Audio, Reader, open_audio
-from .._frames import Features, Recipe
-from .._limits import MAX_SAMPLE_RATE
-from .._progress import progress
-from .._recording import Recording
-from .._validation import as_list, cache_folder, check_count, check_number, object_array
+from .._core import Features, Recipe, Recording, as_list
+from .._utils import (
+    MAX_SAMPLE_RATE,
+    cache_folder,
+    check_count,
+    check_number,
+    object_array,
+    progress,
+)
 from ..exceptions import AudioError, InputError
 from ._cache import Allocate, cached_features
 from ._spectra import spectra

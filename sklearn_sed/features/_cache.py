@@ -14,10 +14,9 @@ from typing import Any
 
 import numpy as np
 
-from .._atomic import atomic_path
 from .._audio import Audio
-from .._frames import Features, Recipe
-from .._recording import Recording
+from .._core import Features, Recipe, Recording
+from .._utils import atomic_path
 from .._version import __version__
 from ..exceptions import MissingFileError
 

@@ -10,8 +10,8 @@ import numpy as np
 import torch
 
 from .._audio import Audio
-from .._frames import Recipe
-from .._validation import check_count, check_number
+from .._core import Recipe
+from .._utils import check_count, check_number
 from ..exceptions import AudioError, InputError
 from ..geometry import SPEED_OF_SOUND, aperture, resolve_positions
 from ._base import Convert, Featurizer, require_array

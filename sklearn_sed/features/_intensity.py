@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from .._audio import Audio
-from .._frames import Recipe
+from .._core import Recipe
 from ._base import Convert, Featurizer, with_bands
 from ._spectra import mel_bank, power
 

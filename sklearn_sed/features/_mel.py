@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from .._audio import Audio
-from .._frames import Recipe
+from .._core import Recipe
 from ._base import Convert, Featurizer, with_bands
 from ._spectra import decibels, mel_bank, power
 

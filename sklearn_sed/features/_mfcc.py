@@ -9,11 +9,11 @@ import numpy as np
 import torch
 
 from .._audio import Audio
-from .._cepstrum import dct_matrix, deltas
-from .._frames import Recipe
-from .._validation import check_count
+from .._core import Recipe
+from .._utils import check_count
 from ..exceptions import InputError
 from ._base import Convert, Featurizer, with_bands
+from ._cepstrum import dct_matrix, deltas
 from ._spectra import decibels, mel_bank, power
 
 

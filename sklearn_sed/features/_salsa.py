@@ -9,8 +9,8 @@ from typing import Any
 import torch
 
 from .._audio import Audio
-from .._frames import Recipe
-from .._validation import check_number
+from .._core import Recipe
+from .._utils import check_number
 from ..geometry import SPEED_OF_SOUND, aperture, resolve_positions
 from ._base import Convert, Featurizer, require_array, with_bands
 from ._delays import covering_delay, observed_delay

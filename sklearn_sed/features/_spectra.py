@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 import torch
 
-from .._frames import Recipe
+from .._core import Recipe
 from ..exceptions import InputError
 
 POWER_FLOOR = 1e-10

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._frames import Recipe
+from .._core import Recipe
 from ..geometry import ambisonic_symmetries, array_symmetries
 
 Symmetry = tuple[np.ndarray, np.ndarray]

@@ -1,29 +1,6 @@
 """Reading and writing annotations and models."""
 
-from __future__ import annotations
+import lazy_loader
 
-from typing import TYPE_CHECKING, Any
-
-from ._read import read_event_table, read_events
-from ._write import write_event_table, write_events
-
-if TYPE_CHECKING:
-    from ..model_files import load_model, save_model
-
-__all__ = [
-    "load_model",
-    "read_event_table",
-    "read_events",
-    "save_model",
-    "write_event_table",
-    "write_events",
-]
-
-
-def __getattr__(name: str) -> Any:
-    # Model files need the estimators, and so torch; annotations must load without it.
-    if name in ("load_model", "save_model"):
-        from importlib import import_module
-
-        return getattr(import_module("sklearn_sed.model_files"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+# The names are in __init__.pyi. Models need torch, and annotations must load without it.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -10,13 +10,12 @@ from typing import Any
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from .._events import Event, Events, Label
-from .._label_frames import LABEL_RATE, to_label_frames
-from .._limits import MAX_TIME
+from .._core import LABEL_RATE, Event, Events, Label, to_label_frames
+from .._utils import MAX_TIME, PathLike
 from ..exceptions import AnnotationError, InputError
 from ..geometry import angle_between, to_angles, to_vector
 from ._cells import is_time, to_number
-from ._grid import PathLike, Row, at_row, read_rows
+from ._grid import Row, at_row, read_rows
 
 DCASE_FORMATS = ("dcase_polar", "dcase_cartesian")
 _MAX_SOURCES = 100
@@ -132,7 +131,7 @@ def frame_rows(
 ) -> list[list[Any]]:
     """Return rows of frame, class, track and direction, as the challenge takes them."""
     numbers = [class_number(event.label, classes, name) for event in events]
-    owner, frame, azimuth, elevation = to_label_frames(events, name)
+    owner, frame, azimuth, elevation, _ = to_label_frames(events, name)
     places = np.column_stack([azimuth, elevation])
     if format == "dcase_cartesian":
         places = to_vector(azimuth, elevation)

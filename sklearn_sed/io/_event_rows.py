@@ -5,11 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any
 
-from .._events import Event
+from .._core import Event
+from .._utils import PathLike
 from ..exceptions import AnnotationError, InputError
 from ._cells import check_one_decimal_mark, is_absent, is_time, to_number, to_seconds, unescape
 from ._columns import Columns, find_header, from_first_row, from_header, is_audio_name
-from ._grid import NoTableError, PathLike, Row, at_row, read_rows
+from ._grid import NoTableError, Row, at_row, read_rows
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from .._limits import MAX_TABLE_BYTES, MAX_TABLE_CELLS, MAX_TABLE_COLUMNS
+from .._utils import MAX_TABLE_BYTES, MAX_TABLE_CELLS, MAX_TABLE_COLUMNS, PathLike
 from ..exceptions import AnnotationError, InputError, MissingFileError
 
-PathLike = str | os.PathLike[str]
 _SEPARATORS = ("\t", ";", ",", "|", " ")
 _PROBED_LINES = 60
 _RULER = re.compile(r"[-=`]{3,}|")  # under a header, or around a pasted table

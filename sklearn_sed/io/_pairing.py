@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .._audio import find_files
-from .._events import Events
+from .._core import Events
+from .._utils import find_files
 from ..exceptions import AnnotationError
 from ._columns import Columns
 from ._event_rows import Entry

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from .._events import Event, Events, Label
-from .._validation import check_choice
+from .._core import Event, Events, Label
+from .._utils import PathLike, check_choice
 from ..exceptions import AnnotationError
 from ._columns import Columns
 from ._dcase import DCASE_FORMATS, read_frames
 from ._event_rows import Entry, read_entries
-from ._grid import PathLike, Row
+from ._grid import Row
 
 ROW_FORMATS = ("csv", "tsv", "desed", "raven", "audacity", "tut", "sonic_visualiser")
 FORMATS = (*ROW_FORMATS, "dcase_2019", *DCASE_FORMATS)

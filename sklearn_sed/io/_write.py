@@ -9,13 +9,11 @@ from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
-from .._atomic import atomic_path
-from .._events import FIELDS, Event, Events, Label
-from .._validation import check_choice, to_events
+from .._core import FIELDS, Event, Events, Label, to_events
+from .._utils import PathLike, atomic_path, check_choice
 from ..exceptions import AnnotationError, InputError
 from ._cells import escape
 from ._dcase import DCASE_FORMATS, frame_rows
-from ._grid import PathLike
 from ._read import FORMATS
 
 TABLE_FORMATS = ("csv", "tsv", "desed", "raven", "tut")

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._validation import as_list, check_count, check_number, draw_seeds
+from .._core import as_list
+from .._utils import check_count, check_number, draw_seeds
 from ..exceptions import InputError
 from ._detection import (
     error_rate,

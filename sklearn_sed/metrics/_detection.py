@@ -13,11 +13,8 @@ import numpy as np
 from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
-from .._events import Label
-from .._label_frames import covered_cells
-from .._limits import MAX_EVENT_PAIRS, TOLERANCE
-from .._spans import expand
-from .._validation import check_choice, check_number
+from .._core import Label, covered_cells
+from .._utils import MAX_EVENT_PAIRS, TOLERANCE, check_choice, check_number, expand
 from ..exceptions import InputError
 from ._pairs import Pairs, pair_up, ratio
 

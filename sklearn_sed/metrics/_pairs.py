@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._events import Event, Events, Label, sorted_labels
-from .._validation import as_list, to_events
+from .._core import Event, Events, Label, as_list, sorted_labels, to_events
 from ..exceptions import InputError
 
 

@@ -7,11 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .._events import Events, Label
-from .._frames import FrameScores
-from .._limits import TOLERANCE
-from .._spans import expand
-from .._validation import check_number
+from .._core import Events, FrameScores, Label
+from .._utils import TOLERANCE, check_number, expand
 from ..exceptions import InputError
 from ._pairs import align, scored_classes
 

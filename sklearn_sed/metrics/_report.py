@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from .._events import Label
+from .._core import Label
 from ._detection import event_counts, f1, segment_counts
 from ._pairs import pair_up, ratio
 from ._seld import seld_counts, summarize

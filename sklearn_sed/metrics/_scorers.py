@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from .._events import Label
+from .._core import Label
 from ._detection import segment_error_rate, segment_f1_score
 from ._seld import localization_error, localization_recall, seld_scores
 

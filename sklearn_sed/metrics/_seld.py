@@ -8,10 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from .._events import Label
-from .._label_frames import LABEL_RATE, to_label_frames
-from .._limits import MAX_TIME, TOLERANCE
-from .._validation import check_choice, check_number
+from .._core import LABEL_RATE, Label, to_label_frames
+from .._utils import MAX_TIME, TOLERANCE, check_choice, check_number
 from ..exceptions import InputError
 from ..geometry import angle_between, to_vector
 from ._pairs import Pairs, Table, pair_up, ratio
@@ -159,7 +157,7 @@ class _Sources:
             r for r, e in zip(table.recording, table.events, strict=True) if e.azimuth is None
         )
         name = pairs.names[index] if (index := next(lacking, None)) is not None else "Scoring"
-        owner, frame, azimuth, elevation = to_label_frames(table.events, name)
+        owner, frame, azimuth, elevation, _ = to_label_frames(table.events, name)
         keys = pairs.cell(table)[owner] * _FRAME_SPAN + frame
         tracks = np.array([event.track or 0 for event in table.events], float)
         order = np.lexsort((owner, tracks[owner], keys))

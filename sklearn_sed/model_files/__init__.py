@@ -12,8 +12,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 from sklearn.base import BaseEstimator
 
-from .._atomic import atomic_path
-from .._unwrap import final_detector
+from .._utils import atomic_path, final_detector
 from .._version import __version__
 from ..exceptions import MissingFileError, ModelFileError
 from ._decode import decode

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from .._validation import object_array
+from .._utils import object_array
 from ._registry import ESTIMATORS, LOCAL_PARAMETERS, NETWORKS, OWN_ESTIMATORS, RECORDS
 
 _CONTAINERS: dict[str, Any] = {

@@ -13,10 +13,10 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.svm import LinearSVC
 
 from .. import detectors, features
-from .._decoding import Decoding
-from .._frames import Recipe
+from .._core import Recipe
 from ..detectors._layout import Layout
 from ..nn import CRNN, MultiLabelLSTM
+from ..runtime import Decoding
 
 
 def _by_name(*classes: Any) -> dict[str, Any]:

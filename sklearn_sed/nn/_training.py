@@ -15,7 +15,7 @@ import torch
 from skorch import NeuralNet
 from skorch.callbacks import EarlyStopping
 
-from .._progress import progress
+from .._utils import progress
 from ..exceptions import TrainingError
 from ._devices import reduced_precision
 from ._losses import FrameLoss, ruinous_loss

@@ -7,8 +7,7 @@ from typing import Any, Self
 import numpy as np
 from matplotlib.lines import Line2D
 
-from .._events import Event, sorted_labels
-from .._validation import to_events
+from .._core import Event, sorted_labels, to_events
 from ..exceptions import InputError
 from ._style import checked_range, class_colours, panels, plain, time_axis
 

@@ -8,9 +8,7 @@ import numpy as np
 from matplotlib.patches import Patch
 
 from .._audio import open_audio
-from .._events import Events, Label, sorted_labels
-from .._frames import FrameScores
-from .._validation import to_events
+from .._core import Events, FrameScores, Label, sorted_labels, to_events
 from ._style import (
     PREDICTED_COLOUR,
     REFERENCE_COLOUR,

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
-from matplotlib import pyplot as plt
+from matplotlib import colormaps, pyplot as plt
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from .._events import Label
+from .._core import Label
 from ..exceptions import InputError
 
 REFERENCE_COLOUR = "0.25"

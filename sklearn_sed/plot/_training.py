@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from matplotlib.ticker import MaxNLocator
 
-from .._unwrap import final_detector
+from .._utils import final_detector
 from ..exceptions import InputError
 from ._style import panels, plain
 

@@ -8,11 +8,9 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 from scipy.special import expit, logit
 
-from ._events import Event, Events
-from ._frames import FrameScores
-from ._label_frames import LABEL_RATE
-from ._limits import TOLERANCE
-from .geometry import angle_between, to_angles
+from .._core import LABEL_RATE, Event, FrameScores
+from .._utils import TOLERANCE
+from ..geometry import angle_between, to_angles
 
 _STATIC_SPREAD = 5.0  # degrees; a source that strays less from its mean gets no trajectory
 
@@ -61,10 +59,6 @@ def decode_class(
             where = _locate(scores.directions[first:last, column], times, onset)
             events.append(Event(onset, offset, label, score=score, **where))
     return events
-
-
-def in_time_order(events: list[Event]) -> Events:
-    return Events(sorted(events, key=lambda event: (event.onset, event.offset)))
 
 
 def _locate(vectors: np.ndarray, times: np.ndarray, onset: float) -> dict:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ._limits import MAX_CHANNELS, MAX_SAMPLE_RATE
-from .exceptions import AudioError
+from .._utils import MAX_CHANNELS, MAX_SAMPLE_RATE
+from ..exceptions import AudioError
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ._events import Label
-from .exceptions import InputError
+from ..exceptions import InputError
+from ._event import Label
 
 
 @dataclass(frozen=True)

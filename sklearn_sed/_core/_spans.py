@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ._events import Event, Label
-from ._limits import TOLERANCE
-from .geometry import to_vector
+from .._utils import TOLERANCE, expand
+from ..geometry import to_vector
+from ._event import Event, Label
 
 
 @dataclass(frozen=True)
@@ -69,10 +69,3 @@ def to_spans(
     starts, stops, indices = table[:, :3].astype(np.int64).T.copy()
     directions = to_vector(table[:, 3], table[:, 4]).astype(np.float32)
     return Spans(starts, stops, indices, directions, len(classes))
-
-
-def expand(start: np.ndarray, stop: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """List every integer of many ranges: the index of its range, and the integer."""
-    lengths = np.maximum(stop - start, 0)
-    owner = np.repeat(np.arange(len(start)), lengths)
-    return owner, np.arange(len(owner)) + (start - np.cumsum(lengths) + lengths)[owner]

@@ -14,9 +14,9 @@ import numpy as np
 import soundfile
 import soxr
 
-from ._limits import MAX_CHANNELS, MAX_SAMPLE_RATE
-from ._recording import Recording
-from .exceptions import AudioError, MissingFileError
+from .._core import Recording
+from .._utils import MAX_CHANNELS, MAX_SAMPLE_RATE, find_files
+from ..exceptions import AudioError, MissingFileError
 
 AUDIO_SUFFIXES = frozenset(
     [
@@ -85,22 +85,6 @@ def open_audio(source: str | os.PathLike[str] | Recording, name: str | None = No
 def find_audio(folder: str | os.PathLike[str]) -> list[Path]:
     """List the audio files in and below a folder, leaving out hidden ones."""
     return find_files(folder, AUDIO_SUFFIXES)
-
-
-def find_files(folder: str | os.PathLike[str], suffixes: frozenset[str]) -> list[Path]:
-    """List the visible files with one of the suffixes, in and below a folder."""
-    if not os.path.isdir(folder):
-        raise MissingFileError(f"{folder} is not a folder. Check the path.")
-    found, visited = [], set()
-    for parent, children, names in os.walk(folder, followlinks=True):
-        visited.add(os.path.realpath(parent))
-        children[:] = [
-            child
-            for child in children
-            if not child.startswith(".") and os.path.realpath(Path(parent, child)) not in visited
-        ]
-        found += [Path(parent, name) for name in names if not name.startswith(".")]
-    return sorted(path for path in found if path.suffix.lower() in suffixes)
 
 
 class Reader:

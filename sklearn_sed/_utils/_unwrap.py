@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
-
 
 def final_detector(model: Any) -> Any:
     """Unwrap pipelines, frozen estimators, searches and tuners down to the detector."""
+    from sklearn.frozen import FrozenEstimator
+    from sklearn.pipeline import Pipeline
+
     while True:
         if isinstance(model, FrozenEstimator):
             model = model.estimator

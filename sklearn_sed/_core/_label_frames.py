@@ -6,10 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ._events import Event
-from ._limits import MAX_DIRECTION_FRAMES, TOLERANCE
-from ._spans import expand
-from .exceptions import InputError
+from .._utils import MAX_DIRECTION_FRAMES, TOLERANCE, expand
+from ..exceptions import InputError
+from ._event import Event
 
 LABEL_RATE = 10
 
@@ -17,21 +16,28 @@ LABEL_RATE = 10
 def covered_cells(
     onset: np.ndarray, offset: np.ndarray, length: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the first and past-the-last grid cell that each event overlaps."""
+    """Return the first and past-the-last grid cell that each event overlaps.
+
+    An event without length covers the cell that it lies in, or that begins with it.
+    """
     start = np.floor((onset + TOLERANCE) / length).astype(np.int64)
     stop = np.ceil((offset - TOLERANCE) / length).astype(np.int64)
-    return start, np.maximum(start, stop)
+    return start, np.maximum(start + 1, stop)
 
 
 def to_label_frames(events: Sequence[Event], name: str) -> tuple[np.ndarray, ...]:
-    """Return, for each frame of each event: the event's index, the frame, and two angles."""
+    """Return, for each frame of each event: its index, the frame, two angles, a distance.
+
+    An unknown elevation or distance is NaN.
+    """
     for event in events:
         if event.azimuth is None:
             raise InputError(
                 f"{name}: the {event.label!r} event at {event.onset:g} s has no direction. "
-                "Localization needs azimuth and elevation on every event."
+                "Localization needs an azimuth on every event."
             )
-    table = np.reshape([(e.onset, e.offset, e.azimuth, e.elevation) for e in events], (-1, 4))
+    rows = [(e.onset, e.offset, e.azimuth, e.elevation, e.distance) for e in events]
+    table = np.array(rows, dtype=float).reshape(-1, 5)
     start, stop = covered_cells(table[:, 0], table[:, 1], 1 / LABEL_RATE)
     if (stop - start).sum() > MAX_DIRECTION_FRAMES:
         raise InputError(
@@ -39,12 +45,12 @@ def to_label_frames(events: Sequence[Event], name: str) -> tuple[np.ndarray, ...
             "of 100 ms. Are their times seconds?"
         )
     owner, frame = expand(start, stop)
-    angles = table[owner, 2:]
+    places = table[owner, 2:]
     ends = np.cumsum(stop - start)
     for event, first, last in zip(events, ends - (stop - start), ends, strict=True):
         if event.trajectory:
-            path = np.array(event.trajectory)
+            path = event.path()
             centres = (frame[first:last] + 0.5) / LABEL_RATE
             held = np.searchsorted(path[:, 0], centres + TOLERANCE) - 1
-            angles[first:last] = path[held.clip(0), 1:]
-    return owner, frame, angles[:, 0], angles[:, 1]
+            places[first:last] = path[held.clip(0), 1:]
+    return owner, frame, *places.T

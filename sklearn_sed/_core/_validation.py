@@ -1,29 +1,20 @@
-"""Checking X, y and parameters, with errors that name the recording."""
+"""Checking X and y, with errors that name the recording."""
 
 from __future__ import annotations
 
 import math
-import numbers
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from ..exceptions import InputError
 from ._events import Events
 from ._frames import Features
-from .exceptions import InputError
 
 # One recording's features: an entry for each column of a FeatureUnion.
 Streams = tuple[Features, ...]
-
-
-def object_array(items: Sequence[Any]) -> np.ndarray:
-    """Return a 1-D object array; ``np.array`` would unpack items that are sequences."""
-    array = np.empty(len(items), dtype=object)
-    for index, item in enumerate(items):
-        array[index] = item
-    return array
 
 
 def as_list(items: Any, what: str) -> list[Any]:
@@ -45,7 +36,9 @@ def as_list(items: Any, what: str) -> list[Any]:
 
 
 def to_events(item: Any, name: str) -> Events:
-    """Convert one item of y."""
+    """Convert one item of y. None says that nothing is known."""
+    if item is None:
+        return Events(reviewed=[])
     try:
         return item if isinstance(item, Events) else Events(item)
     except InputError as error:
@@ -109,53 +102,17 @@ def check_targets(y: Any, rows: Sequence[Streams]) -> list[Events]:
 
 def check_within(events: Events, duration: float, name: str) -> None:
     """Allow events to run slightly past the end, as hand-drawn ones do, but no further."""
+    limit = duration + max(1.0, 0.05 * duration)
     for event in events:
-        if event.offset > duration + max(1.0, 0.05 * duration):
+        if event.offset > limit:
             raise InputError(
                 f"{name} lasts {duration:g} s, but its {event.label!r} event runs from "
                 f"{event.onset:g} to {event.offset:g} s. Are the times milliseconds or samples, "
                 "or the labels another recording's?"
             )
-
-
-def check_number(
-    value: Any, name: str, low: float = 0, high: float = math.inf, *, above: bool = False
-) -> float:
-    """Return a finite parameter within its range; with `above`, it must exceed `low`."""
-    is_number = isinstance(value, numbers.Real) and math.isfinite(value)
-    if not is_number or not low <= value <= high or (above and value == low):
-        bound = f"above {low:g}" if above else f"of at least {low:g}"
-        bound += f" and at most {high:g}" if high < math.inf else ""
-        raise InputError(f"{name} must be a number {bound}, got {value!r}.")
-    return float(value)
-
-
-def check_count(value: Any, name: str, low: int = 1) -> int:
-    if not isinstance(value, int | np.integer) or value < low:
-        raise InputError(f"{name} must be a whole number of at least {low}, got {value!r}.")
-    return int(value)
-
-
-def check_choice(value: Any, name: str, choices: Iterable[Any]) -> None:
-    options = list(choices)
-    if value not in options:
-        raise InputError(f"{name} must be one of {options}, got {value!r}.")
-
-
-def draw_seeds(random_state: Any, count: int) -> list[int]:
-    """Return independent seeds, without touching numpy's global generator."""
-    if isinstance(random_state, np.random.RandomState):
-        return [int(seed) for seed in random_state.randint(2**31 - 1, size=count)]
-    if not (random_state is None or isinstance(random_state, np.random.Generator)):
-        check_count(random_state, "random_state", 0)
-    return [int(seed) for seed in np.random.default_rng(random_state).integers(2**31, size=count)]
-
-
-def cache_folder(memory: Any, name: str) -> str | None:
-    """Return our folder within a ``memory=`` argument: a path, a ``joblib.Memory`` or None."""
-    location = getattr(memory, "location", memory)
-    if location is None:
-        return None
-    if not isinstance(location, str | os.PathLike):
-        raise InputError(f"memory must be a folder, a joblib.Memory or None, got {memory!r}.")
-    return os.path.join(os.path.abspath(os.path.expanduser(location)), "sklearn_sed", name)
+    for start, stop, *_ in events.reviewed or ():
+        if start > limit:
+            raise InputError(
+                f"{name} lasts {duration:g} s, but a reviewed span runs from {start:g} to "
+                f"{stop:g} s. Are the times milliseconds or samples?"
+            )

@@ -1,0 +1,33 @@
+from . import (
+    datasets as datasets,
+    exceptions as exceptions,
+    features as features,
+    geometry as geometry,
+    io as io,
+    metrics as metrics,
+    plot as plot,
+    runtime as runtime,
+)
+from ._core import (
+    Event as Event,
+    Events as Events,
+    Features as Features,
+    FrameScores as FrameScores,
+    Recording as Recording,
+)
+from ._version import __version__ as __version__
+from .detectors import (
+    CRNNSELD as CRNNSELD,
+    CRNNDetector as CRNNDetector,
+    FrameClassifierDetector as FrameClassifierDetector,
+    GMMEventDetector as GMMEventDetector,
+    MultiLabelLSTMDetector as MultiLabelLSTMDetector,
+    TunedDetectorCV as TunedDetectorCV,
+)
+from .features import (
+    GCCPHAT as GCCPHAT,
+    IntensityVector as IntensityVector,
+    MelBandEnergy as MelBandEnergy,
+    MFCCDelta as MFCCDelta,
+    SALSALite as SALSALite,
+)

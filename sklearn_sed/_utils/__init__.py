@@ -1,0 +1,45 @@
+"""Helpers that know nothing about sound: checks, paths, progress and limits."""
+
+from ._arrays import expand, object_array
+from ._checks import cache_folder, check_choice, check_count, check_number, draw_seeds
+from ._limits import (
+    MAX_CHANNELS,
+    MAX_DIRECTION_FRAMES,
+    MAX_EVENT_PAIRS,
+    MAX_SAMPLE_RATE,
+    MAX_TABLE_BYTES,
+    MAX_TABLE_CELLS,
+    MAX_TABLE_COLUMNS,
+    MAX_TIME,
+    TOLERANCE,
+)
+from ._paths import PathLike, atomic_path, find_files
+from ._progress import progress
+from ._spelling import spelled, spelling
+from ._unwrap import final_detector
+
+__all__ = [
+    "MAX_CHANNELS",
+    "MAX_DIRECTION_FRAMES",
+    "MAX_EVENT_PAIRS",
+    "MAX_SAMPLE_RATE",
+    "MAX_TABLE_BYTES",
+    "MAX_TABLE_CELLS",
+    "MAX_TABLE_COLUMNS",
+    "MAX_TIME",
+    "TOLERANCE",
+    "PathLike",
+    "atomic_path",
+    "cache_folder",
+    "check_choice",
+    "check_count",
+    "check_number",
+    "draw_seeds",
+    "expand",
+    "final_detector",
+    "find_files",
+    "object_array",
+    "progress",
+    "spelled",
+    "spelling",
+]

@@ -1,0 +1,47 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+AudioFolder = Annotated[Path, Argument(metavar="AUDIO", help="Folder of recordings.")]
+Annotations = Annotated[
+    Path | None,
+    Option("--annotations", "-a", help="A table, or a folder of files. [default: look in AUDIO]"),
+]
+Format = Annotated[
+    str | None,
+    Option(help="Only for sonic_visualiser, dcase_polar or dcase_cartesian annotations."),
+]
+LabelColumn = Annotated[str | None, Option(help="The annotations' column that holds the label.")]
+DefaultLabel = Annotated[str | None, Option(help="The label of events that have none.")]
+Classes = Annotated[
+    Path | None, Option(help="Text file whose lines name DCASE's class numbers 0, 1, ...")
+]
+Unlabelled = Annotated[
+    str, Option(help="Recordings without annotations: error, background (no events) or skip.")
+]
+Array = Annotated[
+    str | None,
+    Option(help="For seld: tetrahedral, foa, or positions in metres like '[[0,.1,0],[0,-.1,0]]'."),
+]
+TransferFrom = Annotated[Path | None, Option(help="Start from this saved model.")]
+Settings = Annotated[
+    list[str] | None,
+    Option(
+        "--set", metavar="NAME=VALUE", help="Set a parameter, such as max_epochs=50. Repeatable."
+    ),
+]
+Seed = Annotated[int, Option(min=0, help="Random seed.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace existing files.")]
+Plot = Annotated[
+    Path | None,
+    Option(help="Folder for a picture of each recording, or one .png/.pdf/.svg of the busiest."),
+]
+Segment = Annotated[float, Option(help="Segment length in seconds; use 0.1 for brief sounds.")]
+Collar = Annotated[float, Option(help="Seconds by which an onset may be off, for event F1.")]
+Average = Annotated[str, Option(help="micro pools the classes; macro averages them.")]
+SeldVersion = Annotated[str, Option("--version", help="DCASE rules for directions: 2022 or 2020.")]
+MaxAngle = Annotated[float, Option(help="Degrees within which a direction is correct.")]
+Json = Annotated[bool, Option("--json", help="Print JSON instead of tables.")]

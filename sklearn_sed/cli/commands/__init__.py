@@ -1,0 +1,1 @@
+"""One file a command: its options and help. Heavy imports happen when it runs."""

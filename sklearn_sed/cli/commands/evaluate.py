@@ -1,0 +1,83 @@
+"""``sklearn-sed evaluate``."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from .._console import user_errors
+from .._options import (
+    Annotations,
+    Array,
+    AudioFolder,
+    Average,
+    Classes,
+    Collar,
+    DefaultLabel,
+    Format,
+    Json,
+    LabelColumn,
+    MaxAngle,
+    Overwrite,
+    Plot,
+    Seed,
+    Segment,
+    SeldVersion,
+    Settings,
+    TransferFrom,
+    Unlabelled,
+)
+
+
+def evaluate(
+    audio: AudioFolder,
+    annotations: Annotations = None,
+    model: Annotated[
+        str | None,
+        Option(help="crnn, lstm, gmm or seld to cross-validate, or a saved model to test."),
+    ] = None,
+    groups: Annotated[
+        str | None,
+        Option(help="What stays in one fold: subfolder, a column, a pattern, or a table's path."),
+    ] = None,
+    folds: Annotated[int, Option(min=2, help="Folds of the cross-validation.")] = 4,
+    transfer_from: TransferFrom = None,
+    settings: Settings = None,
+    array: Array = None,
+    unlabelled: Unlabelled = "error",
+    format: Format = None,
+    label_column: LabelColumn = None,
+    default_label: DefaultLabel = None,
+    classes: Classes = None,
+    segment: Segment = 1.0,
+    collar: Collar = 0.2,
+    average: Average = "micro",
+    version: SeldVersion = "2022",
+    max_angle: MaxAngle = 20.0,
+    seed: Seed = 0,
+    plot: Plot = None,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Cross-validate a model, or test a saved one."""
+    with user_errors():
+        from .._data import load, reading
+        from .._report import Scoring, print_report
+
+        scoring = Scoring(segment, collar, average, version, max_angle)
+        options = reading(format, label_column, default_label, classes)
+        data = load(audio, annotations, groups, unlabelled, options, to_stderr=True)
+
+        from .._evaluate import cross_validate, held_out_test
+        from .._models import MODELS, build
+        from .._pictures import Pictures
+
+        pictures = Pictures(plot, data.filenames, overwrite)
+        if model is None or model in MODELS:
+            outcome = cross_validate(
+                build(data, model, transfer_from, array, seed, settings), data, folds
+            )
+        else:
+            outcome = held_out_test(Path(model), settings, data)
+        print_report(outcome.report(scoring), as_json)
+        outcome.draw(pictures)

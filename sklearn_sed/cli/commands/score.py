@@ -1,0 +1,50 @@
+"""``sklearn-sed score``."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from .._console import user_errors
+from .._options import (
+    Average,
+    Classes,
+    Collar,
+    DefaultLabel,
+    Format,
+    Json,
+    LabelColumn,
+    MaxAngle,
+    Segment,
+    SeldVersion,
+)
+
+
+def score(
+    reference: Annotated[Path, Argument(metavar="REFERENCE", help="A file, or a folder of them.")],
+    predictions: Annotated[Path, Argument(metavar="PREDICTIONS", help="A file or a folder.")],
+    format: Format = None,
+    prediction_format: Annotated[
+        str | None, Option(help="If it differs from --format; auto goes by the content.")
+    ] = None,
+    label_column: LabelColumn = None,
+    default_label: DefaultLabel = None,
+    classes: Classes = None,
+    segment: Segment = 1.0,
+    collar: Collar = 0.2,
+    average: Average = "micro",
+    version: SeldVersion = "2022",
+    max_angle: MaxAngle = 20.0,
+    as_json: Json = False,
+) -> None:
+    """Score any system's output against reference labels."""
+    with user_errors():
+        from .._data import reading
+        from .._report import Scoring, print_report
+        from .._score import read_pair
+
+        scoring = Scoring(segment, collar, average, version, max_angle)
+        options = reading(format, label_column, default_label, classes)
+        print_report(
+            scoring.report(*read_pair(reference, predictions, options, prediction_format)), as_json
+        )

@@ -1,0 +1,56 @@
+"""``sklearn-sed train``."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from .._console import user_errors
+from .._options import (
+    Annotations,
+    Array,
+    AudioFolder,
+    Classes,
+    DefaultLabel,
+    Format,
+    LabelColumn,
+    Overwrite,
+    Seed,
+    Settings,
+    TransferFrom,
+    Unlabelled,
+)
+
+
+def train(
+    audio: AudioFolder,
+    output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
+    annotations: Annotations = None,
+    model: Annotated[
+        str | None,
+        Option(
+            help="crnn, lstm, gmm or seld. [default: seld if labels have directions, else crnn]"
+        ),
+    ] = None,
+    transfer_from: TransferFrom = None,
+    settings: Settings = None,
+    array: Array = None,
+    unlabelled: Unlabelled = "error",
+    format: Format = None,
+    label_column: LabelColumn = None,
+    default_label: DefaultLabel = None,
+    classes: Classes = None,
+    seed: Seed = 0,
+    overwrite: Overwrite = False,
+) -> None:
+    """Train a model on labelled recordings, and save it."""
+    with user_errors():
+        from .._data import load, reading, refuse_overwrite
+
+        refuse_overwrite([output], overwrite)
+        options = reading(format, label_column, default_label, classes)
+        data = load(audio, annotations, None, unlabelled, options, to_stderr=False)
+
+        from .._models import build, fit_and_save
+
+        fit_and_save(build(data, model, transfer_from, array, seed, settings), data, output)
