@@ -11,7 +11,7 @@ class ExportsOnly(Contract):
             (importer, module)
             for module in sorted(graph.modules)
             for package, _, name in [module.rpartition(".")]
-            if name.startswith("_")
+            if package and name.startswith("_")
             for importer in sorted(graph.find_modules_that_directly_import(module))
             if not f"{importer}.".startswith(f"{package}.")
         ]

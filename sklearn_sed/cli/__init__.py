@@ -1,7 +1,5 @@
 """The ``sklearn-sed`` command. Heavy imports happen inside the commands, so help is instant."""
 
-import json
-from pathlib import Path
 from typing import Annotated
 
 import typer
