@@ -112,3 +112,21 @@ def test_a_failed_write_leaves_the_old_file(write, tmp_path, monkeypatch):
         write_events([(0, 1, "a")], path)
     assert path.read_text() == "precious"
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_our_table_keeps_all_that_is_known(tmp_path):
+    moving = Event(0, 2, "a", trajectory=[(0, 10, None, 1.5), (1, 20, None, 2)])
+    boxed = Event(3, 4, "b", 30, low_frequency=100, high_frequency=900, peak_score=0.9, distance=2)
+    spans = [(0, 30), (40, 50, "b"), (60, float("inf"))]
+    table = {
+        "a.wav": Events([moving, boxed], reviewed=spans, tags=["c"]),
+        "b.wav": Events([Event(0, 1, "a", trajectory=[(0, 5), (0.5, 9)])], reviewed=[]),
+        "c.wav": Events(tags=["a", "b"]),
+        "d.wav": Events(),
+    }
+    path = tmp_path / "a.csv"
+    write_event_table(table, path, columns={"clock": lambda name, e: f"{name} at {e.onset:g}"})
+    assert read_event_table(path) == table
+    assert "a.wav at 3" in path.read_text()
+    write_events(table["a.wav"], path)
+    assert read_events(path) == table["a.wav"]

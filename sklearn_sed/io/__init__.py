@@ -3,4 +3,13 @@
 import lazy_loader
 
 # The names are in __init__.pyi. Models need torch, and annotations must load without it.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__, __dir__, _ = lazy_loader.attach_stub(__name__, __file__)
+# The stub's other names are for this library's own packages.
+__all__ = [
+    "load_model",
+    "read_event_table",
+    "read_events",
+    "save_model",
+    "write_event_table",
+    "write_events",
+]

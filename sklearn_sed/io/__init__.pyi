@@ -1,3 +1,13 @@
+from ._cells import escape as escape, unescape as unescape
+from ._dcase import class_number as class_number
+from ._grid import Row as Row, read_rows as read_rows, read_text as read_text
 from ._models import load_model as load_model, save_model as save_model
+from ._names import NameIndex as NameIndex
 from ._read import read_event_table as read_event_table, read_events as read_events
-from ._write import write_event_table as write_event_table, write_events as write_events
+from ._write import (
+    resolve_format as resolve_format,
+    write_event_table as write_event_table,
+    write_events as write_events,
+    write_rows as write_rows,
+)
+from .formats import FORMATS as FORMATS

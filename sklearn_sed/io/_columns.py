@@ -6,7 +6,6 @@ import re
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
-from .._audio import AUDIO_SUFFIXES
 from ..exceptions import InputError
 from ._cells import is_absent, is_time
 from ._grid import Row
@@ -22,6 +21,11 @@ _NAMES = {
     "elevation": "elevation ele el",
     "score": "score confidence probability",
     "track": "track",
+    "peak_score": "peakscore",
+    "low_frequency": "lowfrequency",
+    "high_frequency": "highfrequency",
+    "distance": "distance",
+    "row_type": "rowtype",
     "trajectory": "trajectory",
     "selection": "selection",
     "file_offset": "fileoffset",
@@ -88,7 +92,7 @@ def from_header(header: Row, body: list[Row], label_column: str | None) -> Colum
     # Alone, "elevation" is the site's height; and a track or score in words isn't ours.
     if "azimuth" not in columns.roles:
         columns.roles.pop("elevation", None)
-    for role in ("score", "track"):
+    for role in ("score", "track", "distance"):
         cells = (row.get(columns.roles.get(role)) for row in body)
         if not all(is_absent(cell) or is_time(cell) for cell in cells):
             del columns.roles[role]
@@ -132,6 +136,8 @@ def from_first_row(rows: list[Row], format: str | None) -> Columns | None:
 
 
 def is_audio_name(cell: str) -> bool:
+    from .._audio import AUDIO_SUFFIXES
+
     return PurePath(cell).suffix.lower() in AUDIO_SUFFIXES
 
 

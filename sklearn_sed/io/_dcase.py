@@ -8,7 +8,6 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from .._core import LABEL_RATE, Event, Events, Label, to_label_frames
 from .._utils import MAX_TIME, PathLike
@@ -106,6 +105,8 @@ def _runs(steps: list[Step], path: PathLike) -> list[list[Step]]:
         earlier = [run for run in current if run[-1][0] == frame - 1]
         partners = {0: 0} if earlier else {}
         if earlier and len(new) + len(earlier) > 2:
+            from scipy.optimize import linear_sum_assignment
+
             ends = np.array([run[-1] for run in earlier])
             here = to_vector(*np.array(new)[:, 1:].T)
             cost = angle_between(here[:, None], to_vector(*ends[:, 1:].T))

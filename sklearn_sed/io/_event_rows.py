@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from .._core import Event
+from .._core import FIELDS, Event, Events, Label
 from .._utils import PathLike
 from ..exceptions import AnnotationError, InputError
 from ._cells import check_one_decimal_mark, is_absent, is_time, to_number, to_seconds, unescape
@@ -20,6 +22,18 @@ class Entry:
     row: Row
     filename: str | None
     event: Event | None
+    reviewed: tuple[tuple[Any, ...], ...] | None = None
+    tags: tuple[Label, ...] = ()
+
+
+def gather(entries: Sequence[Entry]) -> Events:
+    """Return all that some rows say about one recording."""
+    spans = [entry.reviewed for entry in entries if entry.reviewed is not None]
+    return Events(
+        [entry.event for entry in entries if entry.event],
+        reviewed=[span for own in spans for span in own] if spans else None,
+        tags=[tag for entry in entries for tag in entry.tags],
+    )
 
 
 def read_entries(
@@ -88,6 +102,14 @@ def _entry(row: Row, columns: Columns, default_label: Any) -> Entry:
         raise InputError("the file name is empty. Repeat it on every row.")
     end_role = "offset" if "offset" in cell else "duration"
     label = cell.get("label", "")
+    if (row_type := cell.get("row_type", "").lower()) not in ("", "event"):
+        start, stop = (
+            None if is_absent(cell[r]) else to_seconds(cell[r], r, columns.units.get(r, 1))
+            for r in ("onset", end_role)
+        )
+        if end_role == "duration" and start is not None and stop is not None:
+            stop = round(start + stop, 9)
+        return _knowledge(Entry(row, filename, None), row_type, start, stop, unescape(label))
     if filename and all(map(is_absent, (cell["onset"], cell[end_role], label))):
         if not columns.header and len(row.cells) <= 2 and not is_audio_name(filename):
             raise InputError(f"expected a recording and its event's times, got {row.cells!r:.200}.")
@@ -108,12 +130,29 @@ def _entry(row: Row, columns: Columns, default_label: Any) -> Entry:
         )
     extras: dict[str, Any] = {
         role: to_number(cell[role], role)
-        for role in ("azimuth", "elevation", "score", "track")
-        if not is_absent(cell.get(role, ""))
+        for role in FIELDS[3:]
+        if role != "trajectory" and not is_absent(cell.get(role, ""))
     }
     if not is_absent(cell.get("trajectory", "")):
         extras["trajectory"] = [step.split() for step in cell["trajectory"].split("|")]
     return Entry(row, filename, Event(onset, end, unescape(label) or default_label, **extras))
+
+
+def _knowledge(
+    entry: Entry, row_type: str, start: float | None, stop: float | None, label: str
+) -> Entry:
+    if row_type == "tag":
+        if not label or (start, stop) != (None, None):
+            raise InputError("a tag row has a label and no times.")
+        return replace(entry, tags=(label,))
+    if row_type != "reviewed":
+        raise InputError(f"row_type must be event, reviewed or tag, got {row_type!r:.60}.")
+    if start is None:
+        if label or stop is not None:
+            raise InputError("a reviewed span needs an onset; 0 is the start of the recording.")
+        return replace(entry, reviewed=())
+    span = (start, math.inf if stop is None else stop, label or None)
+    return replace(entry, reviewed=Events(reviewed=[span]).reviewed)
 
 
 def _raven_selections(path: PathLike, entries: list[Entry], columns: Columns) -> list[Entry]:

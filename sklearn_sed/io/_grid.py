@@ -12,13 +12,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-import pandas as pd
-
 from .._utils import MAX_TABLE_BYTES, MAX_TABLE_CELLS, MAX_TABLE_COLUMNS, PathLike
 from ..exceptions import AnnotationError, InputError, MissingFileError
 
 _SEPARATORS = ("\t", ";", ",", "|", " ")
 _PROBED_LINES = 60
+_END = "\0"  # a last row that no text holds; an open quotation swallows it
 _RULER = re.compile(r"[-=`]{3,}|")  # under a header, or around a pasted table
 _WELL_QUOTED = re.compile(r'"(?:[^"]|"")*"(?=[ ]*(?:\t|$))', re.MULTILINE)
 
@@ -46,7 +45,9 @@ def at_row(path: PathLike, row: Row) -> Iterator[None]:
         raise AnnotationError(f"{path}, row {row.number}: {error}") from None
 
 
-def read_rows(path: PathLike, is_table: Callable[[list[Row]], bool]) -> list[Row]:
+def read_rows(
+    path: PathLike, is_table: Callable[[list[Row]], bool] = lambda rows: False
+) -> list[Row]:
     """Split a file at the first separator under which `is_table` accepts its opening rows.
 
     If none is accepted, the one that gives the most cells is used, for the caller's error.
@@ -87,31 +88,26 @@ def _split(text: str, separator: str, path: PathLike) -> list[Row]:
     width = 1 + max(line.count(separator) for line in lines)
     if separator == " " and width > MAX_TABLE_COLUMNS:
         return []  # prose
-    if width > MAX_TABLE_COLUMNS or width * len(lines) > MAX_TABLE_CELLS:
+    if width > MAX_TABLE_COLUMNS or text.count(separator) + len(lines) > MAX_TABLE_CELLS:
         raise AnnotationError(
             f"{path} has {len(lines)} rows of up to {width} columns; the limits are "
             f"{MAX_TABLE_COLUMNS} columns and {MAX_TABLE_CELLS:,} cells."
         )
     is_quoted = separator != "\t" or _has_only_whole_quotes(text)
-    try:
-        table = pd.read_csv(
-            # A line break within quotes can make a row wider than any line.
-            io.StringIO(separator.join(["x"] * (2 * width)) + "\n" + text),
-            sep=separator,
-            header=None,
-            dtype=object,
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-            quoting=csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE,
-        )
-    except pd.errors.ParserError as error:
-        place = re.search(r"row (\d+)", str(error))
-        where = f"{path}, row {place[1]}" if place else path
-        raise AnnotationError(f"{where}: a quotation mark is never closed.") from None
+    csv.field_size_limit(max(csv.field_size_limit(), len(text) + 9))  # a cell may hold a long path
+    records = csv.reader(
+        io.StringIO(f"{text}\n{_END}"),
+        delimiter=separator,
+        skipinitialspace=True,
+        quoting=csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE,
+    )
     rows = []
     swallowed_row = re.compile(rf"\n.*\d{re.escape(separator)}")
-    for number, values in enumerate(table.to_numpy()[1:].tolist(), start=1):
+    for number, values in enumerate(records, start=1):
+        if values == [_END]:
+            break
+        if values and values[-1].endswith(_END):
+            raise AnnotationError(f"{path}, row {number}: a quotation mark is never closed.")
         cells = [value.strip() for value in values]
         while cells and not cells[-1]:
             cells.pop()

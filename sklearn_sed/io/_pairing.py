@@ -10,7 +10,7 @@ from .._core import Events
 from .._utils import find_files
 from ..exceptions import AnnotationError
 from ._columns import Columns
-from ._event_rows import Entry
+from ._event_rows import Entry, gather
 from ._grid import NoTableError
 from ._names import NameIndex, same_file
 from ._read import read_annotation
@@ -28,7 +28,7 @@ class Annotation:
 
     @property
     def events(self) -> Events:
-        return Events(entry.event for entry in self.entries if entry.event)
+        return gather(self.entries)
 
 
 def pair_annotations(names: list[str], source: Path, **options: Any) -> dict[int, Annotation]:

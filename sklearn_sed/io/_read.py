@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from .._core import Event, Events, Label
+from .._core import Events, Label
 from .._utils import PathLike, check_choice
 from ..exceptions import AnnotationError
 from ._columns import Columns
 from ._dcase import DCASE_FORMATS, read_frames
-from ._event_rows import Entry, read_entries
+from ._event_rows import Entry, gather, read_entries
 from ._grid import Row
 
 ROW_FORMATS = ("csv", "tsv", "desed", "raven", "audacity", "tut", "sonic_visualiser")
@@ -47,7 +47,7 @@ def read_events(
     entries, _ = read_annotation(path, format, label_column, default_label, classes)
     if len(names := {entry.filename for entry in entries}) > 1:
         raise AnnotationError(f"{path} lists {len(names)} recordings. Use read_event_table.")
-    return Events(entry.event for entry in entries if entry.event)
+    return gather(entries)
 
 
 def read_event_table(
@@ -95,7 +95,7 @@ def read_annotation(
 
 
 def by_filename(entries: list[Entry]) -> dict[str, Events]:
-    table: dict[str, list[Event]] = {}
+    table: dict[str, list[Entry]] = {}
     for entry in entries:
-        table.setdefault(entry.filename or "", []).extend([entry.event] if entry.event else [])
-    return {name: Events(events) for name, events in table.items()}
+        table.setdefault(entry.filename or "", []).append(entry)
+    return {name: gather(own) for name, own in table.items()}

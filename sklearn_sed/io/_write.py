@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import csv
 import io
+import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -23,6 +24,7 @@ _RAVEN_HEADER = (
     "Selection,View,Channel,Begin Time (s),End Time (s),Low Freq (Hz),High Freq (Hz),Annotation"
 )
 Rows = list[list[Any]]
+ExtraColumns = Mapping[str, Callable[[Any, Event], Any]]
 
 
 def write_events(
@@ -54,7 +56,7 @@ def write_events(
     if format in DCASE_FORMATS:
         rows = frame_rows(events, format, classes, str(path))
     elif format == "raven":
-        rows = _raven_rows({None: events}, max_frequency, None)
+        rows = _raven_rows({None: events}, max_frequency, None, {})
     elif format in ("audacity", "tut"):
         rows = [[event.onset, event.offset, event.label] for event in events]
     elif format == "sonic_visualiser":
@@ -63,8 +65,8 @@ def write_events(
         rows = [["sound_event_recording", "start_time", "end_time", "ele", "azi"]]
         rows += [[e.label, e.onset, e.offset, e.elevation, e.azimuth] for e in events]
     else:
-        rows = [row[1:] for row in _plain_rows({None: events})]
-    _save(rows, path, format)
+        rows = [row[1:] for row in _plain_rows({None: events}, {})]
+    write_rows(rows, path, format)
 
 
 def write_event_table(
@@ -73,6 +75,7 @@ def write_event_table(
     format: str | None = None,
     *,
     durations: Mapping[Any, float] | None = None,
+    columns: ExtraColumns | None = None,
     max_frequency: float = 22_050.0,
 ) -> None:
     """Write the events of many recordings, replacing the file only once it is complete.
@@ -86,6 +89,9 @@ def write_event_table(
         By default from the name, as in :func:`write_events`; other ``.txt`` is TSV.
     durations : dict of seconds by file name, optional
         For Raven, which needs them to place selections in a sequence of files.
+    columns : dict of functions by column name, optional
+        More columns, each filled with ``function(filename, event)``. TUT tables have no room
+        for them.
     max_frequency : float, default=22050
         For Raven: the top of each selection's box, in Hz.
     """
@@ -96,12 +102,14 @@ def write_event_table(
     named = {str(name): to_events(events, str(name)) for name, events in table.items()}
     if format == "raven":
         lengths = None if durations is None else [durations[name] for name in table]
-        rows = _raven_rows(named, max_frequency, lengths)
+        rows = _raven_rows(named, max_frequency, lengths, columns or {})
     elif format == "tut":
-        rows = [row[:4] for row in _plain_rows(named)[1:]]
+        rows = [
+            row[:4] for row in _plain_rows({n: Events(list(e)) for n, e in named.items()}, {})[1:]
+        ]
     else:
-        rows = _plain_rows(named)
-    _save(rows, path, format)
+        rows = _plain_rows(named, columns or {})
+    write_rows(rows, path, format)
 
 
 def resolve_format(path: PathLike, format: str | None, for_txt: str) -> str:
@@ -123,25 +131,44 @@ def _used_fields(table: Mapping[Any, Events]) -> list[str]:
 def _values(event: Event, names: Sequence[str]) -> list[Any]:
     values = [getattr(event, name) for name in names]
     return [
-        "|".join(" ".join(map(repr, step)) for step in value) if isinstance(value, tuple) else value
+        "|".join(" ".join(map(repr, step)).replace("None", "nan") for step in value)
+        if isinstance(value, tuple)
+        else value
         for value in values
     ]
 
 
-def _plain_rows(table: Mapping[Any, Events]) -> Rows:
-    extras = _used_fields(table)
-    rows: Rows = [["filename", "onset", "offset", "event_label", *extras]]
+def _plain_rows(table: Mapping[Any, Events], columns: ExtraColumns) -> Rows:
+    fields = [*FIELDS[:3], *_used_fields(table)]
+    header = ["filename", "onset", "offset", "event_label", *fields[3:], *columns]
+    is_typed = any(events.reviewed is not None or events.tags for events in table.values())
+    blank = [None] * (len(header) - 4)
+    rows: Rows = [[*header, "row_type"]]
     for name, events in table.items():
-        rows += [[name, *_values(event, [*FIELDS[:3], *extras])] for event in events]
-        if not events and name is not None:
-            rows.append([name] + [None] * (3 + len(extras)))
-    return rows
+        own = [
+            [*_values(event, fields), *(cell(name, event) for cell in columns.values()), "event"]
+            for event in events
+        ]
+        for start, stop, *label in events.reviewed or ():
+            end = None if math.isinf(stop) else stop
+            own.append([start, end, label[0] if label else None, *blank, "reviewed"])
+        if events.reviewed == ():
+            own.append([None, None, None, *blank, "reviewed"])
+        own += [[None, None, tag, *blank, "tag"] for tag in events.tags]
+        if not own and name is not None:
+            own.append([None, None, None, *blank, None])
+        rows += [[name, *row] for row in own]
+    return rows if is_typed else [row[:-1] for row in rows]
 
 
-def _raven_rows(table: Mapping[Any, Events], top: float, durations: list[float] | None) -> Rows:
+def _raven_rows(
+    table: Mapping[Any, Events], top: float, durations: list[float] | None, columns: ExtraColumns
+) -> Rows:
     extras = [name for name in _used_fields(table) if name != "trajectory" or None in table]
     file_columns = [] if None in table else ["Begin File", "File Offset (s)"]
-    rows: Rows = [[*_RAVEN_HEADER.split(","), *file_columns, *map(str.capitalize, extras)]]
+    rows: Rows = [
+        [*_RAVEN_HEADER.split(","), *file_columns, *map(str.capitalize, extras), *columns]
+    ]
     start = 0.0
     for index, (name, events) in enumerate(table.items()):
         for event in events:
@@ -149,12 +176,14 @@ def _raven_rows(table: Mapping[Any, Events], top: float, durations: list[float] 
             place = [] if name is None else [name, event.onset]
             rows.append(
                 [len(rows), "Spectrogram 1", 1, *box, event.label, *place, *_values(event, extras)]
+                + [cell(name, event) for cell in columns.values()]
             )
         start += durations[index] if durations else 0
     return rows
 
 
-def _save(rows: Rows, path: PathLike, format: str) -> None:
+def write_rows(rows: Rows, path: PathLike, format: str = "csv") -> None:
+    """Write cells so that spreadsheets take text as text. None is an empty cell."""
     cells = [[_text(value) for value in row] for row in rows]
     separator = "," if format in _COMMA_FORMATS else "\t"
     if format in ("raven", "audacity", "tut"):
