@@ -1,5 +1,17 @@
 """Reading and resampling audio."""
 
-from ._reading import AUDIO_SUFFIXES, Audio, Reader, find_audio, open_audio, read_excerpts
+from ._chunks import read_wav_chunks
+from ._finding import AUDIO_SUFFIXES, find_audio
+from ._header import Audio
+from ._opening import open_audio
+from ._reading import Reader, read_excerpts
 
-__all__ = ["AUDIO_SUFFIXES", "Audio", "Reader", "find_audio", "open_audio", "read_excerpts"]
+__all__ = [
+    "AUDIO_SUFFIXES",
+    "Audio",
+    "Reader",
+    "find_audio",
+    "open_audio",
+    "read_excerpts",
+    "read_wav_chunks",
+]
