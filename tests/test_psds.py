@@ -7,6 +7,7 @@ from helpers import DATA
 from sklearn_sed import FrameScores
 from sklearn_sed.exceptions import InputError
 from sklearn_sed.metrics import psds
+from sklearn_sed.metrics._runs import all_runs
 
 # sed_scores_eval needs pandas 2, so its figures are stored instead of computed.
 GOLDEN = json.loads((DATA / "psds.json").read_text())
@@ -30,3 +31,13 @@ def test_perfect_useless_and_missing_scores():
     assert psds(y_true, [FrameScores(0 * active, 10, ["b"])]) == 0
     with pytest.raises(InputError, match="FrameScores"):
         psds(y_true, y_true)
+
+
+@pytest.mark.parametrize("size", [1, 2, 7, 30, 62, 63, 300])
+def test_runs_are_those_of_every_threshold(size, rng):
+    values = rng.choice([-1, 0, 0.25, 0.5, 0.75, 1], size)
+    bounds, levels = all_runs(values)
+    for threshold in (0, 0.25, 0.5, 0.75, 1):
+        expected = np.flatnonzero(np.diff(values >= threshold, prepend=False, append=False))
+        alive = bounds[(levels[:, 0] >= threshold) & (threshold > levels[:, 1])]
+        assert sorted(alive.ravel()) == expected.tolist()

@@ -1,11 +1,21 @@
 import json
 
+import numpy as np
 import pytest
 from helpers import DATA
 
+from sklearn_sed import Event
 from sklearn_sed.exceptions import InputError
 from sklearn_sed.io import read_events
-from sklearn_sed.metrics import localization_error, localization_recall, seld_scorers, seld_scores
+from sklearn_sed.metrics import (
+    bootstrap_score,
+    class_report,
+    localization_error,
+    localization_recall,
+    relative_distance_error,
+    seld_scorers,
+    seld_scores,
+)
 
 FOLDER = DATA / "seld_scores"
 EXPECTED = json.loads((FOLDER / "expected.json").read_text())
@@ -73,3 +83,53 @@ def test_refusals():
         seld_scores([[(0, 9e6, "a", 0, 0)]], [[]])
     with pytest.raises(InputError, match="average"):
         seld_scorers(version="2020", average="macro")
+
+
+def with_distances(version, side):
+    for path in sorted((DATA / "seld_scores_distance" / version / side).iterdir()):
+        rows = np.loadtxt(path, delimiter=",", skiprows=int(version == "2025"))
+        if version == "2025":
+            rows = np.insert(rows[:, :5], 4, np.nan, axis=1)
+        yield [
+            Event(k / 10, (k + 1) / 10, label, az, el, track=track, distance=cm / 100)
+            for k, label, track, az, el, cm in rows
+        ]
+
+
+@pytest.mark.parametrize("version", ["2024", "2025"])
+@pytest.mark.parametrize("average", ["micro", "macro"])
+def test_scores_with_distance_agree_with_the_organisers(version, average):
+    expected = json.loads((DATA / "seld_scores_distance/expected.json").read_text())
+    expected, options = expected[version][average], {"version": version, "average": average}
+    pair = [list(with_distances(version, side)) for side in ("reference", "system")]
+    scores = seld_scores(*pair, **options)._asdict()
+    error = scores["relative_distance_error"] = relative_distance_error(*pair, **options)
+    assert {name: scores[name] for name in expected} == pytest.approx(expected, abs=1e-4)
+    interval = bootstrap_score(relative_distance_error, *pair, n_resamples=20, **options)
+    assert interval.low < interval.estimate == pytest.approx(error)
+    if average == "macro":
+        by_class = class_report(*pair, version=version)["relative_distance_error"]
+        assert by_class.mean() == pytest.approx(error)
+
+
+def test_distance_rules():
+    def at(distance, label="a"):
+        return [Event(0, 1, label, 0, 0, distance=distance)]
+
+    assert seld_scores([at(2)], [at(4)], version="2024").f1 == 1
+    assert seld_scores([at(2)], [at(4.1)], version="2024").f1 == 0
+    assert seld_scores([at(None)], [at(9)], version="2024").f1 == 1
+    assert relative_distance_error([at(2)], [[]]) == 1
+    pair = [at(2) + at(2, "missed")], [at(3)]
+    assert relative_distance_error(*pair, average="macro") == 0.5
+    assert seld_scores(*pair, version="2024", average="macro") == (0.5, 0.5, 0, 0.5)
+    assert "neg_relative_distance_error" in seld_scorers(version="2025")
+    with pytest.raises(InputError, match="distances"):
+        seld_scores([at(2)], [at(None)], version="2024")
+
+
+@pytest.mark.parametrize("version", ["2020", "2022", "2024", "2025"])
+@pytest.mark.parametrize("elevations", [(None, None), (None, 60), (60, None)])
+def test_azimuths_are_compared_where_an_elevation_is_unknown(version, elevations):
+    pair = [[(0, 1, "a", 175, elevations[0])]], [[(0, 1, "a", -170, elevations[1])]]
+    assert seld_scores(*pair, version=version) == pytest.approx((0, 1, 15, 1))

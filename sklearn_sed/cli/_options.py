@@ -42,6 +42,8 @@ Plot = Annotated[
 Segment = Annotated[float, Option(help="Segment length in seconds; use 0.1 for brief sounds.")]
 Collar = Annotated[float, Option(help="Seconds by which an onset may be off, for event F1.")]
 Average = Annotated[str, Option(help="micro pools the classes; macro averages them.")]
-SeldVersion = Annotated[str, Option("--version", help="DCASE rules for directions: 2022 or 2020.")]
+SeldVersion = Annotated[
+    str, Option("--version", help="DCASE rules for directions: 2022, 2020, 2024 or 2025.")
+]
 MaxAngle = Annotated[float, Option(help="Degrees within which a direction is correct.")]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of tables.")]

@@ -4,11 +4,17 @@ Each metric takes ``(y_true, y_pred)``, pools its counts over the recordings, an
 """
 
 from ._bootstrap import Interval, bootstrap_difference, bootstrap_score
-from ._detection import event_f1_score, segment_error_rate, segment_f1_score
+from ._detection import event_f1_score, segment_error_rate, segment_f1_score, tag_f1_score
 from ._psds import psds
 from ._report import class_report
 from ._scorers import sed_scorers, seld_scorers
-from ._seld import SELDScores, localization_error, localization_recall, seld_scores
+from ._seld import (
+    SELDScores,
+    localization_error,
+    localization_recall,
+    relative_distance_error,
+    seld_scores,
+)
 
 __all__ = [
     "Interval",
@@ -20,9 +26,11 @@ __all__ = [
     "localization_error",
     "localization_recall",
     "psds",
+    "relative_distance_error",
     "sed_scorers",
     "segment_error_rate",
     "segment_f1_score",
     "seld_scorers",
     "seld_scores",
+    "tag_f1_score",
 ]

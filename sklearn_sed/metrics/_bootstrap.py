@@ -10,29 +10,32 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core import as_list
+from .._core import Events, as_list
 from .._utils import check_count, check_number, draw_seeds
 from ..exceptions import InputError
-from ._detection import (
-    error_rate,
-    event_counts,
-    event_f1_score,
-    f1,
-    segment_counts,
-    segment_error_rate,
-    segment_f1_score,
+from ._counts import error_rate, event_counts, f1, segment_counts, tag_counts
+from ._detection import event_f1_score, segment_error_rate, segment_f1_score, tag_f1_score
+from ._pairs import align, pair_up, pool
+from ._seld import (
+    distance_error,
+    localization_error,
+    localization_recall,
+    relative_distance_error,
+    seld_scores,
+    summarize,
 )
-from ._pairs import align, pair_up
-from ._seld import localization_error, localization_recall, seld_counts, seld_scores, summarize
+from ._seld_counts import distance_counts, seld_counts
 
 # Our metrics are sums of per-recording counts, so a resample is a weighted sum, not a rescoring.
 _COUNTED: dict[Any, tuple[Callable[..., np.ndarray], Callable[..., Any]]] = {
     segment_error_rate: (segment_counts, lambda totals, _: error_rate(totals)),
     segment_f1_score: (segment_counts, lambda totals, o: f1(totals, o["average"])),
     event_f1_score: (event_counts, lambda totals, o: f1(totals, o["average"])),
+    tag_f1_score: (tag_counts, lambda totals, o: f1(totals, o["average"])),
     seld_scores: (seld_counts, lambda totals, o: _seld(totals, o)),
     localization_error: (seld_counts, lambda totals, o: _seld(totals, o)[2]),
     localization_recall: (seld_counts, lambda totals, o: _seld(totals, o)[3]),
+    relative_distance_error: (distance_counts, lambda t, o: distance_error(t, o["average"])),
 }
 
 
@@ -74,6 +77,7 @@ def bootstrap_score(
     -------
     Interval
     """
+    y_true = _converted(y_true)
     score = _weighted(metric, y_true, y_pred, options)
     return _interval(score, _weights(y_true, groups, n_resamples, random_state), confidence)
 
@@ -104,6 +108,7 @@ def bootstrap_difference(
     Interval
         If it excludes 0, the choice of test recordings is unlikely to explain the difference.
     """
+    y_true = _converted(y_true)
     a, b = (_weighted(metric, y_true, y_pred, options) for y_pred in (y_pred_a, y_pred_b))
 
     def difference(weights: np.ndarray) -> Any:
@@ -111,6 +116,11 @@ def bootstrap_difference(
         return _like(first, np.subtract(first, b(weights)))
 
     return _interval(difference, _weights(y_true, groups, n_resamples, random_state), confidence)
+
+
+def _converted(y_true: Any) -> Any:
+    names, references, _ = align(y_true, {} if isinstance(y_true, Mapping) else [()] * len(y_true))
+    return dict(zip(names, references, strict=True)) if isinstance(y_true, Mapping) else references
 
 
 def _weighted(metric: Any, y_true: Any, y_pred: Any, options: dict[str, Any]) -> Callable[..., Any]:
@@ -134,16 +144,7 @@ def _weighted(metric: Any, y_true: Any, y_pred: Any, options: dict[str, Any]) ->
     tally, finish = _COUNTED[metric]
     counting = {key: value for key, value in settings.items() if key not in ("labels", "average")}
     counts = tally(pair_up(y_true, y_pred, settings["labels"]), **counting)
-
-    def resum(weights: np.ndarray) -> Any:
-        totals = np.tensordot(weights, counts, axes=1)
-        if settings["labels"] is None and (present := totals[:, :2].any(axis=1)).any():
-            # A class that wasn't drawn must not count as 0 in a macro average.
-            errors, totals = totals[:, -1].sum(), totals[present]
-            totals[:, -1] = errors / len(totals)
-        return finish(totals, settings)
-
-    return resum
+    return lambda weights: finish(pool(counts, settings["labels"], weights), settings)
 
 
 def _seld(totals: np.ndarray, options: dict[str, Any]) -> Any:
@@ -163,7 +164,10 @@ def _weights(y_true: Any, groups: Any, n_resamples: int, random_state: Any) -> I
     member = np.array([numbers[name] for name in names])
     rng = np.random.default_rng(draw_seeds(random_state, 1))
     yield np.ones(len(member), int)
-    has_events = np.array([len(events) > 0 for events in align(y_true, y_true)[1]])
+    references: list[Events] = list(y_true.values() if isinstance(y_true, Mapping) else y_true)
+    has_events = np.array([len(events) > 0 for events in references])
+    if not has_events.any():
+        has_events = np.array([len(events.tags) > 0 for events in references])
     odds = np.full(len(numbers), 1 / len(numbers))
     draws = (rng.multinomial(len(numbers), odds)[member] for _ in count())
     # Without a reference event there is nothing to score: even a perfect system would get 0.

@@ -4,18 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .._core import Event, Events, Label, as_list, sorted_labels, to_events
+from .._utils import MAX_TIME
 from ..exceptions import InputError
+from ._stretches import Stretches
 
 
 @dataclass(frozen=True)
 class Table:
     """One side's events of the scored classes, from all recordings."""
 
+    items: list[Events]
     events: list[Event]
     recording: np.ndarray
     column: np.ndarray
@@ -43,8 +47,56 @@ class Pairs:
         size = len(self.names) * len(self.classes)
         return np.bincount(cell, weights, size).reshape(self.shape).astype(float)
 
+    def stretches(self, table: Table) -> Stretches:
+        return Stretches(self.cell(table), table.onset, table.offset).widened()
 
-def align(y_true: Any, y_pred: Any, missing: Any = ()) -> tuple[list[Any], list[Events], list[Any]]:
+    def tagged(self, table: Table) -> np.ndarray:
+        """Return which ``(recordings, classes)`` have a tag."""
+        columns = {label: column for column, label in enumerate(self.classes)}
+        tagged = np.zeros(self.shape, bool)
+        for row, events in zip(tagged, table.items, strict=True):
+            if events.tags:
+                row[[columns[label] for label in events.tags if label in columns]] = True
+        return tagged
+
+    @cached_property
+    def is_partial(self) -> np.ndarray:
+        """Which references leave something unknown."""
+        return np.array([not events.is_complete for events in self.reference.items], bool)
+
+    @property
+    def has_tags_alone(self) -> bool:
+        return not self.reference.events and bool(self.tagged(self.reference).any())
+
+    @cached_property
+    def reviewed(self) -> Stretches:
+        """Where every event is listed, in the cells that hold a prediction."""
+        cells = np.unique(self.cell(self.prediction))
+        recordings, columns = np.divmod(cells, max(1, len(self.classes)))
+        partial = self.is_partial[recordings]
+        spans = [
+            self.reference.items[recording].reviewed_for(self.classes[column])
+            for recording, column in zip(recordings[partial], columns[partial], strict=True)
+        ]
+        cell = np.r_[cells[~partial], np.repeat(cells[partial], [len(rows) for rows in spans])]
+        whole = np.tile([0, np.inf], ((~partial).sum(), 1))
+        start, stop = np.vstack([whole, *spans]).clip(0, 2 * MAX_TIME).T
+        return Stretches(cell, start, stop).widened()
+
+    def known(self, margin: float = 0.0) -> Stretches:
+        """Return the reviewed time and the listed events, these with a margin."""
+        return self.reviewed.union(self.stretches(self.reference).widened(margin))
+
+    def judged(self, margin: float = 0.0) -> tuple[np.ndarray, Stretches]:
+        """Cut the predictions to the known time: each piece's prediction, and the pieces."""
+        whole = self.stretches(self.prediction)
+        if not self.is_partial.any():
+            return np.arange(len(whole.cell)), whole
+        owner, _, pieces = whole.overlaps(self.known(margin))
+        return owner, pieces
+
+
+def align(y_true: Any, y_pred: Any) -> tuple[list[Any], list[Events], list[Any]]:
     """Return the recordings' names, their references, and the predictions in the same order."""
     if isinstance(y_true, Mapping) != isinstance(y_pred, Mapping):
         raise InputError("Give y_true and y_pred both as {filename: events}, or both as lists.")
@@ -57,7 +109,7 @@ def align(y_true: Any, y_pred: Any, missing: Any = ()) -> tuple[list[Any], list[
                 "alike, and list a recording without events there as empty."
             )
         names, references = list(y_true), list(y_true.values())
-        predictions = [y_pred.get(name, missing) for name in names]
+        predictions = [y_pred.get(name, ()) for name in names]
     else:
         references, predictions = as_list(y_true, "y_true"), as_list(y_pred, "y_pred")
         if len(references) != len(predictions):
@@ -66,6 +118,12 @@ def align(y_true: Any, y_pred: Any, missing: Any = ()) -> tuple[list[Any], list[
                 "Give one list of events for each recording, empty where there are none."
             )
         names = [f"recording {index}" for index in range(len(references))]
+    for name, item in zip(names, predictions, strict=True):
+        if item is None:
+            raise InputError(
+                f"The prediction for {name} is None, which means unknown and suits only a "
+                "reference. For a recording without detections, give []."
+            )
     return names, list(map(to_events, references, names)), predictions
 
 
@@ -73,7 +131,8 @@ def pair_up(y_true: Any, y_pred: Any, labels: Iterable[Label] | None) -> Pairs:
     names, references, predictions = align(y_true, y_pred)
     predictions = list(map(to_events, predictions, names))
     known, found = (
-        {e.label for events in side for e in events} for side in (references, predictions)
+        {e.label for events in side for e in events}.union(*(events.tags for events in side))
+        for side in (references, predictions)
     )
     if confused := {str(c) for c in known - found} & {str(c) for c in found - known}:
         raise InputError(
@@ -97,12 +156,26 @@ def flatten(recordings: list[Events], classes: list[Label]) -> Table:
     kept = [[event for event in events if event.label in columns] for events in recordings]
     events = [event for recording in kept for event in recording]
     return Table(
+        recordings,
         events,
         np.repeat(np.arange(len(kept)), list(map(len, kept))),
         np.array([columns[event.label] for event in events], np.int64),
         np.array([event.onset for event in events], float),
         np.array([event.offset for event in events], float),
     )
+
+
+def pool(counts: np.ndarray, labels: Any, weights: np.ndarray | None = None) -> np.ndarray:
+    """Sum counts over the recordings, each as often as its weight says.
+
+    Unless `labels` lists it, a class of which nothing was counted stays out of a macro average.
+    """
+    totals = counts.sum(axis=0) if weights is None else np.tensordot(weights, counts, axes=1)
+    if labels is None and (present := totals[:, :2].any(axis=1)).any():
+        errors, totals = totals[:, -1].sum(), totals[present]
+        totals[:, -1] = 0
+        totals[0, -1] = errors
+    return totals
 
 
 def ratio(numerator: Any, denominator: Any, empty: float = 0.0) -> np.ndarray:

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
-from .._core import Events, FrameScores, Label
+from .._core import Label
 from .._utils import TOLERANCE, check_number, expand
-from ..exceptions import InputError
-from ._pairs import align, scored_classes
+from ._framed import Framed, align_scores, seconds_on
+from ._runs import runs_of_each
 
 
 def psds(
@@ -29,7 +30,8 @@ def psds(
 
     It needs no threshold, since every one is tried (Ebbers et al., 2022). The defaults are DCASE
     Task 4's scenario 1; scenario 2 is ``dtc=0.1, gtc=0.1, alpha_ct=0.5``. Overlapping reference
-    events of one class count as one.
+    events of one class count as one, and a point label fills the frame that it lies in. Only the
+    time in which a class is known is scored, and makes up its hours.
 
     Parameters
     ----------
@@ -61,31 +63,27 @@ def psds(
     check_number(alpha_ct, "alpha_ct")
     check_number(alpha_st, "alpha_st")
     check_number(max_efpr, "max_efpr", above=True)
-    names, references, scores = align(y_true, y_score, None)
-    for name, item in zip(names, scores, strict=True):
-        if not isinstance(item, FrameScores):
-            raise InputError(f"psds needs FrameScores from predict_proba, but {name} has none.")
-    classes = scored_classes(labels, {event.label for events in references for event in events})
-    hours = sum(item.duration for item in scores) / 3600
-    if not classes or hours == 0:
+    references, scores, classes = align_scores(y_true, y_score, labels)
+    if not classes:
         return 0.0
-
-    truth = [{label: _merged(events, label) for label in classes} for events in references]
-    class_hours = {c: sum(np.diff(spans[c]).sum() for spans in truth) / 3600 for c in classes}
+    truth = [Framed(*pair) for pair in zip(references, scores, strict=True)]
     curves = []
     for label in classes:
+        known = [item.seconds_known(label) for item in truth]
         # What one cross-trigger on each other class adds to the false positive rate.
-        costs = {
-            other: alpha_ct / (len(classes) - 1) / class_hours[other]
-            for other in classes
-            if alpha_ct and other != label and class_hours[other]
-        }
+        costs = {}
+        for other in classes if alpha_ct else ():
+            seconds = sum(item.seconds_of(other, label) for item in truth)
+            if other != label and seconds:
+                costs[other] = alpha_ct / (len(classes) - 1) / (seconds / 3600)
+        per_hour = 3600 / max(sum(known), TOLERANCE)
+        scored = [t for t in compress(truth, known) if label in t.scores.classes]
+        runs = runs_of_each(item.judged_scores(label) for item in scored)
         changes = [
-            _changes(item, label, spans, costs, 1 / hours, (dtc, gtc, cttc))
-            for item, spans in zip(scores, truth, strict=True)
-            if label in item.classes
+            _changes(item, bounds, levels, label, costs, per_hour, (dtc, gtc, cttc))
+            for item, (bounds, levels) in zip(scored, runs, strict=True)
         ]
-        n_events = sum(len(spans[label]) for spans in truth)
+        n_events = sum(len(item.events(label)) for item in truth)
         curves.append(_curve(np.concatenate([np.empty((0, 3)), *changes]), n_events))
 
     rates = np.unique(np.concatenate([[max_efpr], *(rate for rate, _ in curves)]).clip(0, max_efpr))
@@ -94,56 +92,28 @@ def psds(
     return float(effective @ np.diff(rates) / max_efpr)
 
 
-def _merged(events: Events, label: Label) -> np.ndarray:
-    """Return one class's events as disjoint (onset, offset) rows."""
-    rows: list[list[float]] = []
-    for onset, offset in sorted((e.onset, e.offset) for e in events if e.label == label):
-        if rows and onset < rows[-1][1]:
-            rows[-1][1] = max(rows[-1][1], offset)
-        elif offset > onset:
-            rows.append([onset, offset])
-    return np.reshape(rows, (-1, 2))
-
-
-def _detections(values: np.ndarray) -> np.ndarray:
-    """List every run that some threshold gives, as rows of (start, stop, appears, merges).
-
-    A run exists for thresholds from its lowest value down to its higher neighbour's.
-    """
-    runs = []
-    rising: list[tuple[int, float]] = [(0, -1.0)]
-    for index, value in enumerate([*values.tolist(), -1.0]):
-        start = index
-        while rising[-1][1] > value:
-            start, level = rising.pop()
-            runs.append((start, index, level, max(value, rising[-1][1])))
-        if rising[-1][1] < value:
-            rising.append((start, value))
-    return np.array(runs)
-
-
 def _changes(
-    scores: FrameScores,
+    truth: Framed,
+    bounds: np.ndarray,
+    levels: np.ndarray,
     label: Label,
-    truth: dict[Label, np.ndarray],
     cross_costs: dict[Label, float],
     false_cost: float,
     shares: tuple[float, float, float],
 ) -> np.ndarray:
     """Return rows of (threshold, change in events found, change in false positive rate)."""
     dtc, gtc, cttc = shares
-    runs = _detections(scores.values[:, scores.classes.index(label)])
-    spans, levels = scores.frame_edges()[runs[:, :2].astype(int)], runs[:, 2:]
-    is_real = spans[:, 1] > spans[:, 0]
-    spans, levels = spans[is_real], levels[is_real]
-    lengths = spans[:, 1] - spans[:, 0]
-    is_false = _overlap(spans, truth[label]) < dtc * lengths - TOLERANCE
-    cost = np.full(is_false.sum(), false_cost)
+    spans, events = truth.edges[bounds], truth.events(label)
+    lengths = np.diff(spans)[:, 0] if truth.is_complete else seconds_on(spans, truth.known(label))
+    is_false = seconds_on(spans, events) < dtc * lengths - TOLERANCE
+    false, needed = spans[is_false], cttc * lengths[is_false] - TOLERANCE
+    cost = np.full(len(false), false_cost)
     for other, extra in cross_costs.items():
-        cost += extra * (_overlap(spans, truth[other]) >= cttc * lengths - TOLERANCE)[is_false]
+        cost += extra * (seconds_on(false, truth.events(other)) >= needed)
     rows = [np.column_stack([levels[is_false].ravel(), np.zeros(2 * len(cost)), _on_off(cost)])]
 
-    spans, levels, events = spans[~is_false], levels[~is_false], truth[label]
+    is_real = ~is_false & (lengths > 0)
+    spans, levels = spans[is_real], levels[is_real]
     run, event = expand(
         np.searchsorted(events[:, 1], spans[:, 0], "right"),
         np.searchsorted(events[:, 0], spans[:, 1]),
@@ -163,14 +133,6 @@ def _changes(
 
 def _on_off(amounts: np.ndarray) -> np.ndarray:
     return np.outer(amounts, [1, -1]).ravel()
-
-
-def _overlap(spans: np.ndarray, events: np.ndarray) -> np.ndarray:
-    """Return the seconds of each span that lie on the disjoint, ordered events."""
-    if len(events) == 0:
-        return np.zeros(len(spans))
-    covered = np.repeat(np.r_[0, np.cumsum(np.diff(events))], 2)[1:-1]
-    return np.diff(np.interp(spans, events.ravel(), covered))[:, 0]
 
 
 def _curve(changes: np.ndarray, n_events: int) -> tuple[np.ndarray, np.ndarray]:

@@ -7,13 +7,16 @@ from typing import Any
 
 from .._core import Label
 from ._detection import segment_error_rate, segment_f1_score
-from ._seld import localization_error, localization_recall, seld_scores
+from ._seld import localization_error, localization_recall, relative_distance_error, seld_scores
+from ._seld_counts import FRAMEWISE
 
 
 def sed_scorers(
     *, labels: Iterable[Label] | None = None, segment: float = 1.0, average: str = "micro"
 ) -> dict[str, Any]:
     """Return the scorers ``neg_error_rate`` and ``f1``, both segment-based.
+
+    A fold whose reference has tags alone is scored by whole recordings.
 
     Parameters
     ----------
@@ -44,6 +47,8 @@ def seld_scorers(
 ) -> dict[str, Any]:
     """Return ``neg_error_rate``, ``f1``, ``neg_localization_error`` and ``localization_recall``.
 
+    Versions 2024 and 2025 add ``neg_relative_distance_error``, which is -1 without distances.
+
     Parameters
     ----------
     labels, version, average, max_angle
@@ -63,7 +68,7 @@ def seld_scorers(
         "max_angle": max_angle,
     }
     seld_scores([], [], **options)  # checks the options
-    return {
+    scorers = {
         "neg_error_rate": make_scorer(seld_error_rate, greater_is_better=False, **options),
         "f1": make_scorer(seld_f1_score, **options),
         "neg_localization_error": make_scorer(
@@ -71,6 +76,12 @@ def seld_scorers(
         ),
         "localization_recall": make_scorer(localization_recall, **options),
     }
+    if str(version) in FRAMEWISE:
+        del options["max_angle"]
+        scorers["neg_relative_distance_error"] = make_scorer(
+            relative_distance_error, greater_is_better=False, **options
+        )
+    return scorers
 
 
 def seld_error_rate(y_true: Any, y_pred: Any, **options: Any) -> float:

@@ -1,0 +1,115 @@
+"""The counts behind the detection scores.
+
+They have the shape ``(recordings, classes, 4)``: reference, predicted, correct, and errors.
+Errors belong to no class, and are kept under the first.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.sparse import csr_matrix
+from scipy.sparse.csgraph import maximum_bipartite_matching
+
+from .._core import covered_cells
+from .._utils import TOLERANCE, check_choice, check_number
+from ._pairs import Pairs, ratio
+from ._stretches import Stretches, candidates
+
+
+def error_rate(totals: np.ndarray) -> float:
+    reference, _, _, errors = totals.sum(axis=0)
+    return float(errors / max(1, reference))
+
+
+def f1(totals: np.ndarray, average: str = "micro") -> float:
+    check_choice(average, "average", ["micro", "macro"])
+    reference, predicted, correct, _ = totals.sum(axis=0) if average == "micro" else totals.T
+    return float(ratio(2 * correct, reference + predicted).mean()) if len(totals) else 0.0
+
+
+def segment_counts(pairs: Pairs, segment: float = 1.0) -> np.ndarray:
+    """Count by sweeping over the events' edges, so the cost doesn't grow with their length."""
+    check_number(segment, "segment", 1e-6)
+    if pairs.has_tags_alone:
+        return tag_counts(pairs)
+    edges: list[np.ndarray] = []
+    cells, steps = [], []
+    for side, table in enumerate((pairs.stretches(pairs.reference), pairs.judged()[1])):
+        cells += [table.cell] * 2
+        edges += covered_cells(table.start, table.stop, segment)
+        one = np.tile(np.eye(2, dtype=np.int64)[side], (len(table.cell), 1))
+        steps += [one, -one]
+    cell, edge, length, depth = _sweep(*map(np.concatenate, (cells, edges, steps)))
+    # From each edge to the next: whether the reference has the class, the prediction, and both.
+    state = np.column_stack([depth > 0, (depth > 0).all(axis=1)]).astype(np.int64)
+    counts = [pairs.tally(cell, length * column) for column in state.T]
+
+    n_classes = max(1, len(pairs.classes))
+    changes = np.diff(state, axis=0, prepend=np.zeros((1, 3), np.int64))
+    recording, _, length, active = _sweep(cell // n_classes, edge, changes)
+    errors = np.maximum(active[:, 0], active[:, 1]) - active[:, 2]
+    return np.stack([*counts, pairs.tally(recording * n_classes, length * errors)], axis=-1)
+
+
+def _sweep(group: np.ndarray, edge: np.ndarray, steps: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Sort edges by group; add the distance to the next edge and the running sum of the steps.
+
+    Each group's steps sum to zero, so the distance across two groups always has no weight.
+    """
+    order = np.lexsort((edge, group))
+    edge = edge[order]
+    return group[order], edge, np.diff(edge, append=edge[-1:]), np.cumsum(steps[order], axis=0)
+
+
+def event_counts(pairs: Pairs, collar: float = 0.2, offset_ratio: float = 0.5) -> np.ndarray:
+    check_number(collar, "collar")
+    check_number(offset_ratio, "offset_ratio")
+    if pairs.has_tags_alone:
+        return tag_counts(pairs)
+    # Points keep their true length of 0 here, so that a collar's edge stays exact.
+    reference = pairs.stretches(pairs.reference)._replace(stop=pairs.reference.offset)
+    owner, pieces = pairs.judged(collar)
+    found = pieces._replace(stop=np.minimum(pieces.stop, pairs.prediction.offset[owner]))
+    correct = pairs.tally(_matched(reference, found, collar, offset_ratio))
+    predicted = pairs.tally(found.cell)
+    if pairs.is_partial.any():
+        # Any piece may be a hit, but only one in reviewed time can be a false alarm.
+        seconds = pieces.seconds_in(pairs.reviewed)
+        half = pairs.stretches(pairs.prediction).length[owner] / 2
+        firm = found.take(seconds > np.minimum(collar + TOLERANCE, half))
+        hits = _matched(reference, firm, collar, offset_ratio)
+        predicted = correct + pairs.tally(firm.cell) - pairs.tally(hits)
+    return np.stack([pairs.tally(reference.cell), predicted, correct, 0 * correct], axis=-1)
+
+
+def _matched(reference: Stretches, found: Stretches, collar: float, share: float) -> np.ndarray:
+    """Return the cell of each reference event in a largest one-to-one matching."""
+    keys = found.cell + 1j * found.start
+    order = np.argsort(keys)
+    onsets, reach = reference.cell + 1j * reference.start, 1j * (collar + TOLERANCE)
+    rows, ranks = candidates(
+        np.searchsorted(keys[order], onsets - reach),
+        np.searchsorted(keys[order], onsets + reach, side="right"),
+    )
+    columns = order[ranks]
+    slack = np.maximum(collar, share * reference.length) + TOLERANCE
+    is_hit = np.abs(reference.stop[rows] - found.stop[columns]) <= slack[rows]
+    hits = csr_matrix(
+        (np.ones(is_hit.sum(), bool), (rows[is_hit], columns[is_hit])), (len(onsets), len(keys))
+    )
+    return reference.cell[maximum_bipartite_matching(hits, perm_type="column") >= 0]
+
+
+def tag_counts(pairs: Pairs) -> np.ndarray:
+    """Count each recording as one segment."""
+    present, claimed = (
+        pairs.tagged(table) | (pairs.tally(pairs.cell(table)) > 0)
+        for table in (pairs.reference, pairs.prediction)
+    )
+    refutable = pairs.tally(pairs.judged()[1].cell) > 0
+    refutable[[events.reviewed is None for events in pairs.reference.items]] = True
+    counts = np.zeros((*pairs.shape, 4))
+    counts[..., :3] = np.stack([present, claimed & (present | refutable), claimed & present], -1)
+    reference, predicted, correct, _ = counts.sum(axis=1).T
+    counts[:, :1, 3] = (np.maximum(reference, predicted) - correct)[:, None]
+    return counts

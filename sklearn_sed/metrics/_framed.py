@@ -1,0 +1,101 @@
+"""References beside frame scores."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from .._core import Events, FrameScores, Label, merge_spans
+from .._utils import TOLERANCE
+from ..exceptions import InputError
+from ._pairs import align, scored_classes
+
+SLIVER = 1e-6  # of a frame: no more than a rounding error
+_NONE = np.empty((0, 2))
+
+
+def align_scores(
+    y_true: Any, y_score: Any, labels: Iterable[Label] | None
+) -> tuple[list[Events], list[FrameScores], list[Label]]:
+    """Return the references, their scores, and the classes: by default those with an event."""
+    names, references, scores = align(y_true, y_score)
+    for name, item in zip(names, scores, strict=True):
+        if not isinstance(item, FrameScores):
+            raise InputError(f"This needs FrameScores from predict_proba, but {name} has none.")
+    timed = {event.label for events in references for event in events}
+    return references, scores, scored_classes(labels, timed)
+
+
+class Framed:
+    """One recording's reference, as disjoint (start, stop) rows on the clock of its scores."""
+
+    def __init__(self, reference: Events, scores: FrameScores) -> None:
+        self.reference, self.scores, self.edges = reference, scores, scores.frame_edges()
+        self.is_complete = reference.is_complete
+        rows = defaultdict(list)
+        for event in reference:
+            rows[event.label].append((event.onset, event.offset))
+        self._events = {label: self._joined(np.array(spans)) for label, spans in rows.items()}
+        self._known: dict[Label, np.ndarray] = {}
+
+    def events(self, label: Label) -> np.ndarray:
+        """Return a class's events. Those that overlap are one, and a point fills its frame."""
+        return self._events.get(label, _NONE)
+
+    def known(self, label: Label) -> np.ndarray:
+        if label not in self._known:
+            spans = np.vstack([self.reference.reviewed_for(label), self.events(label)])
+            self._known[label] = merge_spans(spans.clip(0, self.scores.duration))
+        return self._known[label]
+
+    def seconds_known(self, label: Label) -> float:
+        return self.scores.duration if self.is_complete else float(np.diff(self.known(label)).sum())
+
+    def seconds_of(self, other: Label, label: Label) -> float:
+        """Return how long the events of `other` last where `label` is known."""
+        events = self.events(other)
+        if self.is_complete or len(events) == 0:
+            return float((events[:, 1] - events[:, 0]).sum())
+        return float(seconds_on(events, self.known(label)).sum())
+
+    def share(self, spans: np.ndarray) -> np.ndarray:
+        """Return how much of each frame lies on disjoint spans, from 0 to 1."""
+        return np.diff(_seconds_before(self.edges, spans)) / np.diff(self.edges).clip(TOLERANCE)
+
+    def judged_scores(self, label: Label) -> np.ndarray:
+        """Return a class's scores, with -1 unless a frame is mostly known or touches an event."""
+        values = self.scores.values[:, self.scores.classes.index(label)]
+        if self.is_complete:
+            return values
+        is_known = self.share(self.known(label)) > 0.5 + SLIVER
+        return np.where(is_known | (self.share(self.events(label)) > SLIVER), values, -1)
+
+    def _frame_at(self, times: np.ndarray) -> np.ndarray:
+        last = max(0, int(np.searchsorted(self.edges, self.edges[-1])) - 1)
+        return np.minimum(np.searchsorted(self.edges, times + TOLERANCE) - 1, last)
+
+    def _joined(self, spans: np.ndarray) -> np.ndarray:
+        is_point = spans[:, 1] - spans[:, 0] <= TOLERANCE
+        if is_point.any():
+            spans[is_point] = self.edges[self._frame_at(spans[is_point, :1]) + np.arange(2)]
+        spans = spans[np.argsort(spans[:, 0])]
+        reach = np.maximum.accumulate(spans[:, 1])
+        is_apart = spans[1:, 0] >= reach[:-1]  # unlike in merge_spans, touching events stay two
+        return np.column_stack([spans[np.r_[True, is_apart], 0], reach[np.r_[is_apart, True]]])
+
+
+def seconds_on(spans: np.ndarray, disjoint: np.ndarray) -> np.ndarray:
+    """Return the seconds of each span that lie on other, disjoint and ordered ones."""
+    before = _seconds_before(spans, disjoint)
+    return before[:, 1] - before[:, 0]
+
+
+def _seconds_before(times: np.ndarray, disjoint: np.ndarray) -> np.ndarray:
+    if len(disjoint) == 0:
+        return np.zeros(times.shape)
+    covered = np.zeros(2 * len(disjoint) + 2)
+    covered[2:] = np.repeat(np.cumsum(disjoint[:, 1] - disjoint[:, 0]), 2)
+    return np.interp(times, disjoint.ravel(), covered[1:-1])

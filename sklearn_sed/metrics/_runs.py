@@ -1,0 +1,70 @@
+"""The detections that all thresholds together make of one class's frame scores."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+_BATCH = 50_000  # frames; short clips share a pass
+
+
+def runs_of_each(recordings: Iterable[np.ndarray]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield `all_runs` of each recording."""
+    batch, size = [], 0
+    for values in recordings:
+        batch.append(np.concatenate([values, [-1]], dtype=values.dtype))
+        if (size := size + len(values)) > _BATCH:
+            yield from _split_runs(batch)
+            batch, size = [], 0
+    if batch:
+        yield from _split_runs(batch)
+
+
+def _split_runs(batch: list[np.ndarray]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    bounds, levels = all_runs(np.concatenate(batch))
+    starts = np.cumsum([0, *map(len, batch)])
+    rows = np.searchsorted(bounds[:, 0], starts)
+    for start, first, last in zip(starts, rows, rows[1:], strict=False):
+        yield bounds[first:last] - start, levels[first:last]
+
+
+def all_runs(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return every run that some threshold gives: (start, stop) and (appears, merges) rows.
+
+    A run exists for thresholds from its lowest value down to its higher neighbour's. Frames of
+    -1 are in no run.
+    """
+    padded = np.concatenate([[-1], values, [-1]], dtype=values.dtype)
+    # Of equal lowest values, the first stands for the run.
+    before = _nearest_before(padded, np.less_equal)
+    after = len(padded) - 1 - _nearest_before(padded[::-1], np.less)[::-1]
+    is_first = padded[before] < padded
+    before, after = before[is_first], after[is_first]
+    merges = np.maximum(padded[before], padded[after])
+    return np.column_stack([before, after - 1]), np.column_stack([padded[is_first], merges])
+
+
+def _nearest_before(values: np.ndarray, is_lower: np.ufunc) -> np.ndarray:
+    """Return the index of the nearest lower value before each one above -1.
+
+    All search at once in a tree of minima: up until a block to the left holds one, then down.
+    """
+    nearest = np.arange(len(values))
+    searching = np.flatnonzero(values > -1)
+    levels, stopped = [], []
+    minima = values
+    while len(searching):
+        block = searching >> len(levels)
+        has_lower = (block & 1 == 1) & is_lower(minima[block - 1], values[searching])
+        stopped.append(searching[has_lower])
+        searching = searching[~has_lower]
+        levels.append(minima)
+        minima = np.minimum.reduceat(minima, np.arange(0, len(minima), 2))
+    found = block = searching
+    for level in reversed(range(len(levels))):
+        block = 2 * block + is_lower(levels[level][2 * block + 1], values[found])
+        found = np.concatenate([found, stopped[level]])
+        block = np.concatenate([block, (stopped[level] >> level) - 1])
+    nearest[found] = block
+    return nearest
