@@ -6,6 +6,7 @@ from . import (
     io as io,
     metrics as metrics,
     plot as plot,
+    review as review,
     runtime as runtime,
 )
 from ._core import (

@@ -8,6 +8,7 @@ from .._version import __version__
 from .commands.demo import demo
 from .commands.detect import detect
 from .commands.evaluate import evaluate
+from .commands.review import review
 from .commands.score import score
 from .commands.train import train
 
@@ -38,6 +39,7 @@ def _main(
 
 app.command()(train)
 app.command()(detect)
+app.command()(review)
 app.command()(evaluate)
 app.command()(score)
 app.command()(demo)

@@ -1,8 +1,9 @@
-from ._cells import escape as escape, unescape as unescape
+from ._cells import escape as escape, to_seconds as to_seconds, unescape as unescape
 from ._dcase import class_number as class_number
 from ._grid import Row as Row, read_rows as read_rows, read_text as read_text
 from ._models import load_model as load_model, save_model as save_model
 from ._names import NameIndex as NameIndex
+from ._pairing import pair_annotations as pair_annotations
 from ._read import read_event_table as read_event_table, read_events as read_events
 from ._write import (
     resolve_format as resolve_format,

@@ -1,0 +1,39 @@
+"""``sklearn-sed review``."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from .._console import say, user_errors
+from .._options import Classes, DefaultLabel, Format, LabelColumn
+
+
+def review(
+    detections: Annotated[
+        Path, Argument(metavar="DETECTIONS", help="A table, or a folder of files.")
+    ],
+    recordings: Annotated[Path, Argument(metavar="RECORDINGS", help="Folder of recordings.")],
+    output: Annotated[
+        Path, Option("--output", "-o", help="The .csv file of verdicts; resumed if it exists.")
+    ] = Path("verdicts.csv"),
+    port: Annotated[
+        int | None, Option(min=0, max=65535, help="[default: 8737, or else any free one]")
+    ] = None,
+    browser: Annotated[bool, Option(help="Open the page in a web browser.")] = True,
+    format: Format = None,
+    label_column: LabelColumn = None,
+    default_label: DefaultLabel = None,
+    classes: Classes = None,
+) -> None:
+    """Check detections by eye and ear, on a local web page.
+
+    Each verdict is saved at once, and the same command resumes. To learn from the verdicts, give
+    their file to train as --annotations.
+    """
+    with user_errors():
+        from ...review import serve
+        from .._data import reading
+
+        options = reading(format, label_column, default_label, classes)
+        serve(detections, recordings, output, port=port, browser=browser, report=say, **options)

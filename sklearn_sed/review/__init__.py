@@ -1,0 +1,16 @@
+"""Checking detections by eye and ear, and learning from the verdicts. Only the page needs Flask."""
+
+from ._queues import ORDERS, order_queue
+from ._serving import serve
+from ._store import VerdictFile
+from ._verdicts import Detection, Verdict, verdicts_to_events
+
+__all__ = [
+    "ORDERS",
+    "Detection",
+    "Verdict",
+    "VerdictFile",
+    "order_queue",
+    "serve",
+    "verdicts_to_events",
+]

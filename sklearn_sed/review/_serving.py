@@ -1,0 +1,128 @@
+"""Running the review page."""
+
+from __future__ import annotations
+
+import importlib.util
+import socket
+import threading
+import webbrowser
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from .._utils import PathLike, spelled
+from ..exceptions import InputError
+from ._inputs import find_recordings, read_detections, stored_names
+from ._session import Session
+from ._store import VerdictFile
+
+_LOOPBACK = "127.0.0.1"
+_USUAL_PORT = 8737  # the same every time, so that an open tab outlives a restart
+
+
+def serve(
+    detections: PathLike,
+    recordings: PathLike,
+    output: PathLike = "verdicts.csv",
+    *,
+    port: int | None = None,
+    browser: bool = True,
+    report: Callable[[str], Any] = print,
+    **options: Any,
+) -> None:
+    """Serve the review page to this computer, until interrupted.
+
+    Parameters
+    ----------
+    detections : path
+        A table of many recordings, or a folder with a file for each.
+    recordings : path
+        A folder, or one recording.
+    output : path, default="verdicts.csv"
+        Made if it is new, and resumed otherwise.
+    port : int, optional
+        By default 8737 or, if that is taken, any free one.
+    browser : bool, default=True
+        Whether to open the page.
+    report : callable, default=print
+        Is given the page's address and the counts, as lines of text.
+    **options
+        `format`, `label_column`, `default_label` and `classes`, as in
+        :func:`~sklearn_sed.io.read_events`.
+    """
+    if importlib.util.find_spec("flask") is None:
+        raise InputError("The review page needs Flask: pip install 'sklearn-sed[review]'.")
+    places = (Path(path).expanduser() for path in (detections, recordings, output))
+    with (
+        open_review(*places, **options) as (session, paths),
+        running(session, paths, port) as address,
+    ):
+        report(_counts(session))
+        if strays := sum(bool(v.detected) for v in session.store) - len(session.verdict_of):
+            report(f"{strays} verdict(s) on other detections are kept.")
+        report(f"Review them at {address}")
+        report(f"Each verdict is saved to {output} at once. Press Ctrl+C to stop.")
+        with suppress(KeyboardInterrupt):
+            if browser:
+                webbrowser.open(address)
+            while not threading.Event().wait(1):  # on Windows, an endless wait ignores Ctrl+C
+                pass
+        report(_counts(session))
+
+
+@contextmanager
+def open_review(
+    detections: Path, recordings: Path, output: Path, **options: Any
+) -> Iterator[tuple[Session, dict[str, Path]]]:
+    """Yield the session, and the recordings that its detections name."""
+    if output.resolve().is_relative_to(detections.resolve()):
+        raise InputError(
+            f"The verdicts would be mistaken for detections in {detections}. Set "
+            f"{spelled('output')} to a file elsewhere."
+        )
+    paths = find_recordings(recordings)
+    found = read_detections(detections, list(paths), **options)
+    with VerdictFile(output) as store:
+        spelling = stored_names(store, paths)
+        store.list_recordings(spelling[name] for name in found)
+        session = Session({spelling[name]: events for name, events in found.items()}, store)
+        yield session, {spelling[name]: paths[name] for name in found}
+
+
+@contextmanager
+def running(session: Session, paths: dict[str, Path], port: int | None) -> Iterator[str]:
+    """Serve in the background, and yield the page's address."""
+    from werkzeug.serving import WSGIRequestHandler, make_server
+
+    from ._app import create_app
+
+    class Quiet(WSGIRequestHandler):
+        def log(self, *_: Any) -> None:  # type: ignore[override]
+            pass
+
+    with _listen(port) as listener:
+        port, app = listener.getsockname()[1], create_app(session, paths)
+        server = make_server(_LOOPBACK, 0, app, True, request_handler=Quiet, fd=listener.fileno())
+    threading.Thread(target=server.serve_forever, args=[0.1], daemon=True).start()
+    try:
+        yield f"http://{_LOOPBACK}:{port}/"
+    finally:
+        server.shutdown()
+
+
+def _listen(port: int | None) -> socket.socket:
+    try:
+        return socket.create_server((_LOOPBACK, _USUAL_PORT if port is None else port))
+    except (OSError, OverflowError) as error:
+        if port is None:
+            return _listen(0)
+        raise InputError(
+            f"Can't listen on port {port} ({error}). Leave {spelled('port')} out to use a free one."
+        ) from None
+
+
+def _counts(session: Session) -> str:
+    total = session.progress()[0]
+    judged = total["right"] + total["wrong"]
+    return f"{judged:,} of {total['total']:,} detections are judged, {total['skipped']:,} skipped."

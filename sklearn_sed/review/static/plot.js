@@ -1,0 +1,117 @@
+// The spectrogram, its axes, and the boxes on it.
+import { $, clamp, clock, element, hertz } from "./shared.js";
+
+// From quiet to loud; the lightness rises all the way.
+const SHADES = [[6, 8, 20], [48, 24, 96], [140, 40, 110], [226, 92, 62], [250, 184, 74], [255, 252, 214]];
+let shown = null;
+
+export function decode({ rows, decibels, pixels }) {
+  const text = atob(pixels);
+  const levels = new Uint8Array(text.length);
+  const counts = new Uint32Array(256);
+  for (let i = 0; i < text.length; i++) counts[(levels[i] = text.charCodeAt(i))]++;
+  let median = 0;
+  for (let sum = counts[0]; sum < levels.length / 2; ) sum += counts[++median];
+  return { rows, levels, median, perDecibel: 255 / decibels };
+}
+
+export function paint(picture = shown) {
+  shown = picture;
+  if (!picture) return;
+  const { rows, levels, median, perDecibel } = picture;
+  // The background is dark whatever its level, and a faint call still gets bright shades.
+  const contrast = Number($("contrast").value);
+  const floor = Math.min(median + (contrast - 4) * perDecibel, 245);
+  const ceiling = Math.min(255, floor + (55 - contrast) * perDecibel);
+  const palette = new Uint8ClampedArray(1024).fill(255);
+  for (let level = 0; level < 256; level++) {
+    const place = clamp((level - floor) / (ceiling - floor), 0, 0.9999) * (SHADES.length - 1);
+    const [from, to] = SHADES.slice(Math.floor(place));
+    palette.set(from.map((value, i) => value + (to[i] - value) * (place % 1)), 4 * level);
+  }
+  const colours = new Uint32Array(palette.buffer);
+  const image = new ImageData(levels.length / rows, rows);
+  const pixels = new Uint32Array(image.data.buffer);
+  for (let i = 0; i < levels.length; i++) pixels[i] = colours[levels[i]];
+  Object.assign($("picture"), { width: image.width, height: rows });
+  $("picture").getContext("2d").putImageData(image, 0, 0);
+}
+
+function ticks(from, to, count) {
+  const power = 10 ** Math.floor(Math.log10((to - from) / count));
+  const step = power * [1, 2, 5, 10].find((factor) => (to - from) / (power * factor) <= count);
+  const values = [];
+  for (let i = Math.ceil(from / step); i * step <= to; i++) values.push(i * step);
+  return { values, decimals: Math.max(0, -Math.floor(Math.log10(step) + 1e-9)) };
+}
+
+export const across = (view, time) => `${(100 * (time - view.start)) / (view.stop - view.start)}%`;
+
+export function drawAxes(view) {
+  const mark = (text, style) => {
+    const node = element("span", {}, text);
+    Object.assign(node.style, style);
+    return node;
+  };
+  const { values, decimals } = ticks(view.start, view.stop, 9);
+  $("seconds").replaceChildren(...values.map((t) => mark(clock(t, decimals), { left: across(view, t) })));
+  $("hertz").replaceChildren(
+    ...ticks(0, view.top, 8).values.map((f) => mark(hertz(f), { bottom: `${(100 * f) / view.top}%` })),
+  );
+}
+
+export function place(node, box, view) {
+  const height = (frequency) => clamp((100 * frequency) / view.top, 0, 100);
+  Object.assign(node.style, {
+    left: across(view, box.onset),
+    width: across(view, view.start + box.offset - box.onset),
+    bottom: `${height(box.low_frequency ?? 0)}%`,
+    top: `${100 - height(box.high_frequency ?? view.top)}%`,
+  });
+  return node;
+}
+
+export function drawOthers(others, view, open) {
+  const boxes = others.map(({ index, kind, box }) => {
+    const title = kind === "open" ? box.label : `${box.label}: ${kind}`;
+    const tag = element("button", { title, disabled: index === null, onclick: () => open(index) }, title);
+    return place(element("div", { className: `box ${kind}` }, tag), box, view);
+  });
+  $("others").replaceChildren(...boxes);
+}
+
+// Dragging an edge calls onEdge(name, value) as it moves; dragging elsewhere ends in onDrawn(box).
+export function watchDrags(currentView, onEdge, onDrawn) {
+  const stage = $("stage");
+  stage.onpointerdown = (down) => {
+    const view = currentView();
+    if (!view || down.button !== 0 || down.target.closest("button")) return;
+    const at = (event) => {
+      const { left, bottom, width, height } = stage.getBoundingClientRect();
+      const time = view.start + clamp((event.clientX - left) / width, 0, 1) * (view.stop - view.start);
+      const frequency = clamp((bottom - event.clientY) / height, 0, 1) * view.top;
+      return { time: Number(time.toFixed(5)), frequency: Number(frequency.toPrecision(4)) };
+    };
+    const edge = down.target.dataset.edge;
+    let drawn = null;
+    stage.setPointerCapture(down.pointerId);
+    stage.onpointermove = (move) => {
+      if (currentView() !== view) return;
+      const [a, b] = [at(down), at(move)];
+      if (edge) return onEdge(edge, edge.endsWith("set") ? b.time : b.frequency);
+      if (Math.abs(move.clientX - down.clientX) < 4) return;
+      drawn = { onset: Math.min(a.time, b.time), offset: Math.max(a.time, b.time) };
+      // A level stroke gives only the times.
+      if (Math.abs(move.clientY - down.clientY) > 12) {
+        drawn.low_frequency = Math.min(a.frequency, b.frequency);
+        drawn.high_frequency = Math.max(a.frequency, b.frequency);
+      }
+      place($("drawn"), drawn, view).hidden = false;
+    };
+    stage.onlostpointercapture = async () => {
+      stage.onpointermove = null;
+      if (drawn && currentView() === view) await onDrawn(drawn);
+      $("drawn").hidden = true;
+    };
+  };
+}
