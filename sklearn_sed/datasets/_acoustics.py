@@ -1,4 +1,4 @@
-"""How a sound reaches the microphones: in the open, or in a simulated room."""
+"""How a sound reaches the microphones: in the open, around a head, or in a room."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ from ..geometry import SPEED_OF_SOUND, aperture
 
 # W, Y, Z, X of a plane wave are 1, y, z, x.
 _AMBISONIC_AXES = [1, 2, 0]
+EARS = np.array([[0, 0.0875, 0], [0, -0.0875, 0]])
+_CRITICAL_DISTANCE = 2.0  # metres at which reverberation is as loud as the direct sound
 
 
 class FreeField:
@@ -47,10 +49,54 @@ class FreeField:
         return wet
 
 
+class Head(FreeField):
+    """Two ears on a rigid sphere (Brown and Duda, 1998). It sounds the same front and back."""
+
+    def __init__(self, rate: int) -> None:
+        super().__init__(EARS, rate)
+
+    def response(self, direction: np.ndarray, distance: float) -> tuple[np.ndarray, int]:
+        transit = EARS[0, 1] / SPEED_OF_SOUND
+        angle = np.arccos(np.clip(np.array([[1], [-1]]) * direction[1], -1, 1))  # from each ear
+        delay = transit * np.where(angle < np.pi / 2, -np.cos(angle), angle - np.pi / 2)
+        treble = 1.05 + 0.95 * np.cos(angle * 180 / 150)
+        lead = 32 + int(transit * self.rate)
+        s = 2j * np.pi * np.fft.rfftfreq(8 * lead, 1 / self.rate)
+        shadow = (1 + treble * s * transit / 2) / (1 + s * transit / 2)
+        return np.fft.irfft(shadow * np.exp(-s * (delay + lead / self.rate))), lead
+
+
+class Reverberant(FreeField):
+    """Direct sound that falls with distance, over a diffuse tail that doesn't."""
+
+    def __init__(self, direct: FreeField, rng: np.random.Generator) -> None:
+        super().__init__(direct.positions, direct.rate)
+        self.direct, self.rng, decay_time = direct, rng, rng.uniform(0.25, 0.6)
+        time = np.arange(round(decay_time * self.rate)) / self.rate
+        envelope = 10 ** (-3 * time / decay_time) * (time > 0.005)
+        # In a diffuse field, each figure of eight gets a third of the power.
+        power = np.array([1, 1 / 3, 1 / 3, 1 / 3]) if self.positions is None else 1
+        power = power * np.ones(self.n_channels) / _CRITICAL_DISTANCE**2
+        self.envelope = np.outer(np.sqrt(power), envelope / np.linalg.norm(envelope))
+
+    def play(self, sound: np.ndarray, directions: np.ndarray, distance: float) -> np.ndarray:
+        dry = self.direct.play(sound, directions, distance) / distance
+        tail = self.envelope * self.rng.standard_normal(self.envelope.shape)
+        wet = fftconvolve(sound[None], tail, axes=1)
+        wet[:, : dry.shape[1]] += dry[:, : wet.shape[1]]
+        return wet
+
+
 class Room(FreeField):
     """A random shoebox room, by pyroomacoustics' image-source method."""
 
-    def __init__(self, positions: np.ndarray | None, rate: int, rng: np.random.Generator) -> None:
+    def __init__(
+        self,
+        positions: np.ndarray | None,
+        rate: int,
+        rng: np.random.Generator,
+        farthest: float | None = None,
+    ) -> None:
         super().__init__(positions, rate)
         self.pra = _pyroomacoustics()
         # Large enough for a source two metres beyond the array, in any direction that we draw.
@@ -58,9 +104,13 @@ class Room(FreeField):
         self.centre = self.size / 2 + rng.uniform(-1, 1, 3) * [0.5, 0.5, 0.1]
         self.absorption, order = self.pra.inverse_sabine(rng.uniform(0.25, 0.6), self.size)
         self.order = min(order, 15)
+        # Labelled distances count from the array's centre, and the room grows to hold them.
+        self.clearance = self.width if farthest is None else 0.0
+        growth = max(1.0, (farthest or 0) / 2)
+        self.size, self.centre = growth * self.size, growth * self.centre
 
     def response(self, direction: np.ndarray, distance: float) -> tuple[np.ndarray, int]:
-        pra, distance = self.pra, distance + self.width
+        pra, distance = self.pra, distance + self.clearance
         material = pra.Material(self.absorption)
         room = pra.ShoeBox(self.size, fs=self.rate, materials=material, max_order=self.order)
         room.add_source(self.centre + distance * direction)

@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from sklearn.utils import Bunch
 
-from .._core import Event, Events, Recording, in_time_order
-from .._utils import PathLike, check_count, check_number, draw_seeds, progress
+from .._core import Recording
+from .._utils import PathLike, check_choice, check_count, check_number, draw_seeds, progress
 from ..exceptions import InputError
-from ..geometry import resolve_positions, to_vector
-from ._acoustics import FreeField, Room
+from ..geometry import resolve_positions
+from ._acoustics import EARS, FreeField, Head, Reverberant, Room
 from ._bunch import dataset
 from ._clips import deal_clips, load_clip
-from ._synthesis import SOUNDS, background, synthesize
+from ._placement import Placement, facing_of
+from ._scene import Plan
+from ._synthesis import SOUNDS, synthesize
 
-_NOISE_LEVEL = 0.005
-_DEGREES_PER_STEP = 5
+_PAIRS = {"stereo": np.array([[0, 0.1, 0], [0, -0.1, 0]]), "binaural": EARS}
 
 
 def make_soundscapes(
@@ -32,6 +31,9 @@ def make_soundscapes(
     snr: tuple[float, float] = (-15.0, 12.0),
     mic_positions: Any = None,
     moving: float = 0.25,
+    same_class: float = 0.0,
+    distances: tuple[float, float] | None = None,
+    azimuth_only: bool | None = None,
     n_groups: int = 4,
     sources: PathLike | None = None,
     rooms: bool | None = None,
@@ -51,17 +53,30 @@ def make_soundscapes(
         Most events at once.
     snr : (float, float), default=(-15, 12)
         Range of an event's level above the noise, in dB.
-    mic_positions : array of shape (n, 3), "tetrahedral" or "foa", optional
-        With an array, or first-order ambisonics, events have directions. By default mono.
+    mic_positions : array of shape (n, 3) or str, optional
+        With an array, events have directions. By default mono. The names are "tetrahedral", "foa"
+        (first-order ambisonics), "stereo" (a pair 20 cm apart, left first) and "binaural" (ears on
+        a spherical head).
     moving : float, default=0.25
         With an array, the share of sources that move.
+    same_class : float, default=0.0
+        The chance that a sound joins one on another track, as a second source of its class.
+        Otherwise that happens only by accident.
+    distances : (float, float), optional
+        With an array, the range of the sources' distances in metres, which events then carry.
+        Far sources are fainter and more reverberant; `snr` holds at the middle of the range.
+    azimuth_only : bool, optional
+        Keep sources on the horizon, and label no elevation. For a pair or a line of microphones,
+        they stay in the half plane that it faces: the front, or the left if it points forward.
+        By default only for "stereo" and "binaural".
     n_groups : int, default=4
         Groups share no clip and no room.
     sources : path, optional
         A folder of isolated clips, in one subfolder for each label, to use instead of synthetic
         sounds. Silence around a sound is trimmed.
     rooms : bool, optional
-        Simulate rooms, which needs the extra ``rooms``. By default only with `sources`.
+        Simulate rooms, which needs the extra ``rooms``. By default only with `sources`. A head
+        gets diffuse reverberation instead.
     random_state : int, default=0
 
     Returns
@@ -77,18 +92,23 @@ def make_soundscapes(
     n_groups = min(check_count(n_groups, "n_groups"), count)
     if check_count(n_classes, "n_classes") > len(SOUNDS) and sources is None:
         raise InputError(f"There are {len(SOUNDS)} synthetic classes, not n_classes={n_classes}.")
-    plan = _Plan(
+    name = mic_positions if isinstance(mic_positions, str) else None
+    positions = _positions(mic_positions, name)
+    azimuth_only = name in _PAIRS if azimuth_only is None else azimuth_only
+    distances = None if distances is None else _checked_distances(distances, positions)
+    plan = Plan(
         check_number(duration, "duration", 0.5, 3600),
         check_count(polyphony, "polyphony"),
         snr,
-        check_number(moving, "moving", 0, 1),
-        has_directions=mic_positions is not None,
+        check_number(same_class, "same_class", 0, 1),
+        Placement(
+            mic_positions is not None,
+            check_number(moving, "moving", 0, 1),
+            azimuth_only,
+            facing_of(positions) if azimuth_only else None,
+            distances,
+        ),
     )
-    if mic_positions is None:
-        positions: np.ndarray | None = np.zeros((1, 3))
-    else:
-        is_ambisonic = isinstance(mic_positions, str) and mic_positions == "foa"
-        positions = None if is_ambisonic else resolve_positions(mic_positions)
     rng = np.random.default_rng(draw_seeds(random_state, 1))
     clips = None if sources is None else deal_clips(sources, n_groups, rng)
     in_rooms = sources is not None if rooms is None else rooms
@@ -98,72 +118,44 @@ def make_soundscapes(
     heard: list[list[str]] = [[] for _ in groups]
     for index in progress(range(count), "making scenes"):
 
-        def draw_sound(index: int = index) -> tuple[str, np.ndarray]:
+        def draw_sound(label: str | None, index: int = index) -> tuple[str, np.ndarray]:
             if clips is None:
-                label = list(SOUNDS)[rng.integers(n_classes)]
+                label = list(SOUNDS)[rng.integers(n_classes)] if label is None else label
                 return label, synthesize(label, rng, rate)
             own = clips[groups[index]]
-            label = list(own)[rng.integers(len(own))]
+            label = list(own)[rng.integers(len(own))] if label is None else label
             path = own[label][rng.integers(len(own[label]))]
             heard[index].append(str(path))
             return label, load_clip(path, rate, rng)
 
-        space = Room(positions, rate, rng) if in_rooms else FreeField(positions, rate)
+        space = Head(rate) if name == "binaural" else FreeField(positions, rate)
+        if in_rooms and name != "binaural":
+            space = Room(positions, rate, rng, distances[1] if distances else None)
+        elif in_rooms or distances:
+            space = Reverberant(space, rng)
         samples, events = plan.render(draw_sound, space, rng)
         data.append(
-            Recording(samples if plan.has_directions else samples[0], rate, f"scene {index}")
+            Recording(samples[0] if mic_positions is None else samples, rate, f"scene {index}")
         )
         target.append(events)
     return dataset(data, target, groups, **({} if clips is None else {"clips": heard}))
 
 
-@dataclass(frozen=True)
-class _Plan:
-    duration: float
-    polyphony: int
-    snr: tuple[float, float]
-    moving: float
-    has_directions: bool
+def _positions(mic_positions: Any, name: str | None) -> np.ndarray | None:
+    """Return the microphones' positions, or None for ambisonics."""
+    if mic_positions is None:
+        return np.zeros((1, 3))
+    if name in (None, "tetrahedral"):
+        return resolve_positions(mic_positions)
+    check_choice(name, "mic_positions", ["tetrahedral", "foa", *_PAIRS])
+    return _PAIRS.get(str(name))
 
-    def render(
-        self,
-        draw_sound: Callable[[], tuple[str, np.ndarray]],
-        space: FreeField,
-        rng: np.random.Generator,
-    ) -> tuple[np.ndarray, Events]:
-        """Fill each of `polyphony` tracks with events that follow one another."""
-        rate, size = space.rate, round(self.duration * space.rate)
-        samples = background(rng, space.n_channels, size, rate)
-        events = []
-        for track in range(self.polyphony):
-            start = round(rng.uniform(0, min(3, self.duration / 2)) * rate)
-            while start < size - 0.2 * rate:
-                label, sound = draw_sound()
-                sound = sound[: size - start]
-                event = Event(start / rate, (start + len(sound)) / rate, label)
-                event, directions = self._place(event, track, rng)
-                wet = space.play(sound, directions, rng.uniform(1, 2))[:, : size - start]
-                gain = 10 ** (rng.uniform(*self.snr) / 20) / (wet[0, : len(sound)].std() + 1e-12)
-                samples[:, start : start + wet.shape[1]] += gain * wet
-                events.append(event)
-                start += len(sound) + round(rng.uniform(0.5, 4) * rate)
-        samples *= min(_NOISE_LEVEL, 0.99 / np.abs(samples).max())
-        return samples, in_time_order(events)
 
-    def _place(
-        self, event: Event, track: int, rng: np.random.Generator
-    ) -> tuple[Event, np.ndarray]:
-        """Return the event with its direction, and the directions to render it from."""
-        azimuth, elevation = rng.uniform(-180, 180), rng.uniform(-45, 45)
-        if not self.has_directions:
-            return event, to_vector([azimuth], [elevation])
-        if rng.random() >= self.moving or event.duration < 0.5:
-            still = replace(event, azimuth=azimuth, elevation=elevation, track=track)
-            return still, to_vector([azimuth], [elevation])
-        speed = rng.choice([-1, 1]) * rng.uniform(10, 40)
-        times = np.arange(0, event.duration, 0.1)
-        headings = (azimuth + speed * (times + 0.05) + 180) % 360 - 180
-        path = tuple((event.onset + t, a, elevation) for t, a in zip(times, headings, strict=True))
-        sweep = speed * event.duration
-        stops = azimuth + np.linspace(0, sweep, 2 + int(abs(sweep) / _DEGREES_PER_STEP))
-        return replace(event, track=track, trajectory=path), to_vector(stops, elevation)
+def _checked_distances(distances: Any, positions: np.ndarray | None) -> tuple[float, float]:
+    if np.shape(distances) != (2,):
+        raise InputError(f"distances is (nearest, farthest) in metres, got {distances!r}.")
+    if positions is not None and len(positions) == 1:
+        raise InputError("distances needs an array. Give mic_positions too.")
+    radius = 0 if positions is None else np.linalg.norm(positions - positions.mean(0), axis=1).max()
+    nearest = check_number(distances[0], "the nearest of distances", radius, above=True)
+    return nearest, check_number(distances[1], "the farthest of distances", nearest, 100)
