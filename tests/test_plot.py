@@ -3,11 +3,12 @@ import pytest
 from helpers import tiny
 from matplotlib import pyplot as plt
 
-from sklearn_sed import CRNNSELD, Event, Recording
+from sklearn_sed import CRNNSELD, Event, Events, Recording
 from sklearn_sed.exceptions import InputError
 from sklearn_sed.plot import (
     DirectionDisplay,
     EventDisplay,
+    PrecisionRecallDisplay,
     TrainingCurveDisplay,
     TransferGridDisplay,
 )
@@ -91,3 +92,44 @@ def test_brief_events_show_in_an_hour_of_directions():
     pixels = np.asarray(display.figure_.canvas.buffer_rgba())[::-1].astype(int)
     for x, y in display.ax_.transData.transform([(row[0], 0) for row in events]).astype(int):
         assert (pixels[y - 1 : y + 2, x - 1 : x + 2] @ [-1, 0, 1, 0]).max() > 50  # blue
+
+
+def test_unreviewed_time_tags_and_boxes(scenes):
+    boxed = Event(1, 2, "a", low_frequency=1000, high_frequency=4000)
+    reference = Events([boxed], reviewed=[(0, 3), (4, 5, "a")], tags=["b"])
+    spectrogram, events = EventDisplay.from_predictions(scenes.data[0], reference).axes_
+    ticks = dict(zip(texts(spectrogram.get_yticklabels()), spectrogram.get_yticks(), strict=True))
+    box = spectrogram.collections[0].get_paths()[0].get_extents()
+    assert box.extents == pytest.approx([1, ticks["1"], 2, ticks["4"]])
+    hatched = [lane.get_paths() for lane in events.collections if lane.get_hatch()]
+    gaps = [[tuple(path.get_extents().intervalx) for path in lane] for lane in hatched]
+    assert gaps == [[(3, 4), (5, 6)], [(0, 6)]]
+    assert texts(events.get_yticklabels()) == ["a", "b (tag)"]
+
+
+def test_direction_panels_follow_the_events():
+    flat = DirectionDisplay.from_predictions([(0, 1, "a", 30), (0, 1, "a", -60)])
+    assert [ax.get_ylim() for ax in flat.axes_] == [(-96, 96)]
+    np.testing.assert_array_equal(flat.ax_.lines[0].get_ydata(), [30, 30, np.nan, -60, -60, np.nan])
+    ranged = DirectionDisplay.from_predictions([Event(0, 1, "a", 120, distance=3)])
+    assert (ranged.ax_.get_ylim(), ranged.axes_[1].lines[0].get_ydata()[0]) == ((-186, 186), 3)
+    own = plt.subplots(2)[1]
+    DirectionDisplay.from_predictions([Event(0, 1, "a", 0, 5, distance=3)], ax=own)
+    assert own[1].get_ylabel() == "Elevation (°)"
+
+
+def test_validation_curves():
+    rows = [(1, 0.9, 0.8, 0.2), (2, 0.5, 0.7, 0.6)]
+    keys = ("epoch", "train_loss", "valid_loss", "valid_f1")
+    history = [dict(zip(keys, row, strict=True), network="sed") for row in rows]
+    display = TrainingCurveDisplay(history).plot()
+    lines = [[list(line.get_ydata()) for line in ax.lines] for ax in display.figure_.axes]
+    assert lines == [[[0.9, 0.5], [0.8, 0.7]], [[0.2, 0.6]]]
+
+
+def test_precision_recall_curves():
+    found = [[Event(0, 1, "$a", score=0.9), Event(2, 3, "$a", score=0.4)]]
+    display = PrecisionRecallDisplay.from_predictions([[(0, 1, "$a"), (5, 6, "$a")]], found)
+    display.figure_.canvas.draw()
+    points = [ax.lines[0].get_xydata().tolist() for ax in display.axes_]
+    assert points == [[[0.5, 1], [0.5, 0.5]], [[0.9, 1], [0.4, 0.5]]]

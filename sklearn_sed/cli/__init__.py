@@ -10,6 +10,7 @@ from .commands.detect import detect
 from .commands.evaluate import evaluate
 from .commands.review import review
 from .commands.score import score
+from .commands.thresholds import thresholds
 from .commands.train import train
 
 app = typer.Typer(
@@ -42,4 +43,5 @@ app.command()(detect)
 app.command()(review)
 app.command()(evaluate)
 app.command()(score)
+app.command()(thresholds)
 app.command()(demo)

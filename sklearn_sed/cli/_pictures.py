@@ -23,8 +23,7 @@ class Pictures:
         self.paths: dict[str, Path] = {}
         if target is None:
             return
-        if find_spec("matplotlib") is None:
-            raise InputError("--plot needs matplotlib: pip install matplotlib.")
+        _need_matplotlib()
         self.paths = (
             dict.fromkeys(names, target) if self.is_single else files_for(names, target, ".png")
         )
@@ -42,17 +41,48 @@ class Pictures:
 
         from ..plot import DirectionDisplay, EventDisplay
 
-        labels = {*scores.classes, *(event.label for event in reference or [])}
+        labels = {*scores.classes, *Events(() if reference is None else reference).labels}
         lanes = 0.35 + 0.19 * max(2, len(labels))
         has_directions = scores.directions is not None
-        heights = [2.4, lanes, lanes] + [2.6, 1.4] * has_directions
+        located = [event for event in reference or () if event.azimuth is not None]
+        n_more = sum(
+            any(getattr(event, name) is not None for event in (*located, *predicted))
+            for name in ("elevation", "distance")
+        )
+        heights = [2.4, lanes, lanes] + ([2.6] + [1.4] * n_more) * has_directions
         figure = Figure((11, sum(heights) + 1), layout="constrained")
         axes = figure.subplots(len(heights), sharex=True, height_ratios=heights)
         EventDisplay.from_predictions(recording, reference, predicted, scores=scores, ax=axes[:3])
         if has_directions:
-            located = reference and [event for event in reference if event.azimuth is not None]
             span = axes[0].get_xlim()
-            DirectionDisplay.from_predictions(located, predicted, ax=axes[3:], time_range=span)
+            DirectionDisplay.from_predictions(
+                located or None, predicted, ax=axes[3:], time_range=span
+            )
             axes[2].set_xlabel("")
-        with atomic_path(self.paths[name]) as temporary:
-            figure.savefig(temporary, format=self.paths[name].suffix[1:].lower())
+        _save(figure, self.paths[name])
+
+
+def check_image(path: Path) -> None:
+    _need_matplotlib()
+    if path.suffix.lower() not in _IMAGE_SUFFIXES:
+        raise InputError(f"--plot must end in one of {', '.join(_IMAGE_SUFFIXES)}, got {path}.")
+
+
+def draw_curves(curves: Any, thresholds: Any, path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    from ..plot import PrecisionRecallDisplay
+
+    figure = Figure((8, 7), layout="constrained")
+    PrecisionRecallDisplay(curves, thresholds=thresholds).plot(figure.subplots(2))
+    _save(figure, path)
+
+
+def _need_matplotlib() -> None:
+    if find_spec("matplotlib") is None:
+        raise InputError("--plot needs matplotlib: pip install matplotlib.")
+
+
+def _save(figure: Any, path: Path) -> None:
+    with atomic_path(path) as temporary:
+        figure.savefig(temporary, format=path.suffix[1:].lower())

@@ -4,8 +4,10 @@ Each metric takes ``(y_true, y_pred)``, pools its counts over the recordings, an
 """
 
 from ._bootstrap import Interval, bootstrap_difference, bootstrap_score
+from ._curves import precision_recall_curves
 from ._detection import event_f1_score, segment_error_rate, segment_f1_score, tag_f1_score
 from ._psds import psds
+from ._ranking import average_precision
 from ._report import class_report
 from ._scorers import sed_scorers, seld_scorers
 from ._seld import (
@@ -15,16 +17,20 @@ from ._seld import (
     relative_distance_error,
     seld_scores,
 )
+from ._thresholds import choose_thresholds
 
 __all__ = [
     "Interval",
     "SELDScores",
+    "average_precision",
     "bootstrap_difference",
     "bootstrap_score",
+    "choose_thresholds",
     "class_report",
     "event_f1_score",
     "localization_error",
     "localization_recall",
+    "precision_recall_curves",
     "psds",
     "relative_distance_error",
     "sed_scorers",

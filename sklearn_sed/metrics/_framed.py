@@ -73,6 +73,18 @@ class Framed:
         is_known = self.share(self.known(label)) > 0.5 + SLIVER
         return np.where(is_known | (self.share(self.events(label)) > SLIVER), values, -1)
 
+    def is_reviewed(self, label: Label) -> np.ndarray:
+        """Return which frames lie mostly where every event of a class is listed."""
+        spans = self.reference.reviewed_for(label).clip(0, self.scores.duration)
+        return self.share(spans) > 0.5 + SLIVER
+
+    def active(self, label: Label) -> np.ndarray:
+        """Return which frames lie mostly on a class's events, or hold the middle of one."""
+        events = self.events(label)
+        is_active = self.share(events) > 0.5 + SLIVER
+        is_active[self._frame_at(events.mean(axis=1))] = True
+        return is_active
+
     def _frame_at(self, times: np.ndarray) -> np.ndarray:
         last = max(0, int(np.searchsorted(self.edges, self.edges[-1])) - 1)
         return np.minimum(np.searchsorted(self.edges, times + TOLERANCE) - 1, last)

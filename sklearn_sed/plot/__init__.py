@@ -1,8 +1,15 @@
-"""Pictures of events, directions, transfer searches and training. They need matplotlib."""
+"""Pictures of events, directions, curves, transfer searches and training. They need matplotlib."""
 
+from ._curves import PrecisionRecallDisplay
 from ._directions import DirectionDisplay
 from ._events import EventDisplay
 from ._training import TrainingCurveDisplay
 from ._transfer import TransferGridDisplay
 
-__all__ = ["DirectionDisplay", "EventDisplay", "TrainingCurveDisplay", "TransferGridDisplay"]
+__all__ = [
+    "DirectionDisplay",
+    "EventDisplay",
+    "PrecisionRecallDisplay",
+    "TrainingCurveDisplay",
+    "TransferGridDisplay",
+]

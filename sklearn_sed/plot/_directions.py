@@ -1,4 +1,4 @@
-"""Azimuth and elevation over time."""
+"""Azimuth, elevation and distance over time."""
 
 from __future__ import annotations
 
@@ -9,16 +9,21 @@ from matplotlib.lines import Line2D
 
 from .._core import Event, sorted_labels, to_events
 from ..exceptions import InputError
-from ._style import checked_range, class_colours, panels, plain, time_axis
+from ._style import checked_range, class_colours, panels, plain, side_legend, time_axis
 
 _STYLES: dict[str, dict[str, Any]] = {
     "reference": {"linewidth": 7, "alpha": 0.3},
     "predicted": {"linewidth": 1.5},
 }
+_NAMES = ("Azimuth (°, left is +)", "Elevation (°)", "Distance (m)")
+_HEIGHTS = (3.2, 1.8, 1.8)
+_MOST_DOTS = 500
 
 
 class DirectionDisplay:
     """Where each event comes from: references as broad bands, predictions as thin lines.
+
+    Simultaneous sources of a class are lines of one colour, each with a dot at its onset.
 
     Parameters
     ----------
@@ -29,7 +34,7 @@ class DirectionDisplay:
     ----------
     figure_ : matplotlib Figure
     axes_ : list of matplotlib Axes
-        Azimuth and elevation.
+        Azimuth, then elevation and distance if any event has them.
     ax_ : matplotlib Axes
         Azimuth.
     """
@@ -69,8 +74,9 @@ class DirectionDisplay:
 
         Parameters
         ----------
-        ax : Axes or list of two Axes, optional
-            By default a new figure.
+        ax : Axes or list of Axes, optional
+            One to divide, or up to three: for azimuth, elevation and distance, leaving out those
+            that no event has. By default a new figure.
         time_range : (float, float), optional
             The seconds to show.
 
@@ -87,7 +93,8 @@ class DirectionDisplay:
             time_range, time_range[1] if time_range else max([0, *(e.offset for e in everything)])
         )
         colours = class_colours(sorted_labels(event.label for event in everything))
-        self.axes_ = panels(ax, [3.2, 1.8])
+        shown = _quantities(everything, len(ax) if np.iterable(ax) else None)
+        self.axes_ = panels(ax, [_HEIGHTS[index] for index in shown])
         self.ax_, self.figure_ = self.axes_[0], self.axes_[0].figure
         # An event narrower than a pixel needs square ends, and must not be snapped to nothing.
         ends = {
@@ -97,37 +104,55 @@ class DirectionDisplay:
         for name, events in sides.items():
             for label, colour in colours.items():
                 paths = [_path(event) for event in events if event.label == label]
-                time, *angles = np.hstack([np.empty((3, 0)), *paths])
-                for panel, values in zip(self.axes_, angles, strict=True):
-                    panel.plot(time, values, color=colour, **ends, **_STYLES[name])
-        names = ("Azimuth (°, left is +)", "Elevation (°)")
-        for panel, name, limit in zip(self.axes_, names, (180, 90), strict=True):
-            panel.set(ylabel=name, xlim=span, ylim=(-limit - 6, limit + 6))
-            panel.set_yticks(np.linspace(-limit, limit, 5))
-            panel.grid(alpha=0.3)
-        time_axis(self.axes_[1], *span)
+                time, *place = np.hstack([np.empty((4, 0)), *paths])
+                onsets = np.cumsum([0, *(path.shape[1] for path in paths)])[:-1].tolist()
+                has_dots = name == "predicted" and 0 < len(paths) <= _MOST_DOTS
+                dots = {"marker": ".", "markevery": onsets} if has_dots else {}
+                for panel, index in zip(self.axes_, shown, strict=True):
+                    panel.plot(time, place[index], color=colour, **ends, **dots, **_STYLES[name])
+        for panel, index in zip(self.axes_, shown, strict=True):
+            _label_axis(panel, index, has_elevation=1 in shown)
+            panel.set_xlim(span)
+        time_axis(self.axes_[-1], *span)
         self._add_legend(list(sides), colours)
         return self
 
     def _add_legend(self, sides: list[str], colours: dict[Any, Any]) -> None:
         handles = [Line2D([], [], color="0.2", **_STYLES[name]) for name in sides]
         handles += [Line2D([], [], color=colour, linewidth=4) for colour in colours.values()]
-        self.ax_.legend(
-            handles,
-            [*sides, *map(plain, colours)],
-            loc="upper left",
-            bbox_to_anchor=(1.01, 1),
-            ncols=1 + (len(handles) - 1) // 16,
-            fontsize="small",
-            frameon=False,
-            borderaxespad=0,
-        )
+        side_legend(self.ax_, handles, [*sides, *map(plain, colours)])
+
+
+def _quantities(events: list[Event], n_panels: int | None) -> list[int]:
+    """Return which of azimuth, elevation and distance to show."""
+    is_used = [
+        True,
+        any(event.elevation is not None for event in events),
+        any(event.distance is not None for event in events),
+    ]
+    used_first = sorted(range(3), key=lambda index: not is_used[index])
+    return sorted(used_first[: n_panels or sum(is_used)])
+
+
+def _label_axis(ax: Any, index: int, has_elevation: bool) -> None:
+    ax.set_ylabel(_NAMES[index])
+    ax.grid(alpha=0.3)
+    if index == 2:
+        ax.set_ylim(0, 1.05 * ax.get_ylim()[1])
+        return
+    is_frontal = not has_elevation and np.abs(ax.dataLim.intervaly).max() <= 90
+    limit = 90 if index == 1 or is_frontal else 180
+    ax.set(ylim=(-limit - 6, limit + 6), yticks=np.linspace(-limit, limit, 5))
 
 
 def _path(event: Event) -> np.ndarray:
-    """Return rows of time, azimuth and elevation, with NaN wherever the line must break."""
-    rows = np.array(event.trajectory or [(event.onset, event.azimuth, event.elevation)], float)
-    rows = np.vstack([rows, [event.offset, *rows[-1, 1:]], np.full(3, np.nan)])
+    """Return rows of time, azimuth, elevation and distance, with NaN where the line must break."""
+    rows = event.path()
+    # A point label needs some length to be drawn at all.
+    end = max(event.offset, event.onset + 0.02)
+    rows = np.vstack([rows, [end, *rows[-1, 1:]], np.full(4, np.nan)])
     rows[:, 1] = (rows[:, 1] + 180) % 360 - 180
+    if len(rows) == 3:
+        return rows.T
     wraps = 1 + np.flatnonzero(np.abs(np.diff(rows[:, 1])) > 180)
     return np.insert(rows, wraps, np.nan, axis=0).T

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from matplotlib.patches import Patch
 
 from .._audio import open_audio
 from .._core import Events, FrameScores, Label, sorted_labels, to_events
+from ._spectrogram import draw_spectrogram
 from ._style import (
     PREDICTED_COLOUR,
     REFERENCE_COLOUR,
@@ -19,12 +21,19 @@ from ._style import (
     time_axis,
 )
 
-_BANDS = 96
-_DYNAMIC_RANGE = 70
+_UNREVIEWED: dict[str, Any] = {
+    "facecolor": "#c9d6e6",
+    "edgecolor": "white",
+    "hatch": "///",
+    "linewidth": 0,
+}
 
 
 class EventDisplay:
     """A recording's spectrogram, with events and frame scores beneath.
+
+    Events with frequency bounds get a box: white for the reference, dashed for predictions. Time
+    that the reference did not review for a class is hatched in its lane.
 
     Parameters
     ----------
@@ -102,16 +111,17 @@ class EventDisplay:
         span = checked_range(time_range, audio.duration)
         given = {"reference": self.reference, "predicted": self.predicted}
         sides = {name: to_events(e, audio.name) for name, e in given.items() if e is not None}
-        labels = [event.label for events in sides.values() for event in events]
+        labels = [label for events in sides.values() for label in events.labels]
+        labels += [s[2] for e in sides.values() for s in e.reviewed or () if len(s) == 3]
         classes = sorted_labels([*labels, *(self.scores.classes if self.scores else ())])
         lanes = 0.35 + 0.19 * max(2, len(classes))
         heights = [2.4] + [lanes] * (bool(sides) + bool(self.scores))
         self.axes_ = panels(ax, heights)
         self.ax_, self.figure_ = self.axes_[0], self.axes_[0].figure
-        _draw_spectrogram(self.ax_, self.recording, span)
+        draw_spectrogram(self.ax_, self.recording, span, sides)
         self.ax_.set_title(plain(audio.name, 70), loc="left")
         if sides:
-            _draw_events(self.axes_[1], sides, classes)
+            _draw_events(self.axes_[1], sides, classes, audio.duration)
         if self.scores:
             _draw_scores(self.axes_[-1], self.scores, classes, span)
         for panel in self.axes_:
@@ -120,38 +130,7 @@ class EventDisplay:
         return self
 
 
-def _draw_spectrogram(ax: Any, recording: Any, span: tuple[float, float]) -> None:
-    from librosa import mel_frequencies
-
-    from ..features import MelBandEnergy
-
-    # Fine steps for a short clip; for a long one, frames that still leave no sample out.
-    hop = 0.005 if open_audio(recording).duration < 120 else 0.02
-    featurizer = MelBandEnergy(
-        _BANDS, mono=True, frame_duration=max(0.02, 2 * hop), hop_duration=hop
-    )
-    features = featurizer.fit_transform([recording])[0, 0]
-    first, last = (int(time * features.frame_rate) for time in span)
-    shown = features.values[first : last + 2, :, 0]
-    levels = column_peaks(shown)
-    top = levels.max()
-    left = (first - 0.5) / features.frame_rate
-    ax.imshow(
-        levels.T,
-        origin="lower",
-        aspect="auto",
-        cmap="magma",
-        extent=(left, left + len(shown) / features.frame_rate, 0, _BANDS),
-        vmin=max(top - _DYNAMIC_RANGE, np.quantile(levels, 0.05)) - 1,
-        vmax=top,
-    )
-    centres = mel_frequencies(_BANDS + 2, fmax=featurizer.sample_rate_ / 2)[1:-1] / 1000
-    ticks = [khz for khz in 0.5 * 2.0 ** np.arange(12) if centres[0] <= khz <= centres[-1]]
-    ax.set_yticks(np.interp(ticks, centres, np.arange(_BANDS) + 0.5), [f"{t:g}" for t in ticks])
-    ax.set_ylabel("Frequency (kHz)")
-
-
-def _draw_events(ax: Any, sides: dict[str, Events], classes: list[Label]) -> None:
+def _draw_events(ax: Any, sides: dict[str, Events], classes: list[Label], duration: float) -> None:
     colours = {"reference": REFERENCE_COLOUR, "predicted": PREDICTED_COLOUR}
     height = 0.8 / len(sides)
     for level, (name, events) in enumerate(sides.items()):
@@ -162,12 +141,20 @@ def _draw_events(ax: Any, sides: dict[str, Events], classes: list[Label]) -> Non
             ax.broken_barh(bars, place, color=colours[name], linewidth=0.5)
     for lane in range(0, len(classes), 2):
         ax.axhspan(lane - 0.5, lane + 0.5, color="0.95", zorder=0)
-    _label_lanes(ax, classes, "Events")
+    handles = [Patch(color=colours[name], label=name) for name in sides]
+    reference = sides.get("reference", Events())
+    if not reference.is_complete:
+        handles.append(Patch(label="not reviewed", **_UNREVIEWED))
+        for lane, label in enumerate(classes):
+            edges = np.r_[0, reference.reviewed_for(label).ravel(), duration].clip(0, duration)
+            gaps = [(start, stop - start) for start, stop in edges.reshape(-1, 2) if stop > start]
+            ax.broken_barh(gaps, (lane - 0.5, 1), zorder=0.5, **_UNREVIEWED)
+    _label_lanes(ax, classes, "Events", reference.untimed)
     ax.legend(
-        handles=[Patch(color=colours[name], label=name) for name in sides],
+        handles=handles,
         loc="lower right",
         bbox_to_anchor=(1, 1),
-        ncols=2,
+        ncols=3,
         frameon=False,
         borderaxespad=0,
         borderpad=0.1,
@@ -190,8 +177,9 @@ def _draw_scores(
     _label_lanes(ax, classes, "Frame scores, from 0 (white) to 1 (dark)")
 
 
-def _label_lanes(ax: Any, classes: list[Label], title: str) -> None:
-    ax.set_yticks(range(len(classes)), [plain(label) for label in classes], fontsize="small")
+def _label_lanes(ax: Any, classes: list[Label], title: str, tags: Sequence[Label] = ()) -> None:
+    names = [plain(label) + " (tag)" * (label in tags) for label in classes]
+    ax.set_yticks(range(len(classes)), names, fontsize="small")
     ax.set_ylim(max(1, len(classes)) - 0.5, -0.5)
     ax.tick_params(axis="y", length=0)
     ax.set_title(title, loc="left", fontsize="medium")

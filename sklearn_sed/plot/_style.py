@@ -53,6 +53,19 @@ def class_colours(classes: Sequence[Label]) -> dict[Label, Any]:
     return {label: palette[index % len(palette)] for index, label in enumerate(classes)}
 
 
+def side_legend(ax: Any, handles: list[Any], names: list[str]) -> None:
+    ax.legend(
+        handles,
+        names,
+        loc="upper left",
+        bbox_to_anchor=(1.01, 1),
+        ncols=1 + max(0, len(handles) - 1) // 16,
+        fontsize="small",
+        frameon=False,
+        borderaxespad=0,
+    )
+
+
 def time_axis(ax: Any, start: float, stop: float) -> None:
     ax.set_xlim(start, stop)
     if stop - start <= 180:

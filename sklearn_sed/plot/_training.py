@@ -10,9 +10,15 @@ from .._utils import final_detector
 from ..exceptions import InputError
 from ._style import panels, plain
 
+_LINES = {
+    "train_loss": {"label": "training loss", "color": "tab:blue"},
+    "valid_loss": {"label": "validation loss", "color": "tab:orange"},
+    "valid_f1": {"label": "validation F1", "color": "tab:green", "linestyle": "--"},
+}
+
 
 class TrainingCurveDisplay:
-    """The training loss of each network, epoch by epoch.
+    """The training loss of each network, epoch by epoch, and its validation scores if any.
 
     Parameters
     ----------
@@ -26,6 +32,8 @@ class TrainingCurveDisplay:
         One for each network, since their losses have different units.
     ax_ : matplotlib Axes
         The first.
+    f1_axes_ : list of matplotlib Axes
+        The right-hand axis of each network that has a ``valid_f1``.
     """
 
     def __init__(self, history: list[dict[str, Any]]) -> None:
@@ -43,12 +51,32 @@ class TrainingCurveDisplay:
             raise InputError("There is no training history. Only fitted neural detectors have one.")
         self.axes_ = panels(ax, [2.2] * len(networks), width=6)
         self.ax_, self.figure_ = self.axes_[0], self.axes_[0].figure
+        self.f1_axes_ = []
         for panel, name in zip(self.axes_, networks, strict=True):
             own = [epoch for epoch in self.history if epoch["network"] == name]
-            panel.plot([e["epoch"] for e in own], [e["train_loss"] for e in own], marker=".")
-            panel.set_ylabel(f"{plain(name).upper()} training loss")
+            lines = _draw(panel, own, "train_loss") + _draw(panel, own, "valid_loss")
+            if any(epoch.get("valid_f1") is not None for epoch in own):
+                self.f1_axes_.append(panel.twinx())
+                lines += _draw(self.f1_axes_[-1], own, "valid_f1")
+                self.f1_axes_[-1].set(ylabel="Validation F1", ylim=(0, 1.02))
+            if len(lines) > 1:
+                panel.legend(
+                    handles=lines,
+                    loc="lower left",
+                    bbox_to_anchor=(0, 1),
+                    ncols=3,
+                    fontsize="small",
+                    frameon=False,
+                    borderaxespad=0,
+                )
+            panel.set_ylabel(f"{plain(name).upper()} {'' if lines[1:] else 'training '}loss")
             panel.set_ylim(bottom=0)
             panel.grid(alpha=0.3)
         self.axes_[-1].set_xlabel("Epoch")
         self.axes_[-1].xaxis.set_major_locator(MaxNLocator(integer=True))
         return self
+
+
+def _draw(ax: Any, epochs: list[dict[str, Any]], key: str) -> list[Any]:
+    points = [(epoch["epoch"], epoch[key]) for epoch in epochs if epoch.get(key) is not None]
+    return ax.plot(*zip(*points, strict=True), marker=".", **_LINES[key]) if points else []

@@ -1,0 +1,104 @@
+"""Scored detections, each judged right or wrong, and their average precision."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from .._core import Label
+from .._utils import TOLERANCE, check_choice, check_number
+from ..exceptions import InputError
+from ._pairs import Pairs, pair_up
+from ._stretches import INSTANT
+
+
+class Ranking:
+    """Detections matched one to one with reference events, the highest score first.
+
+    A detection that is neither a hit nor mostly in reviewed time is not judged.
+    """
+
+    def __init__(self, pairs: Pairs, min_overlap: float) -> None:
+        check_number(min_overlap, "min_overlap", 0, 1)
+        found = pairs.prediction
+        self.score = np.array([event.score for event in found.events], float)
+        if (lacking := np.flatnonzero(np.isnan(self.score))).size:
+            event, name = found.events[lacking[0]], pairs.names[found.recording[lacking[0]]]
+            raise InputError(
+                f"{name}: the {event.label!r} detection at {event.onset:g} s has no score. Ranking "
+                "needs a detector's output, with a score on every event, beside the reference."
+            )
+        whole = pairs.stretches(found)
+        self.is_reviewed = whole.seconds_in(pairs.reviewed) >= whole.length / 2
+        self.partner = self._match(pairs, min_overlap)
+        self.is_hit = self.partner >= 0
+        self.is_judged = self.is_hit | self.is_reviewed
+
+    def _match(self, pairs: Pairs, min_overlap: float) -> np.ndarray:
+        found, truth = pairs.stretches(pairs.prediction), pairs.stretches(pairs.reference)
+        rows, columns, shared = found.overlaps(truth)
+        owner, pieces = pairs.judged()
+        known = np.bincount(owner, pieces.length, len(self.score))
+        overlap = shared.length / (known[rows] + truth.length[columns] - shared.length)
+        has_point = np.minimum(found.length[rows], truth.length[columns]) < 2 * INSTANT
+        fits = has_point | (overlap >= min_overlap - TOLERANCE)
+        # Among equal scores the closest fits go first, so the order of rows doesn't matter.
+        order = np.lexsort((truth.start[columns], -overlap, -self.score[rows]))
+        order = order[fits[order]]
+        partner, taken = [-1] * len(self.score), set()
+        for row, column in zip(rows[order].tolist(), columns[order].tolist(), strict=True):
+            if partner[row] < 0 and column not in taken:
+                partner[row] = column
+                taken.add(column)
+        return np.array(partner, np.int64)
+
+
+def average_precision(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    labels: Iterable[Label] | None = None,
+    min_overlap: float = 0.3,
+    average: str = "macro",
+) -> float:
+    """Mean, over the reference events, of the precision at the score that finds each.
+
+    An event that no detection finds adds 0, so detect with a low threshold. Detections are
+    matched one to one, the highest score first. Nothing counts where the reference is unknown.
+
+    Parameters
+    ----------
+    y_true, y_pred : sequences of Events, or dicts of Events by file name
+        Every detection needs a ``score``.
+    labels : list, optional
+        The classes to score; by default those with a reference event.
+    min_overlap : float, default=0.3
+        A hit's least intersection over union in time. A point label need only lie within it.
+    average : {"macro", "micro"}, default="macro"
+        Average the classes' scores, or rank all detections in one list.
+
+    Returns
+    -------
+    float
+        Between 0 and 1.
+    """
+    check_choice(average, "average", ["macro", "micro"])
+    pairs = pair_up(y_true, y_pred, labels)
+    ranking = Ranking(pairs, min_overlap)
+    n_events = np.bincount(pairs.reference.column, minlength=len(pairs.classes))
+    if not n_events.any():
+        return 0.0
+
+    def area(rows: np.ndarray, n_events: int) -> float:
+        rows = rows & ranking.is_judged
+        _, level = np.unique(-ranking.score[rows], return_inverse=True)
+        hits = np.bincount(level, ranking.is_hit[rows])
+        return float(hits @ (hits.cumsum() / np.bincount(level).cumsum()) / max(1, n_events))
+
+    column = pairs.prediction.column
+    scored = np.flatnonzero(n_events) if labels is None else np.arange(len(n_events))
+    if average == "micro":
+        return area(np.ones(len(column), bool), n_events.sum())
+    return float(np.mean([area(column == index, n_events[index]) for index in scored]))

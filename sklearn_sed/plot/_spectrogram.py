@@ -1,0 +1,67 @@
+"""A mel spectrogram, and boxes on it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from matplotlib.collections import PolyCollection
+
+from .._audio import open_audio
+from .._core import Events
+from ._style import column_peaks
+
+_BANDS = 96
+_DYNAMIC_RANGE = 70
+_BOX_STYLES: dict[str, dict[str, Any]] = {
+    "reference": {"edgecolor": "white"},
+    "predicted": {"edgecolor": "cyan", "linestyle": "--"},
+}
+
+
+def draw_spectrogram(
+    ax: Any, recording: Any, span: tuple[float, float], sides: dict[str, Events]
+) -> None:
+    from librosa import mel_frequencies
+
+    from ..features import MelBandEnergy
+
+    # Fine steps for a short clip; for a long one, frames that still leave no sample out.
+    hop = 0.005 if open_audio(recording).duration < 120 else 0.02
+    featurizer = MelBandEnergy(
+        _BANDS, mono=True, frame_duration=max(0.02, 2 * hop), hop_duration=hop
+    )
+    features = featurizer.fit_transform([recording])[0, 0]
+    first, last = (int(time * features.frame_rate) for time in span)
+    shown = features.values[first : last + 2, :, 0]
+    levels = column_peaks(shown)
+    top = levels.max()
+    left = (first - 0.5) / features.frame_rate
+    ax.imshow(
+        levels.T,
+        origin="lower",
+        aspect="auto",
+        cmap="magma",
+        extent=(left, left + len(shown) / features.frame_rate, 0, _BANDS),
+        vmin=max(top - _DYNAMIC_RANGE, np.quantile(levels, 0.05)) - 1,
+        vmax=top,
+    )
+    centres = mel_frequencies(_BANDS + 2, fmax=featurizer.sample_rate_ / 2)[1:-1] / 1000
+    ticks = [khz for khz in 0.5 * 2.0 ** np.arange(12) if centres[0] <= khz <= centres[-1]]
+    ax.set_yticks(np.interp(ticks, centres, np.arange(_BANDS) + 0.5), [f"{t:g}" for t in ticks])
+    ax.set_ylabel("Frequency (kHz)")
+    for name, events in sides.items():
+        _draw_boxes(ax, events, 1000 * centres, _BOX_STYLES[name])
+
+
+def _draw_boxes(ax: Any, events: Events, centres: np.ndarray, style: dict[str, Any]) -> None:
+    rows = [
+        (event.onset, event.offset, event.low_frequency or 0, event.high_frequency or np.inf)
+        for event in events
+        if event.low_frequency or event.high_frequency
+    ]
+    if rows:
+        boxes = np.array(rows)
+        boxes[:, 2:] = np.interp(boxes[:, 2:], centres, np.arange(_BANDS) + 0.5)
+        corners = boxes[:, [[0, 2], [1, 2], [1, 3], [0, 3]]]
+        ax.add_collection(PolyCollection(corners, facecolor="none", **style), autolim=False)
