@@ -8,6 +8,7 @@ from . import (
     plot as plot,
     review as review,
     runtime as runtime,
+    survey as survey,
 )
 from ._core import (
     Event as Event,

@@ -10,6 +10,7 @@ from .commands.detect import detect
 from .commands.evaluate import evaluate
 from .commands.review import review
 from .commands.score import score
+from .commands.summarize import summarize
 from .commands.thresholds import thresholds
 from .commands.train import train
 
@@ -44,4 +45,5 @@ app.command()(review)
 app.command()(evaluate)
 app.command()(score)
 app.command()(thresholds)
+app.command()(summarize)
 app.command()(demo)

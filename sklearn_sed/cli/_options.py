@@ -47,3 +47,7 @@ SeldVersion = Annotated[
 ]
 MaxAngle = Annotated[float, Option(help="Degrees within which a direction is correct.")]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of tables.")]
+RecorderTimezone = Annotated[
+    str | None,
+    Option(metavar="ZONE", help="What the clocks were set to, such as UTC+2, if files don't say."),
+]

@@ -1,5 +1,6 @@
 """Pictures of events, directions, curves, transfer searches and training. They need matplotlib."""
 
+from ._activity import ActivityDisplay
 from ._curves import PrecisionRecallDisplay
 from ._directions import DirectionDisplay
 from ._events import EventDisplay
@@ -7,6 +8,7 @@ from ._training import TrainingCurveDisplay
 from ._transfer import TransferGridDisplay
 
 __all__ = [
+    "ActivityDisplay",
     "DirectionDisplay",
     "EventDisplay",
     "PrecisionRecallDisplay",

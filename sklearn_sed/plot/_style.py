@@ -39,7 +39,7 @@ def panels(
 
 def plain(label: Any, longest: int = _LONGEST_LABEL) -> str:
     """Return text that matplotlib shows as it is, and not as a formula between dollar signs."""
-    text = " ".join(str(label).split())
+    text = " ".join(str(label).encode(errors="replace").decode().split())
     if len(text) > longest:
         text = f"{text[: longest // 2]}…{text[1 - longest // 2 :]}"
     return text.replace("$", r"\$")
