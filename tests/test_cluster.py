@@ -1,7 +1,6 @@
 """Searches on real Dask worker processes, on this computer."""
 
 import os
-import signal
 
 import joblib
 import numpy as np
@@ -33,7 +32,7 @@ def test_a_cluster_gives_the_local_scores_even_if_a_worker_dies(client, corpus, 
     def mean_score(model, X, y):
         if os.getpid() != home and not marker.exists():
             marker.touch()
-            os.kill(os.getpid(), signal.SIGKILL)
+            os._exit(9)
         return np.mean([scores.values.mean() for scores in model.predict_proba(X)])
 
     def search(memory, n_jobs):
