@@ -6,12 +6,9 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from ...io import FORMATS
 from .._console import user_errors
-from .._options import (
-    Classes,
-    Overwrite,
-    Plot,
-)
+from .._options import Classes, Overwrite, Plot, RecorderTimezone
 
 
 def detect(
@@ -25,7 +22,7 @@ def detect(
     ],
     format: Annotated[
         str | None,
-        Option(help="csv, tsv, raven, audacity, tut, dcase or dcase_cartesian. [default: by name]"),
+        Option(help=f"{', '.join(FORMATS)}. [default: by name]"),
     ] = None,
     settings: Annotated[
         list[str] | None,
@@ -35,8 +32,18 @@ def detect(
             help="Change threshold, smoothing, min_duration, min_gap or device. Repeatable.",
         ),
     ] = None,
+    thresholds: Annotated[
+        Path | None, Option(help="A table with the lowest score to keep for each label.")
+    ] = None,
     classes: Classes = None,
+    recorder_timezone: RecorderTimezone = None,
     plot: Plot = None,
+    jobs: Annotated[
+        int | None, Option("--jobs", "-j", min=1, help="Cores to use. [default: all]")
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
+    ] = None,
     resume: Annotated[
         bool, Option("--resume/--restart", help="Keep what an unfinished run has done.")
     ] = True,
@@ -49,8 +56,19 @@ def detect(
     """
     with user_errors():
         from .._data import read_classes
-        from .._detect import run
+        from .._detect import Options, run
 
-        names = read_classes(classes)
-        if not run(model, audio, output, format, settings, names, plot, resume, overwrite):
+        options = Options(
+            format=format,
+            settings=settings,
+            classes=read_classes(classes),
+            thresholds=thresholds,
+            recorder_timezone=recorder_timezone,
+            plot=plot,
+            jobs=jobs,
+            scheduler=scheduler,
+            resume=resume,
+            overwrite=overwrite,
+        )
+        if not run(model, audio, output, options):
             raise typer.Exit(3)

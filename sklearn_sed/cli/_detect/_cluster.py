@@ -1,0 +1,65 @@
+"""The workers of a Dask cluster, which must see the recordings under the same paths."""
+
+from __future__ import annotations
+
+import tempfile
+import threading
+from collections.abc import Callable
+from functools import lru_cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from ...exceptions import InputError
+from .._console import note
+from ._task import Model
+from ._workers import WorkerDied, Workers
+
+_LOADING = threading.Lock()
+_LEAST_WIDTH = 64  # tasks on offer, so that a cluster that is still growing finds work
+
+
+class Cluster(Workers):
+    def __init__(self, model: Model, address: str) -> None:
+        if find_spec("distributed") is None:
+            raise InputError("--scheduler needs Dask: pip install 'dask[distributed]'.")
+        from distributed import Client
+
+        super().__init__(model)
+        try:
+            self._client = Client(address, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(f"--scheduler {address} can't be reached: {error}") from None
+        threads = sum(self._client.nthreads().values())
+        if not threads:
+            note("Waiting for a worker to join the cluster.")
+        self.width = max(_LEAST_WIDTH, 2 * threads)
+        # A task and not scattered data, which would be lost with the worker that holds it.
+        self._content = self._client.submit(bytes, model.path.read_bytes())
+
+    def call(self, task: Callable[..., Any], *arguments: Any) -> Any:
+        from distributed import KilledWorker
+
+        name, settings = self.model.path.name, "\0".join(self.model.settings or [])
+        try:
+            return self._client.submit(
+                _run, self._content, name, settings, task, *arguments, pure=False
+            ).result()
+        except KilledWorker:
+            raise WorkerDied from None
+
+    def close(self) -> None:
+        self._client.close()
+
+
+def _run(content: bytes, name: str, settings: str, task: Callable[..., Any], *rest: Any) -> Any:
+    with _LOADING:
+        model = _load(content, name, settings)
+    return task(model, *rest)
+
+
+@lru_cache(maxsize=1)
+def _load(content: bytes, name: str, settings: str) -> Any:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        (path := Path(folder, name)).write_bytes(content)
+        return Model(path, settings.split("\0") if settings else None).load(threads=1)

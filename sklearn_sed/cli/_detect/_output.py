@@ -1,0 +1,82 @@
+"""Where the detections go: one table, or a file for each recording."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ..._core import Event
+from ..._utils import check_choice
+from ...exceptions import InputError
+from ...io import FORMATS, class_number, resolve_format, write_event_table, write_events
+from ...survey import spell_path, spell_paths
+from .._data import files_for
+from ._task import Description, Result
+
+_FILE_SUFFIXES = {"." + format.suffix.rpartition(".")[2].lower() for format in FORMATS.values()}
+_PLAIN = ("csv", "tsv", "desed")
+
+
+class Output:
+    def __init__(
+        self, path: Path, format: str | None, recordings: dict[str, Path], classes: Any
+    ) -> None:
+        self.recordings, self.classes = recordings, classes
+        is_file = path.suffix.lower() in _FILE_SUFFIXES and not path.is_dir()
+        if not is_file and format is None:
+            raise InputError(
+                f"For one table, end {path} in .csv or .tsv. For a folder with a file for each "
+                "recording, add --format raven, audacity or dcase."
+            )
+        self.format = resolve_format(path, format, "tsv")
+        check_choice(self.format, "--format", FORMATS)
+        self.is_table = is_file and (self.format in _PLAIN or len(recordings) > 1)
+        if self.is_table and not FORMATS[self.format].holds_many:
+            raise InputError(f"A {self.format} file holds one recording. Make --output a folder.")
+        if is_file:
+            self.paths = dict.fromkeys(recordings, path)
+        else:
+            self.paths = files_for(list(recordings), path, FORMATS[self.format].suffix)
+
+    def check_model(self, model: Description) -> None:
+        if self.format.startswith("dcase") and not model.localizes:
+            raise InputError("DCASE files hold directions, and this model finds none.")
+        for label in model.classes if FORMATS[self.format].numbers_classes else []:
+            class_number(label, self.classes, "--format dcase")
+
+    def files(self, found: Mapping[str, Result]) -> dict[Path, dict[str, Result]]:
+        """Return the results that go into each file."""
+        files: dict[Path, dict[str, Result]] = {}
+        for name, result in found.items():
+            files.setdefault(self.paths[name], {})[name] = result
+        return files
+
+    def write(self, path: Path, found: dict[str, Result]) -> None:
+        names = {spelling: name for name, spelling in spell_paths(found).items()}
+        results = {spelling: found[name] for spelling, name in names.items()}
+
+        def clock_time(name: str, event: Event) -> str | None:
+            clock = results[name].clock
+            return clock.at(event.onset).isoformat(timespec="milliseconds") if clock else None
+
+        columns: dict[str, Any] = {}
+        if self.format == "raven":
+            full = {text: os.path.abspath(self.recordings[name]) for text, name in names.items()}
+            columns["Begin Path"] = lambda name, _: spell_path(full[name])
+        if self.format in (*_PLAIN, "raven") and any(result.clock for result in found.values()):
+            columns["clock_time"] = clock_time
+        top = min(result.sample_rate for result in found.values()) / 2
+        if self.is_table or columns:
+            write_event_table(
+                {name: result.events for name, result in results.items()},
+                path,
+                self.format,
+                durations={name: result.duration for name, result in results.items()},
+                columns=columns,
+                max_frequency=top,
+            )
+        else:
+            (result,) = found.values()
+            write_events(result.events, path, self.format, classes=self.classes, max_frequency=top)

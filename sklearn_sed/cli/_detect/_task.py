@@ -1,0 +1,90 @@
+"""What a worker does, whether it is this process, a child of it, or part of a cluster."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..._audio import open_audio
+from ..._core import Events, Label
+from ..._utils import spelling
+from ...exceptions import InputError
+from ...survey import Clock, read_clock
+from .._console import _as_option
+
+
+class Model(NamedTuple):
+    """A model file, and the settings that change its predictions."""
+
+    path: Path
+    settings: list[str] | None
+
+    def load(self, threads: int | None = None) -> Any:
+        from .._models import load_for_prediction
+
+        with spelling(_as_option):
+            model = load_for_prediction(self.path, self.settings)
+        if threads and "torch" in sys.modules:
+            sys.modules["torch"].set_num_threads(threads)
+        return model
+
+
+class Description(NamedTuple):
+    classes: list[Label]
+    localizes: bool
+
+
+class Result(NamedTuple):
+    """All that the output needs of one recording, so that its header isn't read again."""
+
+    events: Events
+    duration: float
+    sample_rate: int
+    clock: Clock | None
+
+
+class Outcome(NamedTuple):
+    """For each recording of a batch, its result or why there is none."""
+
+    results: list[Result | str]
+    warnings: list[str]
+
+
+def describe(model: Any) -> Description:
+    detector = model[-1] if hasattr(model, "steps") else model
+    return Description(list(detector.classes_), detector._localizes)
+
+
+def detect(model: Any, paths: Sequence[Path]) -> Outcome:
+    with warnings.catch_warnings(record=True) as caught, spelling(_as_option):
+        results = _detect(model, paths)
+    return Outcome(results, [str(warning.message) for warning in caught])
+
+
+def _detect(model: Any, paths: Sequence[Path]) -> list[Result | str]:
+    results: dict[Path, Result | str] = {}
+    headers = {}
+    for path in paths:
+        try:
+            headers[path] = open_audio(path)
+        except InputError as error:
+            results[path] = str(error)
+    for (path, audio), found in zip(headers.items(), _predict(model, list(headers)), strict=True):
+        if isinstance(found, str):
+            results[path] = found if path.name in found else f"{path}: {found}"
+        else:
+            results[path] = Result(found, audio.duration, audio.sample_rate, read_clock(path))
+    return [results[path] for path in paths]
+
+
+def _predict(model: Any, paths: list[Path]) -> list[Events | str]:
+    """One broken file fails its whole batch, so then each is tried alone."""
+    try:
+        return list(model.predict(paths)) if paths else []
+    except InputError as error:
+        if len(paths) == 1:
+            return [str(error)]
+    return [found for path in paths for found in _predict(model, [path])]
