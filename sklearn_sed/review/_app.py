@@ -8,6 +8,7 @@ import io
 import math
 import threading
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -18,11 +19,12 @@ from werkzeug.exceptions import HTTPException
 from .._audio import Audio, open_audio
 from ..exceptions import InputError
 from ._excerpts import DECIBELS, picture, sound
-from ._framing import frame_call
+from ._framing import Band, frame_call, measure_band
 from ._inputs import audio_id
 from ._messages import boxes, describe, overview, to_verdict
 from ._session import Session
 
+_EXAMPLES = 5  # of a class, to find its usual frequencies
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; "
     "form-action 'none'; frame-ancestors 'none'",
@@ -48,6 +50,15 @@ def create_app(session: Session, paths: Mapping[str, Path]) -> Flask:
     @functools.cache
     def identity(name: str) -> str | None:
         return audio_id(paths[name])
+
+    @functools.cache
+    def usual_bands(label: str, sample_rate: int) -> list[Band]:
+        bands = []
+        for name, event in session.best(label, _EXAMPLES):
+            with suppress(InputError):  # the page says so when that detection comes up
+                if (audio := recording(name)).sample_rate == sample_rate:
+                    bands.append(measure_band(audio, event))
+        return [band for band in bands if band]
 
     def position(index: Any) -> int:
         if type(index) is not int or not 0 <= index < len(session.items):
@@ -81,8 +92,9 @@ def create_app(session: Session, paths: Mapping[str, Path]) -> Flask:
     def get_frame(index: int) -> Any:
         name, event = session.items[position(index)]
         audio = recording(name)
+        usual = functools.partial(usual_bands, str(event.label), audio.sample_rate)
         limits = {"duration": audio.duration, "nyquist": audio.sample_rate / 2}
-        return asdict(frame_call(audio, event)) | limits
+        return asdict(frame_call(audio, event, usual)) | limits
 
     @app.get("/api/boxes")
     def get_boxes() -> Any:

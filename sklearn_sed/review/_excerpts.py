@@ -32,7 +32,8 @@ def power_spectra(
             starts, min(1 + count * size * audio.n_channels // _MAX_VALUES, count)
         )
         frames = np.concatenate([_mono(audio, part, size) for part in parts])
-    frames = (frames - frames.mean(axis=1, keepdims=True)) * np.hanning(size).astype(np.float32)
+    taper = np.hanning(size).astype(np.float32)
+    frames = (frames - (frames @ taper / taper.sum())[:, None]) * taper  # without any DC offset
     return np.abs(np.fft.rfft(frames, padded)) ** 2
 
 

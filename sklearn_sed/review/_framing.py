@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,8 +31,15 @@ class Frame:
     speed: float
 
 
-def frame_call(audio: Audio, event: Event) -> Frame:
-    """Follow the call's bounds or, without them, the band in which it stands out."""
+class Band(NamedTuple):
+    """Where a call most exceeds its surroundings, and its highest clear frequency, in Hz."""
+
+    pitch: float
+    reach: float
+
+
+def frame_call(audio: Audio, event: Event, usual: Callable[[], list[Band]]) -> Frame:
+    """Follow the call's bounds or, without them, where it and `usual` calls stand out."""
     if event.onset >= audio.duration:
         raise AudioError(
             f"{audio.name} ends at {audio.duration:.2f} s, before this detection at "
@@ -40,7 +49,13 @@ def frame_call(audio: Audio, event: Event) -> Frame:
     low, high = event.low_frequency or 0.0, event.high_frequency or math.inf
     # A box up to the highest frequency, or one with Raven's default height, says nothing.
     if low >= nyquist or (low == 0 and (high >= nyquist or high == 22_050)):
-        pitch, high = _pitch_and_reach(audio, event)
+        # The class sets a floor, so that a gust of wind can't push a faint call out of view.
+        bands = [band for band in [measure_band(audio, event)] if band]
+        if others := usual():
+            bands.append(Band(*np.median(others, axis=0)))
+        # If nothing stands out, go by what such a sample rate is chosen for.
+        guess = Band(nyquist / 3 if nyquist > 50_000 else min(nyquist / 3, 3000), nyquist)
+        pitch, high = np.max(bands or [guess], axis=0).tolist()
     else:
         high = min(high, nyquist)
         pitch = math.sqrt(max(low, high / 4) * high)
@@ -61,17 +76,16 @@ def _speed(pitch: float) -> float:
     return 1
 
 
-def _pitch_and_reach(audio: Audio, event: Event) -> tuple[float, float]:
-    """Return where the call most exceeds its surroundings, and its highest clear frequency."""
-    rate, nyquist = audio.sample_rate, audio.sample_rate / 2
+def measure_band(audio: Audio, event: Event) -> Band | None:
+    """Compare a call with the audio around it. Return None if nothing stands out."""
+    rate = audio.sample_rate
     length = max(min(event.offset, audio.duration) - event.onset, 64 / rate)
-    size = 2 ** int(np.clip(np.log2(length * rate / 4), 5, 15))
+    size = 2 ** int(np.clip(np.log2(length * rate / 8), 5, 15))
     inside = power_spectra(audio, event.onset, event.onset + length, 32, size).mean(axis=0)
     around = max(event.onset - 3 * length, 0), min(event.onset + 4 * length, audio.duration)
     background = np.median(power_spectra(audio, *around, 96, size), axis=0)
-    excess = np.where(inside > 10 * background, inside, 0)[1:]
+    excess = np.where(inside > 6 * background, inside, 0)[1:]
     if not excess.any():
-        # Nothing stands out: go by what such a sample rate is chosen for.
-        return (nyquist / 3 if rate > 100_000 else min(nyquist / 3, 3000)), nyquist
+        return None
     frequencies = np.fft.rfftfreq(size, 1 / rate)[1:]
-    return frequencies[excess.argmax()], frequencies[excess > excess.max() / 1000].max()
+    return Band(frequencies[excess.argmax()], frequencies[excess > excess.max() / 1000].max())

@@ -14,7 +14,7 @@ from .._core import Event, sorted_labels
 from .._utils import check_choice
 from ._queues import flatten, ranking, scores_of
 from ._store import VerdictFile
-from ._verdicts import KINDS, Verdict
+from ._verdicts import KINDS, Detection, Verdict
 
 _OPEN = len(KINDS)
 _SHOWN = {
@@ -88,15 +88,14 @@ class Session:
         """Return the next two detections of a queue, going on from `after` and then around."""
         check_choice(show, "show", list(_SHOWN))
         check_choice(label, "label", [None, *self.classes])
-        if (order, label) not in self._queues:
-            own = np.arange(len(self.items))
-            own = own if label is None else own[self._class == self.classes.index(label)]
-            self._queues[order, label] = own[ranking(self._scores[own], order)]
-        queue = self._queues[order, label]
+        queue = self._queue(order, label)
         if after is not None and len(places := np.flatnonzero(queue == after)):
             queue = np.roll(queue, -1 - places[0])
         is_shown = np.isin(np.arange(_OPEN + 1), _SHOWN[show])
         return queue[is_shown[self._state[queue]]][:2].tolist()
+
+    def best(self, label: str, count: int) -> list[Detection]:
+        return [self.items[index] for index in self._queue("best", label)[:count]]
 
     def within(self, filename: str, start: float, stop: float) -> list[int]:
         own = np.array(self._of_file.get(filename, []), int)
@@ -112,6 +111,13 @@ class Session:
             _summary(label, row)
             for label, row in zip([None, *self.classes], [counts.sum(axis=0), *counts], strict=True)
         ]
+
+    def _queue(self, order: str, label: str | None) -> np.ndarray:
+        if (order, label) not in self._queues:
+            own = np.arange(len(self.items))
+            own = own if label is None else own[self._class == self.classes.index(label)]
+            self._queues[order, label] = own[ranking(self._scores[own], order)]
+        return self._queues[order, label]
 
     def _match_all(self) -> None:
         self._revision = self.store.revision

@@ -98,7 +98,7 @@ class VerdictFile:
             new.remove(verdict_id)
         lost = [old.entries[key] for key in old.verdicts if key not in new.verdicts]
         named = [entry.rows[0]["filename"] for entry in [*new.entries.values(), *lost]]
-        for entry in [*new.listings(named), *lost]:
+        for entry in [*new.listings([*named, *old.listed]), *lost]:
             new.put(entry)
         if (text := new.text()) != self._file.read():
             self._file.replace(text)

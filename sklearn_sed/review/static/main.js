@@ -34,7 +34,7 @@ async function advance(after) {
   const [label, order, shown] = SETTINGS.map((id) => $(id).value);
   const [item, next] = await ask("next", { label, order, show: shown, after });
   await show(item ?? null);
-  bookmark = item?.index;
+  bookmark = item;
   prepare(next);
 }
 
@@ -62,9 +62,9 @@ async function judge(action, label = current.box.label) {
     throw error;
   }
   // After a visit to another detection, the queue goes on where it was.
-  if (index === bookmark) return advance(index);
-  const waiting = bookmark != null && (await ask(`detections/${bookmark}`));
-  return waiting && !waiting.verdict ? show(waiting) : advance(bookmark);
+  if (!bookmark || index === bookmark.index) return advance(bookmark?.index);
+  const waiting = await ask(`detections/${bookmark.index}`);
+  return waiting.verdict?.id === bookmark.verdict?.id ? show(waiting) : advance(bookmark.index);
 }
 
 async function relabel() {
@@ -144,7 +144,8 @@ document.onkeydown = (event) => {
 };
 
 for (const button of document.querySelectorAll("[data-key]")) {
-  button.onclick = () => {
+  button.onclick = ({ detail }) => {
+    if (detail) button.blur(); // or Enter would press it again
     const action = actionFor(button.dataset.key);
     if (action) attempt(action);
   };

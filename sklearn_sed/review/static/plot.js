@@ -21,7 +21,7 @@ export function paint(picture = shown) {
   const { rows, levels, median, perDecibel } = picture;
   // The background is dark whatever its level, and a faint call still gets bright shades.
   const contrast = Number($("contrast").value);
-  const floor = Math.min(median + (contrast - 4) * perDecibel, 245);
+  const floor = Math.min(median + (contrast - 2) * perDecibel, 245);
   const ceiling = Math.min(255, floor + (55 - contrast) * perDecibel);
   const palette = new Uint8ClampedArray(1024).fill(255);
   for (let level = 0; level < 256; level++) {
@@ -53,7 +53,7 @@ export function drawAxes(view) {
     Object.assign(node.style, style);
     return node;
   };
-  const { values, decimals } = ticks(view.start, view.stop, 9);
+  const { values, decimals } = ticks(view.start, view.stop - (view.stop - view.start) / 16, 9);
   $("seconds").replaceChildren(...values.map((t) => mark(clock(t, decimals), { left: across(view, t) })));
   $("hertz").replaceChildren(
     ...ticks(0, view.top, 8).values.map((f) => mark(hertz(f), { bottom: `${(100 * f) / view.top}%` })),
