@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from sklearn_sed import Event, Events, FrameScores
+from sklearn_sed.cli._report import Scoring
 from sklearn_sed.exceptions import InputError
 from sklearn_sed.metrics import (
     bootstrap_score,
@@ -125,3 +126,15 @@ def test_beside_timed_events_a_tag_only_excuses_its_class():
 def test_none_is_no_prediction(metric):
     with pytest.raises(InputError, match="recording 0 is None"):
         metric([[]], [None])
+
+
+def test_the_commands_report():
+    y_pred = [Events([Event(0, 1, "a", 0, distance=3)])]
+    y_true = [Events([Event(0, 1, "a", 10, distance=2)], reviewed=[(0, 5)])]
+    report = Scoring(average="macro", version="2025").report(y_true, y_pred, labels=["a", "b"])
+    values = [report["scores"][name]["value"] for name in ("seld_f1", "relative_distance_error")]
+    assert (values, report["partly_known"]) == ([0.5, 0.5], 1)
+    scores = Scoring().report([Events(tags=["a", "b"])], y_pred)["scores"]
+    assert {name: score["value"] for name, score in scores.items()} == pytest.approx(
+        {"tag_error_rate": 0.5, "tag_f1": 2 / 3}
+    )

@@ -41,6 +41,9 @@ def test_a_click_shows_in_a_long_recording_and_where_it_is():
     image = EventDisplay(Recording(samples, 8000)).plot().ax_.images[0]
     loudest = image.get_array().sum(axis=0).argmax() / image.get_array().shape[1]
     assert loudest == pytest.approx(0.75, abs=0.002)
+    image = EventDisplay(Recording(samples, 8000)).plot(time_range=(449, 452)).ax_.images[0]
+    loudest = image.get_array().sum(axis=0).argmax() / image.get_array().shape[1]
+    assert np.interp(loudest, [0, 1], image.get_extent()[:2]) == pytest.approx(450, abs=0.01)
 
 
 def test_labels_are_never_formulas(scenes):

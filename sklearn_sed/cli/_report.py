@@ -79,6 +79,9 @@ class Scoring:
         )
         if "tag_f1" in classes and not classes["events"].any():
             scores = {"tag_error_rate": interval(segment_error_rate)}
+            classes = classes[
+                ["recordings", "detections", "precision", "recall", "tag_f1", "error_rate"]
+            ]
         else:
             scores = {
                 "segment_error_rate": interval(segment_error_rate, segment=self.segment),

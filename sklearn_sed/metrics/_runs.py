@@ -52,7 +52,8 @@ def _nearest_before(values: np.ndarray, is_lower: np.ufunc) -> np.ndarray:
     """
     nearest = np.arange(len(values))
     searching = np.flatnonzero(values > -1)
-    levels, stopped = [], []
+    levels: list[np.ndarray] = []
+    stopped = []
     minima = values
     while len(searching):
         block = searching >> len(levels)

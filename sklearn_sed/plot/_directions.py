@@ -93,7 +93,7 @@ class DirectionDisplay:
             time_range, time_range[1] if time_range else max([0, *(e.offset for e in everything)])
         )
         colours = class_colours(sorted_labels(event.label for event in everything))
-        shown = _quantities(everything, len(ax) if np.iterable(ax) else None)
+        shown = _quantities(everything, len(ax) if hasattr(ax, "__len__") else None)
         self.axes_ = panels(ax, [_HEIGHTS[index] for index in shown])
         self.ax_, self.figure_ = self.axes_[0], self.axes_[0].figure
         # An event narrower than a pixel needs square ends, and must not be snapped to nothing.

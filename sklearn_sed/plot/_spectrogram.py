@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from matplotlib.collections import PolyCollection
 
-from .._audio import open_audio
-from .._core import Events
+from .._audio import open_audio, read_excerpts
+from .._core import Events, Recording
 from ._style import column_peaks
 
 _BANDS = 96
 _DYNAMIC_RANGE = 70
+_BRIEF = 120  # seconds
 _BOX_STYLES: dict[str, dict[str, Any]] = {
     "reference": {"edgecolor": "white"},
     "predicted": {"edgecolor": "cyan", "linestyle": "--"},
@@ -27,16 +28,18 @@ def draw_spectrogram(
     from ..features import MelBandEnergy
 
     # Fine steps for a short clip; for a long one, frames that still leave no sample out.
-    hop = 0.005 if open_audio(recording).duration < 120 else 0.02
+    is_brief = span[1] - span[0] < _BRIEF
+    hop = 0.005 if is_brief else 0.02
+    recording, start = _excerpt(recording, span) if is_brief else (recording, 0.0)
     featurizer = MelBandEnergy(
         _BANDS, mono=True, frame_duration=max(0.02, 2 * hop), hop_duration=hop
     )
     features = featurizer.fit_transform([recording])[0, 0]
-    first, last = (int(time * features.frame_rate) for time in span)
+    first, last = (int((time - start) * features.frame_rate) for time in span)
     shown = features.values[first : last + 2, :, 0]
     levels = column_peaks(shown)
     top = levels.max()
-    left = (first - 0.5) / features.frame_rate
+    left = start + (first - 0.5) / features.frame_rate
     ax.imshow(
         levels.T,
         origin="lower",
@@ -54,6 +57,16 @@ def draw_spectrogram(
         _draw_boxes(ax, events, 1000 * centres, _BOX_STYLES[name])
 
 
+def _excerpt(recording: Any, span: tuple[float, float]) -> tuple[Recording, float]:
+    """Read only what is shown, and a little around it. Also return the time of its start."""
+    audio = open_audio(recording)
+    rate = audio.sample_rate
+    first = max(0, int((span[0] - 0.1) * rate))
+    last = min(audio.n_samples, int((span[1] + 0.1) * rate))
+    samples = read_excerpts(audio, np.array([first]), last - first)[0]
+    return Recording(samples, rate, audio.name), first / rate
+
+
 def _draw_boxes(ax: Any, events: Events, centres: np.ndarray, style: dict[str, Any]) -> None:
     rows = [
         (event.onset, event.offset, event.low_frequency or 0, event.high_frequency or np.inf)
@@ -64,4 +77,4 @@ def _draw_boxes(ax: Any, events: Events, centres: np.ndarray, style: dict[str, A
         boxes = np.array(rows)
         boxes[:, 2:] = np.interp(boxes[:, 2:], centres, np.arange(_BANDS) + 0.5)
         corners = boxes[:, [[0, 2], [1, 2], [1, 3], [0, 3]]]
-        ax.add_collection(PolyCollection(corners, facecolor="none", **style), autolim=False)
+        ax.add_collection(PolyCollection(list(corners), facecolor="none", **style), autolim=False)
