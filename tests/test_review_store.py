@@ -168,6 +168,13 @@ def test_a_spreadsheet_may_sort_round_and_annotate(path):
     assert read_event_table(path)["a.wav"].labels == ["owl", "robin", "wren"]
 
 
+def test_r_may_fill_the_empty_cells(path):
+    resave(path, lambda rows: [[cell or "NA" for cell in row] for row in rows], end="\n")
+    with VerdictFile(path) as store:
+        assert list(store) == one_of_each()
+    assert read_event_table(path) == verdicts_to_events(one_of_each())
+
+
 def test_a_stale_copy_saved_during_a_review_loses_nothing(path):
     stale = path.read_bytes()
     with VerdictFile(path) as store:

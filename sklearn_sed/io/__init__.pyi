@@ -1,4 +1,9 @@
-from ._cells import escape as escape, to_seconds as to_seconds, unescape as unescape
+from ._cells import (
+    escape as escape,
+    is_absent as is_absent,
+    to_seconds as to_seconds,
+    unescape as unescape,
+)
 from ._dcase import class_number as class_number
 from ._grid import Row as Row, read_rows as read_rows, read_text as read_text
 from ._models import load_model as load_model, save_model as save_model

@@ -60,7 +60,7 @@ def frame_call(audio: Audio, event: Event, usual: Callable[[], list[Band]]) -> F
         high = min(high, nyquist)
         pitch = math.sqrt(max(low, high / 4) * high)
     speed = _speed(pitch)
-    top = min([nyquist, *(top for top in _TOPS if top >= 1.3 * high)])
+    top = min([nyquist, *(top for top in _TOPS if top >= 1.5 * high)])
     length = min(max(2.5 * event.duration, 2.5 * speed), audio.duration)
     start = min(max((event.onset + event.offset - length) / 2, 0), audio.duration - length)
     # About as many spectra along the call as bins below its top.

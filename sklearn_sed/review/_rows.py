@@ -11,7 +11,7 @@ from typing import Any
 
 from .._core import Event
 from ..exceptions import AnnotationError, InputError
-from ..io import Row, escape, read_rows, to_seconds, unescape
+from ..io import Row, escape, is_absent, read_rows, to_seconds, unescape
 from ._verdicts import KINDS, Verdict
 
 Cells = dict[str, Any]
@@ -115,6 +115,10 @@ def _cells(row: Row, names: list[str]) -> Cells:
     if len(row.cells) > len(names):
         raise InputError(f"{len(row.cells)} cells under {len(names)} headings. Name every column.")
     cells: Cells = {n: unescape(cell) for n, cell in zip(names, row.cells, strict=False) if cell}
+    # R writes NA into empty cells. Beside times, it is a label like any other.
+    optional = [*_NUMBERS, "audio_id", "verdict_id"]
+    optional += [group[2] for group in (_EVENT, _DETECTED) if is_absent(cells.get(group[0], ""))]
+    cells = {n: cell for n, cell in cells.items() if not (n in optional and is_absent(cell))}
     cells |= {name: to_seconds(cells[name], name) for name in _NUMBERS if name in cells}
     cells |= {name: cells[name].lower() for name in ("row_type", "verdict") if name in cells}
     if "filename" not in cells:
