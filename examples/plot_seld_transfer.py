@@ -14,7 +14,7 @@ import tempfile
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import GridSearchCV, PredefinedSplit
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline, make_union
 
 from sklearn_sed import CRNNSELD, GCCPHAT, MelBandEnergy
@@ -29,9 +29,11 @@ options = parser.parse_args()
 
 if options.folder:
     data = load_dcase_seld(options.folder, array="mic")
+    is_training = data.groups > 2  # the challenge keeps fold 2 for validation
     network = CRNNSELD(max_epochs=options.epochs)
 else:
     data = make_soundscapes(mic_positions="tetrahedral")
+    is_training = data.groups != 1
     small = {"filters": (8, 16, 32), "hidden_size": 32, "batch_size": 8, "learning_rate": 0.01}
     network = CRNNSELD(max_epochs=options.epochs or 20, **small)
 
@@ -51,7 +53,7 @@ with tempfile.TemporaryDirectory() as cache:
         Pipeline([("features", features), ("seld", network)]),
         grid,
         scoring=seld_scorers(version="2020"),
-        cv=PredefinedSplit(np.where(data.groups == 1, 0, -1)),
+        cv=[(np.flatnonzero(is_training), np.flatnonzero(data.groups == 1))],
         refit=False,
         error_score="raise",
     )

@@ -103,7 +103,7 @@ def test_dcase_layouts(tmp_path, wav, write):
     write(header + "b,0,0.1,10,30,2\n", "metadata_dev/split1_ir0.csv")
     data = load_dcase_seld(tmp_path, "foa", classes=["a", "b"])
     assert data.groups.tolist() == [3, 1]
-    expected = [Event(0, 0.1, "b", 30, 10, track=0), Event(0, 0.1, "b", 30, 10)]
+    expected = [Event(0, 0.1, "b", 30, 10, track=0), Event(0, 0.1, "b", 30, 10, distance=2)]
     assert [events[0] for events in data.target] == expected
     with pytest.raises(InputError, match="mic_dev"):
         load_dcase_seld(tmp_path)

@@ -1,10 +1,13 @@
+from dataclasses import replace
+
 import pytest
 from helpers import SHARED, needs_shared
 from hypothesis import given, settings, strategies as st
+from test_formats import EXPORTS
 
 from sklearn_sed import Event, Events
 from sklearn_sed.exceptions import AnnotationError
-from sklearn_sed.io import _grid, read_event_table, read_events
+from sklearn_sed.io import FORMATS, _grid, read_event_table, read_events
 
 EXPECTED = Events([(0.5, 2, "dog"), (61.25, 63, "Tür")])
 RAVEN = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)"
@@ -33,14 +36,23 @@ SAME = {
 }
 
 
+def without_bands(events):
+    return [replace(event, low_frequency=None, high_frequency=None) for event in events]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_text_as_windows_saves_it(write, encoding):
+    assert read_events(write(SAME["plain"].encode(encoding))) == EXPECTED
+
+
 @pytest.mark.parametrize("form", SAME)
 @pytest.mark.parametrize("name", ["a.csv", "a.TXT", "a"])
 def test_forms_of_the_same_events(write, form, name):
-    assert read_events(write(SAME[form], name)) == EXPECTED
+    assert without_bands(read_events(write(SAME[form], name))) == EXPECTED
 
 
 @pytest.mark.parametrize(
-    "label", ["NA", "007", "1.50", "警報", "Air horn, truck horn", "a;b", "=1"]
+    "label", ["NA", "007", "1.50", "警報", "Air horn, truck horn", "a;b", "=1", "x,start,end"]
 )
 def test_labels_stay_text(write, label):
     for text in (f'onset,offset,label\n0,1,"{label}"\n', f"0\t1\t{label}\n"):
@@ -70,7 +82,13 @@ def test_a_bare_quote_in_a_label_track_swallows_nothing(write):
         ("Anfang;Dauer;Art\n1;2;a\n", "row 1: .*Name the columns"),
         ("0.1,0.5,a\n2.0,0.3,b\n", "row 2: .*sonic_visualiser"),
         ("1,8,0,2,-22\n", "row 1: .*dcase_polar"),
-        ("onset,offset,label\n0,1,Tür\n".encode("cp1252"), "row 2: .*UTF-8"),
+        (b"onset,offset,label\n0,1,\x81\0\n", "UTF-8"),
+        ("onset,offset,label,row_type\n0,1,a,maybe\n", "row 2: row_type"),
+        ("onset,offset,label,row_type\n0,1,a,tag\n", "row 2: .*no times"),
+        ("clip,source,onset,offset,label\n,b.wav,0,1,x\nc,b.wav,0,1,x", "row 2: .*name is empty"),
+        ("one,two,onset,offset,label\na.wav,b.wav,0,1,x\n", "row 1: .*each be the recording"),
+        ("Datei,start,end\na.wav,0,1\n", "row 2: .*no label"),
+        ("file,von,bis,species\na.wav,1,2,wren\n", "row 1: .*Name the columns"),
         ("filename,onset,offset,label\na.wav,,,dog\n", "row 2: onset"),
         ("a.wav\t0\t1\tx\nb.wav\t0\t1\tx\n", "read_event_table"),
         ("," * 2000, "limits"),
@@ -109,7 +127,8 @@ def test_raven_tables_that_span_files(write):
     rows = ["1\ts\t1\t1\t2\t0\t9\tx\ta.wav\t1\ta.wav", "2\ts\t1\t59\t62\t0\t9\ty\ta.wav\t59\tb.wav"]
     rows += ["3\ts\t1\t65\t66.5\t0\t9\tz\tb.wav\t5\tb.wav"]
     header = f"{RAVEN}\tAnnotation\tBegin File\tFile Offset (s)\tEnd File"
-    assert read_event_table(write("\n".join([header, *rows]))) == {
+    table = read_event_table(write("\n".join([header, *rows])))
+    assert {name: without_bands(events) for name, events in table.items()} == {
         "a.wav": Events([(1, 2, "x"), (59, 60, "y")]),
         "b.wav": Events([(0, 2, "y"), (5, 6.5, "z")]),
     }
@@ -148,7 +167,7 @@ def test_dcase_rows_on_one_track_are_separate_sources(write):
 
 def test_dcase_2019_lists_elevation_first(write):
     text = "sound_event_recording,start_time,end_time,ele,azi,dist\ncough,1,2,-10,100,2\n"
-    assert read_events(write(text)) == [Event(1, 2, "cough", 100, -10)]
+    assert read_events(write(text)) == [Event(1, 2, "cough", 100, -10, distance=2)]
 
 
 @needs_shared
@@ -179,14 +198,19 @@ PIECES = [
     "Selection",
     "nan",
 ]
-SEEDS = [*SAME.values(), "1,2,0,30,10\n2,2,0,31,10\n", "filename,onset,offset,label\na.wav,0,1,x\n"]
+SEEDS = [
+    *SAME.values(),
+    *EXPORTS.values(),
+    "1,2,0,30,10\n2,2,0,31,10\n",
+    "filename,onset,offset,label\na.wav,0,1,x\n",
+]
 
 
 @settings(max_examples=400)
 @given(
     st.sampled_from(SEEDS),
     st.lists(st.tuples(st.floats(0, 1), st.integers(0, 6), st.sampled_from(PIECES)), max_size=5),
-    st.sampled_from([None, "sonic_visualiser", "dcase_polar", "dcase_cartesian"]),
+    st.sampled_from([None, None, None, *FORMATS]),
 )
 def test_damaged_files_raise_only_our_errors(write, text, edits, format):
     for position, cut, piece in edits:

@@ -86,7 +86,9 @@ def test_raven_numbers_selections_and_runs_times_through_the_files(tmp_path):
         "1\tSpectrogram 1\t1\t1.0\t2.0\t0.0\t8000.0\tx\ta.wav\t1.0",
         "2\tSpectrogram 1\t1\t60.5\t61.0\t0.0\t8000.0\ty\tb.wav\t0.5",
     ]
-    assert read_event_table(path) == {name: Events(rows) for name, rows in table.items()}
+    assert read_event_table(path)["b.wav"] == [
+        Event(0.5, 1, "y", low_frequency=0, high_frequency=8000)
+    ]
 
 
 @pytest.mark.parametrize("format", ["csv", "tsv", "raven", "tut"])

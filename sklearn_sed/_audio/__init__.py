@@ -1,13 +1,12 @@
 """Reading and resampling audio."""
 
 from ._chunks import read_wav_chunks
-from ._finding import AUDIO_SUFFIXES, find_audio
+from ._finding import find_audio
 from ._header import Audio
 from ._opening import open_audio
 from ._reading import Reader, read_excerpts
 
 __all__ = [
-    "AUDIO_SUFFIXES",
     "Audio",
     "Reader",
     "find_audio",

@@ -5,10 +5,9 @@ from __future__ import annotations
 import os
 
 from .._core import Recording
-from .._utils import MAX_CHANNELS, MAX_SAMPLE_RATE, PathLike
+from .._utils import MAX_CHANNELS, MAX_SAMPLE_RATE, UNDECODABLE, PathLike
 from ..exceptions import AudioError, MissingFileError
 from . import _sndfile
-from ._finding import UNDECODABLE
 from ._header import Audio, unreadable
 
 

@@ -16,9 +16,11 @@ from ._limits import (
 from ._paths import PathLike, atomic_path, find_files
 from ._progress import progress
 from ._spelling import spelled, spelling
+from ._suffixes import AUDIO_SUFFIXES, UNDECODABLE
 from ._unwrap import final_detector
 
 __all__ = [
+    "AUDIO_SUFFIXES",
     "MAX_CHANNELS",
     "MAX_DIRECTION_FRAMES",
     "MAX_EVENT_PAIRS",
@@ -28,6 +30,7 @@ __all__ = [
     "MAX_TABLE_COLUMNS",
     "MAX_TIME",
     "TOLERANCE",
+    "UNDECODABLE",
     "PathLike",
     "atomic_path",
     "cache_folder",

@@ -4,18 +4,24 @@ from __future__ import annotations
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path, PurePosixPath
 from statistics import median
 from typing import Any
 
+from .._core import Events, Label
 from ..exceptions import InputError
-from ..io._grid import read_text
+from ..io import name_key, read_text
 from ._console import counted, say, table
 
 
 def reading(
-    format: str | None, label_column: str | None, default_label: str | None, classes: Path | None
+    format: str | None,
+    label_column: str | None,
+    default_label: str | None,
+    classes: Path | None,
+    distance_unit: str | None = None,
 ) -> dict[str, Any]:
     """Return the annotation readers' options."""
     return {
@@ -23,6 +29,7 @@ def reading(
         "label_column": label_column,
         "default_label": default_label,
         "classes": read_classes(classes),
+        "distance_unit": distance_unit and distance_unit.lower(),
     }
 
 
@@ -34,35 +41,84 @@ def full_format(format: str | None) -> str | None:
 def read_classes(path: Path | None) -> list[str] | None:
     if path is None:
         return None
-    return [name for line in read_text(path).splitlines() if (name := line.strip())]
+    classes = [name for line in read_text(path).splitlines() if (name := line.strip())]
+    uses = Counter(map(name_key, classes))
+    if repeated := [name for name in classes if uses[name_key(name)] > 1]:
+        raise InputError(f"{path} lists a class twice: {repeated}. Give each class one line.")
+    return classes
 
 
 def load(
     audio: Path,
-    annotations: Path | None,
+    annotations: list[Path] | None,
     groups: str | None,
-    unlabelled: str,
+    unlabelled: str | None,
     options: dict[str, Any],
     *,
+    only_marked: bool = False,
     to_stderr: bool,
 ) -> Any:
     """Load a folder, and show what it holds."""
     from ..datasets import load_folder
 
-    data = load_folder(audio, annotations, groups=groups, unlabelled=unlabelled, **options)
-    lengths, places = defaultdict(list), defaultdict(set)
-    for index, events in enumerate(data.target):
-        for event in events:
-            lengths[event.label].append(event.duration)
-            places[event.label].add(index)
-    say(
-        f"Found {counted(len(data.data), 'recording')}, {sum(data.durations) / 60:.1f} minutes, "
-        f"with {counted(sum(map(len, data.target)), 'event')} of {counted(len(lengths), 'class')}.",
-        to_stderr=to_stderr,
+    data = load_folder(
+        audio,
+        annotations or None,
+        groups=groups,
+        unlabelled=unlabelled and unlabelled.lower(),
+        only_marked=only_marked,
+        **options,
     )
-    rows = [(c, len(lengths[c]), len(places[c]), f"{median(lengths[c]):.2f}") for c in data.classes]
-    table(["class", "events", "recordings", "median length (s)"], rows, to_stderr=to_stderr)
+    for line in _overview(data):
+        say(line, to_stderr=to_stderr)
+    table(*_by_class(data), to_stderr=to_stderr)
     return data
+
+
+def _overview(data: Any) -> Iterator[str]:
+    n_tags = sum(len(events.tags) for events in data.target)
+    found = counted(sum(map(len, data.target)), "event")
+    found += f" and {counted(n_tags, 'tag')}" if n_tags else ""
+    yield (
+        f"Found {counted(len(data.data), 'recording')}, {sum(data.durations) / 60:.1f} minutes, "
+        f"with {found} of {counted(len(data.classes), 'class')}."
+    )
+    if n_partial := sum(events.reviewed is not None for events in data.target):
+        yield f"{n_partial} of them are not wholly reviewed; the rest of their audio is unknown."
+    if data.copies:
+        first, second = data.copies[0][:2]
+        yield (
+            f"{sum(map(len, data.copies))} recordings have an identical copy, such as {first} and "
+            f"{second}. Copies share a group."
+        )
+
+
+def _by_class(data: Any) -> tuple[list[str], list[list[Any]]]:
+    lengths = defaultdict(list)
+    for event in (event for events in data.target for event in events):
+        lengths[event.label].append(event.duration)
+    places = Counter(label for events in data.target for label in events.labels)
+    tags = Counter(label for events in data.target for label in events.tags)
+    columns: dict[str, list[Any]] = {
+        "class": data.classes,
+        "events": [len(lengths[c]) for c in data.classes],
+        **({"tags": [tags[c] for c in data.classes]} if tags else {}),
+        "recordings": [places[c] for c in data.classes],
+        "median length (s)": [
+            f"{median(lengths[c]):.2f}" if lengths[c] else "-" for c in data.classes
+        ],
+    }
+    if not all(events.is_complete for events in data.target):
+        seconds = [
+            sum(map(partial(_reviewed, c), data.target, data.durations)) for c in data.classes
+        ]
+        columns["reviewed"] = [f"{own / sum(data.durations):.1%}" for own in seconds]
+    return list(columns), [list(row) for row in zip(*columns.values(), strict=True)]
+
+
+def _reviewed(label: Label, events: Events, duration: float) -> float:
+    start, stop = events.reviewed_for(label).clip(0, duration).T
+    return float((stop - start).sum())
 
 
 def refuse_overwrite(paths: Iterable[Path], overwrite: bool) -> None:

@@ -5,14 +5,31 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ..io import FORMATS
+
 AudioFolder = Annotated[Path, Argument(metavar="AUDIO", help="Folder of recordings.")]
 Annotations = Annotated[
-    Path | None,
-    Option("--annotations", "-a", help="A table, or a folder of files. [default: look in AUDIO]"),
+    list[Path] | None,
+    Option(
+        "--annotations",
+        "-a",
+        help="A table, a folder of files, or 'subfolder' if each class has a folder. Repeat it to "
+        "merge several. [default: look in AUDIO]",
+    ),
+]
+OnlyMarked = Annotated[
+    bool,
+    Option("--only-marked", help="Only what is marked is known; the rest is no background."),
 ]
 Format = Annotated[
     str | None,
-    Option(help="Only for sonic_visualiser, dcase_polar or dcase_cartesian annotations."),
+    Option(
+        help=f"Needed for {', '.join(name for name, f in FORMATS.items() if not f.by_content)}. "
+        f"Known by content: {', '.join(name for name, f in FORMATS.items() if f.by_content)}."
+    ),
+]
+DistanceUnit = Annotated[
+    str | None, Option(help="m or cm, for annotations whose distances could be either.")
 ]
 LabelColumn = Annotated[str | None, Option(help="The annotations' column that holds the label.")]
 DefaultLabel = Annotated[str | None, Option(help="The label of events that have none.")]
@@ -20,7 +37,11 @@ Classes = Annotated[
     Path | None, Option(help="Text file whose lines name DCASE's class numbers 0, 1, ...")
 ]
 Unlabelled = Annotated[
-    str, Option(help="Recordings without annotations: error, background (no events) or skip.")
+    str | None,
+    Option(
+        help="Recordings without annotations: error, background (no events), unknown or skip. "
+        "[default: error, or unknown with --only-marked]"
+    ),
 ]
 Array = Annotated[
     str | None,

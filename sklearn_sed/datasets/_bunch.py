@@ -17,6 +17,6 @@ def dataset(data: Sequence[Any], target: Sequence[Events], groups: Any, **extras
         data=object_array(data),
         target=object_array(target),
         groups=np.array(groups),
-        classes=sorted_labels(event.label for events in target for event in events),
+        classes=sorted_labels(label for events in target for label in events.labels),
         **extras,
     )

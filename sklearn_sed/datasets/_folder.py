@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,23 +10,26 @@ from sklearn.utils import Bunch
 
 from .._audio import find_audio, open_audio
 from .._core import Events, Label, check_within
-from .._utils import PathLike, check_choice
+from .._utils import PathLike, check_choice, spelled
 from ..exceptions import AnnotationError, InputError
-from ..io._pairing import pair_annotations
 from ._bunch import dataset
-from ._groups import find_groups
+from ._copies import find_copies
+from ._groups import find_groups, join_groups
+from ._labels import read_labels, to_sources
 
 
 def load_folder(
     audio: PathLike,
-    annotations: PathLike | None = None,
+    annotations: PathLike | Sequence[PathLike] | None = None,
     *,
     groups: Any = None,
-    unlabelled: str = "error",
+    unlabelled: str | None = None,
+    only_marked: bool = False,
     format: str | None = None,
     label_column: str | None = None,
     default_label: Label | None = None,
     classes: Sequence[Label] | None = None,
+    distance_unit: str | None = None,
 ) -> Bunch:
     """Pair the recordings in and below a folder with their labels.
 
@@ -35,29 +37,34 @@ def load_folder(
     ----------
     audio : path
         A folder, or one recording.
-    annotations : path, optional
+    annotations : path or list of paths, optional
         One table with a filename column, or a folder of files named after their recordings,
         such as ``a.txt`` or ``a.Table.1.selections.txt`` for ``a.wav``. By default either is
-        looked for in `audio`.
+        looked for in `audio`. ``"subfolder"`` tags each recording with the name of its folder.
+        Several sources are merged, and an event that is in two of them counts once.
     groups : str, pattern or path, optional
         ``"subfolder"``; the name of a column in the annotations; a regular expression whose
         first group is taken from each file name; or a table of filename and group. By default
-        each recording is its own group.
-    unlabelled : {"error", "background", "skip"}, default="error"
+        each recording is its own group. Identical recordings always share one.
+    unlabelled : {"error", "background", "unknown", "skip"}, optional
         What to do with a recording that no annotation mentions: refuse, take it to have no
-        events, or leave it out.
-    format, label_column, default_label, classes
+        events, keep it with nothing known, or leave it out. By default ``"error"``, or
+        ``"unknown"`` with `only_marked`.
+    only_marked : bool, default=False
+        Take only the listed events, tags and reviewed spans as known, so that the audio between
+        them isn't learned as background.
+    format, label_column, default_label, classes, distance_unit
         As in :func:`~sklearn_sed.io.read_events`.
 
     Returns
     -------
     Bunch
-        ``data`` (paths), ``target``, ``groups``, ``classes``, ``filenames`` (within `audio`) and
-        ``durations`` (seconds).
+        ``data`` (paths), ``target``, ``groups``, ``classes``, ``filenames`` (within `audio`),
+        ``durations`` (seconds) and ``copies`` (lists of the names of identical recordings).
     """
-    check_choice(unlabelled, "unlabelled", ["error", "background", "skip"])
-    if not isinstance(annotations, str | os.PathLike | None):
-        raise InputError(f"annotations must be a path, got a {type(annotations).__name__}.")
+    unlabelled = unlabelled or ("unknown" if only_marked else "error")
+    check_choice(unlabelled, spelled("unlabelled"), ["error", "background", "unknown", "skip"])
+    sources = None if annotations is None else to_sources(annotations)
     root = Path(audio).expanduser()
     root, paths = (root.parent, [root]) if root.is_file() else (root, find_audio(root))
     if not paths:
@@ -65,34 +72,50 @@ def load_folder(
     if annotations is None and Path(audio).is_file():
         raise InputError(f"{audio} is a single recording; give its annotation file too.")
     names = [path.relative_to(root).as_posix() for path in paths]
-    source = root if annotations is None else Path(annotations).expanduser()
-    found = pair_annotations(
+    sources = sources or [root]
+    known, rows = read_labels(
         names,
-        source,
+        sources,
+        only_marked,
         format=format,
         label_column=label_column,
         default_label=default_label,
         classes=classes,
+        distance_unit=distance_unit,
     )
-    missing = [name for position, name in enumerate(names) if position not in found]
-    if not found and unlabelled != "background":
+    _check_missing([n for i, n in enumerate(names) if i not in known], names, sources, unlabelled)
+    kept = sorted(known) if unlabelled == "skip" else range(len(names))
+    data, names = [str(paths[i]) for i in kept], [names[i] for i in kept]
+    otherwise = Events(reviewed=[] if unlabelled == "unknown" else None)
+    target = [known.get(i, otherwise) for i in kept]
+    recordings = [open_audio(path) for path in data]
+    for path, events, recording in zip(data, target, recordings, strict=True):
+        check_within(events, recording.duration, path)
+    own_groups = find_groups(groups, names, [rows.get(i, []) for i in kept])
+    copies = find_copies(recordings)
+    return dataset(
+        data,
+        target,
+        join_groups(own_groups, copies),
+        filenames=names,
+        durations=[recording.duration for recording in recordings],
+        copies=[[names[i] for i in same] for same in copies],
+    )
+
+
+def _check_missing(
+    missing: list[str], names: list[str], sources: list[Path], unlabelled: str
+) -> None:
+    where = " or ".join(map(str, sources))
+    if len(missing) == len(names) and unlabelled != "background":
         raise AnnotationError(
-            f"{source} has no annotations for recordings such as {names[0]}. To look elsewhere, "
-            "set annotations to their table or folder."
+            f"{where} has no annotations for recordings such as {names[0]}. Set "
+            f"{spelled('annotations')} to their table or folder, or to 'subfolder' if each class "
+            "has a folder of recordings."
         )
     if missing and unlabelled == "error":
         raise AnnotationError(
-            f"{len(missing)} recording(s), such as {missing[0]}, have no annotation in {source}. "
-            "If nothing happens in them, set unlabelled to 'background'; if they just aren't "
-            "labelled yet, to 'skip'."
+            f"{len(missing)} recording(s), such as {missing[0]}, have no annotation in {where}. "
+            f"If nothing happens in them, set {spelled('unlabelled')} to 'background'; if they "
+            "just aren't labelled yet, to 'unknown' or 'skip'."
         )
-    kept = sorted(found) if unlabelled == "skip" else range(len(names))
-    own = {new: found[old] for new, old in enumerate(kept) if old in found}
-    data, names = [str(paths[i]) for i in kept], [names[i] for i in kept]
-    target = [own[i].events if i in own else Events() for i in range(len(data))]
-    durations = [open_audio(path).duration for path in data]
-    for path, events, duration in zip(data, target, durations, strict=True):
-        check_within(events, duration, path)
-    return dataset(
-        data, target, find_groups(groups, names, own), filenames=names, durations=durations
-    )

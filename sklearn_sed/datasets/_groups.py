@@ -7,14 +7,16 @@ import re
 from pathlib import PurePosixPath
 from typing import Any
 
+import numpy as np
+from scipy.sparse import coo_matrix
+from scipy.sparse.csgraph import connected_components
+
+from .._utils import spelled
 from ..exceptions import AnnotationError, InputError
-from ..io._columns import matching
-from ..io._grid import read_rows
-from ..io._names import NameIndex
-from ..io._pairing import Annotation
+from ..io import Annotation, NameIndex, matching, name_key, read_rows
 
 
-def find_groups(groups: Any, names: list[str], annotations: dict[int, Annotation]) -> list[str]:
+def find_groups(groups: Any, names: list[str], annotations: list[list[Annotation]]) -> list[str]:
     """Return each recording's group; `names` are paths within the audio folder."""
     if groups is None:
         return names
@@ -27,40 +29,60 @@ def find_groups(groups: Any, names: list[str], annotations: dict[int, Annotation
     elif isinstance(groups, re.Pattern):
         found = _from_pattern(groups, names)
     elif isinstance(groups, str) and any(
-        a.columns.named(groups) is not None for a in annotations.values()
+        a.column(groups) is not None for own in annotations for a in own
     ):
-        found = [_from_column(groups, n, annotations.get(i)) for i, n in enumerate(names)]
+        found = [_from_column(groups, n, annotations[i]) for i, n in enumerate(names)]
     elif isinstance(groups, os.PathLike) or os.path.isfile(groups):
         found = _from_file(groups, names)
     elif re.search(r"[()\[\\^$*+]", groups):
         found = _from_pattern(groups, names)
     else:
         raise InputError(
-            f"groups={groups!r} is not 'subfolder', a column of the annotations, a file, or a "
-            "pattern such as '^(.+?)_'."
+            f"{spelled('groups')} {groups!r} is not 'subfolder', a column of the annotations, "
+            "a file, or a pattern such as '^(.+?)_'."
         )
     for name, group in zip(names, found, strict=True):
         if not group:
-            raise InputError(f"groups={groups!r} gives {name} no group. Every recording needs one.")
-    return found
+            raise InputError(
+                f"{spelled('groups')} {groups!r} gives {name} no group. Each needs one."
+            )
+    first: dict[str, str] = {}
+    return [first.setdefault(_key(group), group) for group in found]
+
+
+def join_groups(groups: list[str], copies: list[list[int]]) -> list[str]:
+    """Make one group of those that hold the same recording, under the first one's name."""
+    number = {group: index for index, group in enumerate(dict.fromkeys(groups))}
+    links = [(number[groups[same[0]]], number[groups[i]]) for same in copies for i in same]
+    if not links:
+        return groups
+    graph = coo_matrix((np.ones(len(links)), np.transpose(links)), (len(number), len(number)))
+    component = connected_components(graph, directed=False)[1]
+    first: dict[int, str] = {}
+    return [first.setdefault(component[number[group]], group) for group in groups]
+
+
+def _key(group: str) -> str:
+    """Site 1, site1 and SITE 1 are one place."""
+    return name_key(group).replace(" ", "")
 
 
 def _from_pattern(pattern: Any, names: list[str]) -> list[str]:
     try:
         compiled = re.compile(pattern)
     except re.error as error:
-        raise InputError(f"groups={pattern!r} is not a valid pattern: {error}.") from None
+        raise InputError(f"{spelled('groups')} {pattern!r} is no valid pattern: {error}.") from None
     matches = [compiled.search(PurePosixPath(n).name) or compiled.search(n) for n in names]
     return [match[min(1, compiled.groups)] if match else "" for match in matches]
 
 
-def _from_column(column: str, name: str, annotation: Annotation | None) -> str:
-    if annotation is None:
-        return ""
-    position = annotation.columns.named(column)
-    values = sorted({entry.row.get(position) for entry in annotation.entries} - {""})
+def _from_column(column: str, name: str, annotations: list[Annotation]) -> str:
+    cells = [cell for annotation in annotations for cell in annotation.column(column) or []]
+    values = sorted({_key(cell): cell for cell in reversed(cells) if cell}.values())
     if len(values) > 1:
-        raise AnnotationError(f"{annotation.path}: {name} has more than one {column}: {values}.")
+        raise AnnotationError(
+            f"{annotations[0].path}: {name} has more than one {column}: {values}."
+        )
     return values[0] if values else ""
 
 
@@ -78,7 +100,7 @@ def _from_file(path: Any, names: list[str]) -> list[str]:
         if len(row.cells) > 2:
             raise AnnotationError(f"{where}: {len(row.cells)} cells where 2 are expected.")
         if (position := index.find(row.get(column), where)) is not None:
-            if found[position] not in ("", group):
+            if _key(found[position]) not in ("", _key(group)):
                 raise AnnotationError(f"{where}: {names[position]} already has another group.")
             found[position] = group
     return found

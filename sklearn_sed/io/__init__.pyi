@@ -4,16 +4,30 @@ from ._cells import (
     to_seconds as to_seconds,
     unescape as unescape,
 )
-from ._dcase import class_number as class_number
 from ._grid import Row as Row, read_rows as read_rows, read_text as read_text
+from ._header import matching as matching
+from ._known import merge_sources as merge_sources
 from ._models import load_model as load_model, save_model as save_model
 from ._names import NameIndex as NameIndex
-from ._pairing import pair_annotations as pair_annotations
-from ._read import read_event_table as read_event_table, read_events as read_events
+from ._pairing import (
+    Annotation as Annotation,
+    pair_annotations as pair_annotations,
+    read_annotations as read_annotations,
+)
+from ._read import (
+    detect_format as detect_format,
+    read_event_table as read_event_table,
+    read_events as read_events,
+)
+from ._spelling import (
+    class_number as class_number,
+    name_key as name_key,
+    respell as respell,
+)
 from ._write import (
     resolve_format as resolve_format,
     write_event_table as write_event_table,
     write_events as write_events,
     write_rows as write_rows,
 )
-from .formats import FORMATS as FORMATS
+from .formats import FORMATS as FORMATS, WRITTEN as WRITTEN

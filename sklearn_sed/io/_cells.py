@@ -27,13 +27,19 @@ def is_time(cell: str) -> bool:
     return any(form.fullmatch(cell) for form in (_DECIMAL, _GROUPED, _CLOCK))
 
 
-def to_number(cell: str, name: str) -> float:
+def is_number_row(row: Row) -> bool:
+    """Whether a row is like those of DCASE's frame lists."""
+    return len(row.cells) > 3 and all(map(is_time, row.cells))
+
+
+def to_number(cell: str, name: str, unit: float = 1.0) -> float:
     text = cell.replace("\u2212", "-")
     if grouped := _GROUPED.fullmatch(text):
         text = text.replace(grouped[1], "")
     if not _DECIMAL.fullmatch(text):
         raise InputError(f"{name} must be a number, got {cell!r:.60}.")
-    return float(text.replace(",", "."))
+    number = float(text.replace(",", "."))
+    return number if unit == 1 else round(number * unit, 9)
 
 
 def to_seconds(cell: str, name: str, unit: float = 1.0) -> float:
@@ -43,7 +49,7 @@ def to_seconds(cell: str, name: str, unit: float = 1.0) -> float:
         return round(60 * minutes + to_number(clock[3], name), 9)
     if not is_time(cell):
         raise InputError(f"{name} must be seconds or mm:ss, got {cell!r:.60}.")
-    return to_number(cell, name) if unit == 1 else round(to_number(cell, name) * unit, 9)
+    return to_number(cell, name, unit)
 
 
 def check_one_decimal_mark(path: PathLike, cells: Iterable[tuple[Row, str]]) -> None:

@@ -7,9 +7,9 @@ import io
 import os
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from functools import cached_property
 from typing import NamedTuple
 
 from .._utils import MAX_TABLE_BYTES, MAX_TABLE_CELLS, MAX_TABLE_COLUMNS, PathLike
@@ -17,6 +17,7 @@ from ..exceptions import AnnotationError, InputError, MissingFileError
 
 _SEPARATORS = ("\t", ";", ",", "|", " ")
 _PROBED_LINES = 60
+_PROBED_CHARACTERS = 20_000  # of each line
 _END = "\0"  # a last row that no text holds; an open quotation swallows it
 _RULER = re.compile(r"[-=`]{3,}|")  # under a header, or around a pasted table
 _WELL_QUOTED = re.compile(r'"(?:[^"]|"")*"(?=[ ]*(?:\t|$))', re.MULTILINE)
@@ -41,44 +42,114 @@ def at_row(path: PathLike, row: Row) -> Iterator[None]:
     """Add the file and row to errors."""
     try:
         yield
+    except NoTableError:
+        raise
     except InputError as error:
         raise AnnotationError(f"{path}, row {row.number}: {error}") from None
 
 
-def read_rows(
-    path: PathLike, is_table: Callable[[list[Row]], bool] = lambda rows: False
-) -> list[Row]:
-    """Split a file at the first separator under which `is_table` accepts its opening rows.
+class Source:
+    """A text file whose separator isn't known yet."""
 
-    If none is accepted, the one that gives the most cells is used, for the caller's error.
-    """
-    text = read_text(path)
-    opening = "\n".join(text.lstrip().split("\n", _PROBED_LINES)[:_PROBED_LINES])
-    present = [separator for separator in _SEPARATORS if separator in opening]
-    for separator in present:
+    def __init__(self, path: PathLike) -> None:
+        self.path = path
+
+    @cached_property
+    def text(self) -> str:
+        return read_text(self.path)
+
+    @property
+    def is_empty(self) -> bool:
+        return not re.search(r"[^\s,;]", self.text[:_PROBED_CHARACTERS]) and not self.rows()
+
+    def shows(self, is_table: Callable[[list[Row]], bool]) -> bool:
+        """Whether `is_table` accepts the opening rows, as split at some separator."""
+        return any(map(is_table, self._probes.values()))
+
+    def rows(self, is_table: Callable[[list[Row]], bool] = lambda rows: False) -> list[Row]:
+        """Split the file at the first separator under which `is_table` accepts its opening.
+
+        If none is accepted, the most frequent one is used.
+        """
+        accepted = (separator for separator, rows in self._probes.items() if is_table(rows))
+        return _split(self.text, next(accepted, self._commonest), self.path)
+
+    def opening(self) -> list[Row]:
+        """Return the first rows at the most frequent separator, for an error to show."""
+        return self._probes[self._commonest]
+
+    def cells(self) -> set[str]:
+        """Return what may be cells, even of a file that isn't sound text."""
+        text = vars(self).get("text", "")
+        return {cell.strip() for cell in re.split('[\t\n;,|"]', text)}
+
+    @cached_property
+    def _head(self) -> str:
+        lines = self.text.lstrip("\n").split("\n", _PROBED_LINES)[:_PROBED_LINES]
+        return "\n".join(line[:_PROBED_CHARACTERS] for line in lines)
+
+    @cached_property
+    def _commonest(self) -> str:
+        return max(_SEPARATORS[:3], key=self._head.count)
+
+    @cached_property
+    def _probes(self) -> dict[str, list[Row]]:
         # Without quoting, since the probe may end inside a quoted cell.
-        if is_table(_split(opening.replace('"', ""), separator, path)):
-            return _split(text, separator, path)
-    return _split(text, max(_SEPARATORS[:3], key=opening.count), path)
+        lines = self._head.replace('"', "").split("\n")
+        return {
+            separator: _cleaned(enumerate((_cut(line, separator) for line in lines), start=1))
+            for separator in _SEPARATORS
+            if separator in self._head or separator == self._commonest
+        }
+
+
+def read_rows(path: PathLike, is_table: Callable[[list[Row]], bool] = lambda r: False) -> list[Row]:
+    """Return the rows of a file, as :meth:`Source.rows` does."""
+    return Source(path).rows(is_table)
 
 
 def read_text(path: PathLike) -> str:
+    """Return a file's text, saved as UTF-8 or in one of the two ways that Windows has."""
+    from charset_normalizer import from_path
+
     if not os.path.isfile(path):
         raise MissingFileError(f"{path} is not a file. Check the path.")
     if os.path.getsize(path) > MAX_TABLE_BYTES:
         raise AnnotationError(
             f"{path} is larger than the limit of {MAX_TABLE_BYTES >> 20} MiB. Split it."
         )
-    advice = "Save it as UTF-8 text; in a spreadsheet, choose 'CSV UTF-8'."
-    try:
-        text = Path(path).read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        row = error.object[: error.start].count(b"\n") + 1
-        raise AnnotationError(f"{path}, row {row}: the file is not UTF-8 text. {advice}") from None
-    if "\0" in text:
-        row = text.partition("\0")[0].count("\n") + 1
-        raise AnnotationError(f"{path}, row {row}: the file holds a NUL character. {advice}")
-    return unicodedata.normalize("NFC", text)
+    # Tables are no prose, so the first encoding that fits is taken, however odd the text looks.
+    match = from_path(
+        os.fspath(path),
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        steps=1,
+        chunk_size=1,
+        threshold=99,
+        preemptive_behaviour=False,
+    ).best()
+    if match is None or "\0" in (text := str(match)):
+        raise AnnotationError(
+            f"{path} is not text, or is in an encoding that we don't read. Save it as UTF-8 text; "
+            "in a spreadsheet, choose 'CSV UTF-8'."
+        )
+    return unicodedata.normalize("NFC", re.sub("\r+\n|\r", "\n", text))
+
+
+def _cut(line: str, separator: str) -> list[str]:
+    if separator != "\t" and re.match(r"[\d.,:]+\t", line):
+        return line.split("\t", 2)  # a label's commas and spaces part no columns
+    return line.split(None if separator == " " else separator, MAX_TABLE_COLUMNS)
+
+
+def _cleaned(records: Iterable[tuple[int, list[str]]]) -> list[Row]:
+    rows = []
+    for number, values in records:
+        cells = [value.strip() for value in values]
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells and not all(map(_RULER.fullmatch, cells)):
+            rows.append(Row(number, cells))
+    return rows
 
 
 def _split(text: str, separator: str, path: PathLike) -> list[Row]:
@@ -88,6 +159,9 @@ def _split(text: str, separator: str, path: PathLike) -> list[Row]:
     width = 1 + max(line.count(separator) for line in lines)
     if separator == " " and width > MAX_TABLE_COLUMNS:
         return []  # prose
+    # Label Studio keeps all of a recording's events in one quoted cell.
+    if width > MAX_TABLE_COLUMNS and '"' in text:
+        width = 1 + max(line.count(separator) for line in re.sub('"[^"]*"', "", text).split("\n"))
     if width > MAX_TABLE_COLUMNS or text.count(separator) + len(lines) > MAX_TABLE_CELLS:
         raise AnnotationError(
             f"{path} has {len(lines)} rows of up to {width} columns; the limits are "
@@ -101,23 +175,23 @@ def _split(text: str, separator: str, path: PathLike) -> list[Row]:
         skipinitialspace=True,
         quoting=csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE,
     )
-    rows = []
+    return _cleaned(_checked(records, separator, path))
+
+
+def _checked(
+    records: Iterable[list[str]], separator: str, path: PathLike
+) -> Iterator[tuple[int, list[str]]]:
     swallowed_row = re.compile(rf"\n.*\d{re.escape(separator)}")
     for number, values in enumerate(records, start=1):
         if values == [_END]:
-            break
+            return
         if values and values[-1].endswith(_END):
             raise AnnotationError(f"{path}, row {number}: a quotation mark is never closed.")
-        cells = [value.strip() for value in values]
-        while cells and not cells[-1]:
-            cells.pop()
-        if any("\n" in cell and swallowed_row.search(cell) for cell in cells):
+        if any("\n" in cell and swallowed_row.search(cell) for cell in values):
             raise AnnotationError(
                 f"{path}, row {number}: a stray quotation mark joins this row with later ones."
             )
-        if cells and not all(map(_RULER.fullmatch, cells)):
-            rows.append(Row(number, cells))
-    return rows
+        yield number, values
 
 
 def _has_only_whole_quotes(text: str) -> bool:

@@ -6,12 +6,26 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import PurePath
+from functools import cached_property
 
+from .._utils import AUDIO_SUFFIXES
 from ..exceptions import AnnotationError
-from ._columns import is_audio_name
 
 _FOLDER_END = re.compile(r"[/\\]")
+# What tools and people put between a recording's name and the extension of its annotation.
+_ADDITION = re.compile(
+    r"(\.Table\.?\d+|\.Band\.Limited\.Energy\.Detector|\.BirdNET)?"
+    r"(\.selections|\.selection\.table|\.results(\.kaleidoscope|\.r)?|\.kaleidoscope"
+    r"|[._ -](audacity|raven|annotations?|labels?|events|detections|predictions))?$",
+    re.IGNORECASE,
+)
+# Folders that say what kind of file they hold, and not where it was recorded.
+_BY_KIND = re.compile(
+    r"(.*[ _-])?(labels?|annot(ation)?s?|selections?|tables?|meta(data)?|txt|csv|textgrids?|raven"
+    r"|audacity|audios?|wavs?|flacs?|sounds?|recs?|recordings?|clips|data|mic|foa|stereo)"
+    r"([ _-](files|dev|eval))?"
+)
+Parts = tuple[str, ...]
 
 
 class NameIndex:
@@ -19,49 +33,73 @@ class NameIndex:
 
     def __init__(self, names: Sequence[str]) -> None:
         self.names = list(names)
-        self._by_stem: dict[str, list[int]] = defaultdict(list)
-        for index, name in enumerate(self.names):
-            self._by_stem[_parts(name)[-1]].append(index)
-        self._folders = {part for name in self.names for part in _parts(name)[:-1]}
+        self._by_whole: dict[Parts, list[int]] = defaultdict(list)
+        self._by_tail: dict[Parts, list[int]] = defaultdict(list)
+        for index, parts in enumerate(map(_parts, self.names)):
+            self._by_whole[parts].append(index)
+            for start in range(len(parts)):
+                self._by_tail[parts[start:]].append(index)
 
     def find(self, name: str, where: str) -> int | None:
         """Return the one recording that `name` means, or None.
 
         Either may have more leading folders than the other, but not different ones.
         """
-        wanted, file_name = _parts(name), _FOLDER_END.split(name)[-1]
-        ranks = {}
-        for index in self._by_stem.get(wanted[-1], []):
-            own = self.names[index]
-            if same_file(name, own):
-                depth = min(len(wanted), len(_parts(own)))
-                ranks[index] = (depth, _parts(own) == wanted, own.endswith(file_name))
-        top = max(ranks.values(), default=None)
-        best = [index for index, rank in ranks.items() if rank == top]
-        if len(best) > 1:
+        found = self.candidates(name)
+        if len(found) > 1:
+            file_name = _FOLDER_END.split(name)[-1]
+            found = [i for i in found if self.names[i].endswith(file_name)] or found
+        if len(found) > 1:
             raise AnnotationError(
-                f"{where}: {name!r} could be {self.names[best[0]]} or {self.names[best[1]]}. "
+                f"{where}: {name!r} could be {self.names[found[0]]} or {self.names[found[1]]}. "
                 "Give its subfolder and extension."
             )
-        return best[0] if best else None
+        return found[0] if found else None
+
+    def candidates(self, name: str) -> list[int]:
+        """Return the recordings that share the most of their path with `name`."""
+        wanted = _parts(name)
+        shorter = (self._by_whole.get(wanted[start:]) for start in range(1, len(wanted)))
+        same = self._by_whole.get(wanted) or self._by_tail.get(wanted)
+        return same or next(filter(None, shorter), [])
 
     def find_owner(self, annotation: str) -> int | None:
         """Return the recording of a file such as ``a.txt`` or ``a.Table.1.selections.txt``."""
-        path = PurePath(annotation)
-        while path.suffix:
-            path = path.with_suffix("")
-            if (index := self.find(path.as_posix(), annotation)) is not None:
+        for name in dict.fromkeys([_stem(annotation), recording_name(annotation)]):
+            if (index := self.find(name, annotation)) is not None:
                 return index
             # Labels may sit in folders of their own, such as site1/labels beside site1/audio.
-            own = [part for part in path.parts[:-1] if part.casefold() in self._folders]
-            alike = self._by_stem.get(_parts(path.name)[-1], [])
-            inside = [i for i in alike if {p.casefold() for p in own} <= set(_parts(self.names[i]))]
-            if len(inside) == 1:
-                return inside[0]
-            # "site.2.txt" belongs to "site.2.wav", which may be missing, and not to "site.wav".
-            if path.suffix[1:].isdigit() and not path.stem.lower().endswith(".table"):
-                break
+            places, stem = _places(name), _parts(name)[-1]
+            lists = [self._by_place.get((stem, place), []) for place in places]
+            inside = min(lists, key=len, default=self._by_tail.get((stem,), []))
+            found = [i for i in inside if places <= _places(self.names[i])]
+            around = {i for own in [self._by_place.get((stem, ""), []), *lists] for i in own}
+            found = found or [i for i in around if _places(self.names[i]) <= places]
+            if len(found) == 1:
+                return found[0]
         return None
+
+    def knows_folder(self, path: str) -> bool:
+        """Whether a path runs through a folder that holds some of the recordings."""
+        return not self._folders.isdisjoint(_places(path))
+
+    @cached_property
+    def _by_place(self) -> dict[tuple[str, str], list[int]]:
+        found = defaultdict(list)
+        for index, name in enumerate(self.names):
+            for place in _places(name) or [""]:
+                found[_parts(name)[-1], place].append(index)
+        return found
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        return {place for _, place in self._by_place}
+
+
+def recording_name(annotation: str) -> str:
+    """Return the name of an annotation file without its extension and its tool's additions."""
+    stem = _stem(annotation)
+    return _ADDITION.sub("", stem, count=1) or stem
 
 
 def same_file(a: str, b: str) -> bool:
@@ -71,8 +109,28 @@ def same_file(a: str, b: str) -> bool:
     return first[-depth:] == second[-depth:]
 
 
-def _parts(name: str) -> list[str]:
-    text = unicodedata.normalize("NFC", name).casefold()
+def base_name(path: str) -> str:
+    """Return the last part of a path from any system."""
+    return _FOLDER_END.split(path)[-1]
+
+
+def is_audio_name(cell: str) -> bool:
+    stem, dot, extension = cell.rpartition(".")
+    return bool(stem) and dot + extension.lower() in AUDIO_SUFFIXES
+
+
+def _stem(name: str) -> str:
+    return name.rpartition(".")[0] if "." in base_name(name)[1:] else name
+
+
+def _parts(name: str) -> Parts:
+    text = " ".join(unicodedata.normalize("NFC", name).casefold().split())
     if is_audio_name(text):
         text = text.rpartition(".")[0]
-    return [part for part in _FOLDER_END.split(text) if part not in ("", ".", "..")] or [""]
+    return tuple(part for part in _FOLDER_END.split(text) if part not in ("", ".", "..")) or ("",)
+
+
+def _places(name: str) -> set[str]:
+    """Return the folders of a path that may be sites; of ``site1_labels``, that is ``site1``."""
+    kinds = ((part, _BY_KIND.fullmatch(part)) for part in _parts(name)[:-1])
+    return {(kind[1] or "")[:-1] if kind else part for part, kind in kinds} - {""}

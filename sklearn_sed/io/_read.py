@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from .._core import Events, Label
-from .._utils import PathLike, check_choice
+from .._utils import PathLike, spelled
 from ..exceptions import AnnotationError
-from ._columns import Columns
-from ._dcase import DCASE_FORMATS, read_frames
-from ._event_rows import Entry, gather, read_entries
-from ._grid import Row
-
-ROW_FORMATS = ("csv", "tsv", "desed", "raven", "audacity", "tut", "sonic_visualiser")
-FORMATS = (*ROW_FORMATS, "dcase_2019", *DCASE_FORMATS)
+from ._cells import is_number_row
+from ._event_rows import no_table, without_titles
+from ._grid import Source
+from ._known import gather
+from ._spelling import respell
+from ._table import Entry, Reading, Table
+from .formats import FORMATS
 
 
 def read_events(
@@ -23,31 +23,35 @@ def read_events(
     label_column: str | None = None,
     default_label: Label | None = None,
     classes: Sequence[Label] | None = None,
+    distance_unit: str | None = None,
 ) -> Events:
-    """Read the events of one recording.
+    """Read what is known about one recording.
 
     Parameters
     ----------
     path : path
-        A UTF-8 text file. Its extension doesn't matter.
+        A text file. Its extension doesn't matter.
     format : str, optional
-        Needed only for ``"sonic_visualiser"``, ``"dcase_polar"`` and ``"dcase_cartesian"``.
-        Raven, Audacity, TUT, DESED, DCASE 2019 and plain tables are known by their content.
+        Needed only for Sonic Visualiser's files and DCASE's frame lists without a header. The
+        others are known by their content; see :doc:`/annotations`.
     label_column : str, optional
-        Which column holds the label, where more than one could.
+        Which column or tier holds the label, where more than one could.
     default_label : str, optional
         The label of events that have none; otherwise they are an error.
     classes : list, optional
         Names for the class numbers of DCASE frame lists.
+    distance_unit : {"m", "cm"}, optional
+        The unit of the file's distances, where it doesn't say. Events have metres.
 
     Returns
     -------
     Events
     """
-    entries, _ = read_annotation(path, format, label_column, default_label, classes)
+    reading = Reading(format, label_column, default_label, classes, distance_unit)
+    entries = read_table(Source(path), reading).entries
     if len(names := {entry.filename for entry in entries}) > 1:
         raise AnnotationError(f"{path} lists {len(names)} recordings. Use read_event_table.")
-    return gather(entries)
+    return respell([gather(entries)], classes)[0]
 
 
 def read_event_table(
@@ -56,12 +60,13 @@ def read_event_table(
     *,
     label_column: str | None = None,
     default_label: Label | None = None,
+    distance_unit: str | None = None,
 ) -> dict[str, Events]:
     """Read a table of many recordings. A row without times is a recording without events.
 
     Parameters
     ----------
-    path, format, label_column, default_label
+    path, format, label_column, default_label, distance_unit
         As in :func:`read_events`.
 
     Returns
@@ -69,29 +74,36 @@ def read_event_table(
     dict of Events
         By file name as the table spells it, in order of first mention.
     """
-    entries, columns = read_annotation(path, format, label_column, default_label, None)
-    if not columns.roles and not entries:
+    source = Source(path)
+    table = read_table(source, Reading(format, label_column, default_label, None, distance_unit))
+    if source.is_empty:
         raise AnnotationError(f"{path} is empty. A table without events still has its header.")
-    if entries and "filename" not in columns.roles:
+    if table.entries and not table.names_files:
         raise AnnotationError(
             f"{path} has no filename column. For the events of one recording, use read_events."
         )
-    return by_filename(entries)
+    found = by_filename(table.entries)
+    return dict(zip(found, respell(list(found.values())), strict=True))
 
 
-def read_annotation(
-    path: PathLike,
-    format: str | None = None,
-    label_column: str | None = None,
-    default_label: Label | None = None,
-    classes: Sequence[Label] | None = None,
-) -> tuple[list[Entry], Columns]:
-    """Read a file of either kind, keeping each row's other cells."""
-    check_choice(format, "format", [None, *FORMATS])
-    if format in DCASE_FORMATS:
-        events = read_frames(path, str(format), classes)
-        return [Entry(Row(0, []), None, event) for event in events], Columns({})
-    return read_entries(path, format, label_column, default_label)
+def detect_format(path: PathLike) -> str | None:
+    """Return the format that a file's content shows, if any."""
+    return _recognized(Source(path), None)
+
+
+def read_table(source: Source, reading: Reading) -> Table:
+    """Read a file of any format, keeping each row's other cells."""
+    if source.is_empty:
+        return Table([])
+    if format := _recognized(source, reading.format) or reading.format:
+        return FORMATS[format].code.read(source, reading)
+    if body := [row for row in without_titles(source.opening())[:1] if is_number_row(row)]:
+        frames = [name for name, format in FORMATS.items() if format.numbers_classes]
+        raise AnnotationError(
+            f"{source.path}, row {body[0].number}: rows of bare numbers are ambiguous. For DCASE "
+            f"frame lists, set {spelled('format')} to one of {frames}."
+        )
+    raise no_table(source)
 
 
 def by_filename(entries: list[Entry]) -> dict[str, Events]:
@@ -99,3 +111,15 @@ def by_filename(entries: list[Entry]) -> dict[str, Events]:
     for entry in entries:
         table.setdefault(entry.filename or "", []).append(entry)
     return {name: gather(own) for name, own in table.items()}
+
+
+def _recognized(source: Source, wanted: str | None) -> str | None:
+    """Go by the content where it tells, so that one `format` serves a mix of files."""
+    names = [name for name, format in FORMATS.items() if format.by_content]
+    if wanted is not None and FORMATS[wanted].numbers_classes:
+        names = [name for name in names if FORMATS[name].numbers_classes]
+    elif wanted is not None and wanted not in names:
+        return None
+    elif wanted is not None and FORMATS[wanted].module != "plain":  # which any header would suit
+        names.insert(0, wanted)
+    return next((name for name in names if FORMATS[name].code.recognizes(source)), None)

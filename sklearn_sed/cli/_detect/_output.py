@@ -10,12 +10,12 @@ from typing import Any
 from ..._core import Event
 from ..._utils import check_choice
 from ...exceptions import InputError
-from ...io import FORMATS, class_number, resolve_format, write_event_table, write_events
+from ...io import WRITTEN, class_number, resolve_format, write_event_table, write_events
 from ...survey import spell_path, spell_paths
 from .._data import files_for
 from ._task import Description, Result
 
-_FILE_SUFFIXES = {"." + format.suffix.rpartition(".")[2].lower() for format in FORMATS.values()}
+_FILE_SUFFIXES = {"." + format.suffix.rpartition(".")[2].lower() for format in WRITTEN.values()}
 _PLAIN = ("csv", "tsv", "desed")
 
 
@@ -31,19 +31,19 @@ class Output:
                 "recording, add --format raven, audacity or dcase."
             )
         self.format = resolve_format(path, format, "tsv")
-        check_choice(self.format, "--format", FORMATS)
+        check_choice(self.format, "--format", WRITTEN)
         self.is_table = is_file and (self.format in _PLAIN or len(recordings) > 1)
-        if self.is_table and not FORMATS[self.format].holds_many:
+        if self.is_table and not WRITTEN[self.format].holds_many:
             raise InputError(f"A {self.format} file holds one recording. Make --output a folder.")
         if is_file:
             self.paths = dict.fromkeys(recordings, path)
         else:
-            self.paths = files_for(list(recordings), path, FORMATS[self.format].suffix)
+            self.paths = files_for(list(recordings), path, WRITTEN[self.format].suffix)
 
     def check_model(self, model: Description) -> None:
         if self.format.startswith("dcase") and not model.localizes:
             raise InputError("DCASE files hold directions, and this model finds none.")
-        for label in model.classes if FORMATS[self.format].numbers_classes else []:
+        for label in model.classes if WRITTEN[self.format].numbers_classes else []:
             class_number(label, self.classes, "--format dcase")
 
     def files(self, found: Mapping[str, Result]) -> dict[Path, dict[str, Result]]:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from ...io import FORMATS
+from ...io import WRITTEN
 from .._console import user_errors
 from .._options import Classes, Overwrite, Plot, RecorderTimezone
 
@@ -22,7 +22,7 @@ def detect(
     ],
     format: Annotated[
         str | None,
-        Option(help=f"{', '.join(FORMATS)}. [default: by name]"),
+        Option(help=f"{', '.join(WRITTEN)}. [default: by name]"),
     ] = None,
     settings: Annotated[
         list[str] | None,

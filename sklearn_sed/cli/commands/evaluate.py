@@ -14,10 +14,12 @@ from .._options import (
     Classes,
     Collar,
     DefaultLabel,
+    DistanceUnit,
     Format,
     Json,
     LabelColumn,
     MaxAngle,
+    OnlyMarked,
     Overwrite,
     Plot,
     Seed,
@@ -44,11 +46,13 @@ def evaluate(
     transfer_from: TransferFrom = None,
     settings: Settings = None,
     array: Array = None,
-    unlabelled: Unlabelled = "error",
+    unlabelled: Unlabelled = None,
+    only_marked: OnlyMarked = False,
     format: Format = None,
     label_column: LabelColumn = None,
     default_label: DefaultLabel = None,
     classes: Classes = None,
+    distance_unit: DistanceUnit = None,
     segment: Segment = 1.0,
     collar: Collar = 0.2,
     average: Average = "micro",
@@ -65,8 +69,10 @@ def evaluate(
         from .._report import Scoring, print_report
 
         scoring = Scoring(segment, collar, average, version, max_angle)
-        options = reading(format, label_column, default_label, classes)
-        data = load(audio, annotations, groups, unlabelled, options, to_stderr=True)
+        options = reading(format, label_column, default_label, classes, distance_unit)
+        data = load(
+            audio, annotations, groups, unlabelled, options, only_marked=only_marked, to_stderr=True
+        )
 
         from .._evaluate import cross_validate, held_out_test
         from .._models import MODELS, build

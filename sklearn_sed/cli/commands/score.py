@@ -11,6 +11,7 @@ from .._options import (
     Classes,
     Collar,
     DefaultLabel,
+    DistanceUnit,
     Format,
     Json,
     LabelColumn,
@@ -30,6 +31,7 @@ def score(
     label_column: LabelColumn = None,
     default_label: DefaultLabel = None,
     classes: Classes = None,
+    distance_unit: DistanceUnit = None,
     segment: Segment = 1.0,
     collar: Collar = 0.2,
     average: Average = "micro",
@@ -41,10 +43,10 @@ def score(
     with user_errors():
         from .._data import reading
         from .._report import Scoring, print_report
-        from .._score import read_pair
+        from .._score import read_pair, scored_labels
 
         scoring = Scoring(segment, collar, average, version, max_angle)
-        options = reading(format, label_column, default_label, classes)
-        print_report(
-            scoring.report(*read_pair(reference, predictions, options, prediction_format)), as_json
-        )
+        options = reading(format, label_column, default_label, classes, distance_unit)
+        y_true, y_pred = read_pair(reference, predictions, options, prediction_format)
+        labels = options["classes"] and scored_labels(options["classes"], [*y_true, *y_pred])
+        print_report(scoring.report(y_true, y_pred, labels=labels or None), as_json)

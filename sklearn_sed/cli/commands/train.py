@@ -12,8 +12,10 @@ from .._options import (
     AudioFolder,
     Classes,
     DefaultLabel,
+    DistanceUnit,
     Format,
     LabelColumn,
+    OnlyMarked,
     Overwrite,
     Seed,
     Settings,
@@ -35,11 +37,13 @@ def train(
     transfer_from: TransferFrom = None,
     settings: Settings = None,
     array: Array = None,
-    unlabelled: Unlabelled = "error",
+    unlabelled: Unlabelled = None,
+    only_marked: OnlyMarked = False,
     format: Format = None,
     label_column: LabelColumn = None,
     default_label: DefaultLabel = None,
     classes: Classes = None,
+    distance_unit: DistanceUnit = None,
     seed: Seed = 0,
     overwrite: Overwrite = False,
 ) -> None:
@@ -48,8 +52,10 @@ def train(
         from .._data import load, reading, refuse_overwrite
 
         refuse_overwrite([output], overwrite)
-        options = reading(format, label_column, default_label, classes)
-        data = load(audio, annotations, None, unlabelled, options, to_stderr=False)
+        options = reading(format, label_column, default_label, classes, distance_unit)
+        data = load(
+            audio, annotations, None, unlabelled, options, only_marked=only_marked, to_stderr=False
+        )
 
         from .._models import build, fit_and_save
 

@@ -1,0 +1,28 @@
+"""The ``name_annotations.csv`` files of DAS, the Deep Audio Segmenter."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from .._cells import is_absent
+from .._columns import from_header
+from .._event_rows import split_header, to_table
+from .._grid import Source, at_row
+from .._table import Reading, Table
+
+_HEADER = {"name", "start_seconds", "stop_seconds"}
+
+
+def recognizes(source: Source) -> bool:
+    return source.shows(lambda rows: any({c.lower() for c in r.cells} >= _HEADER for r in rows))
+
+
+def read(source: Source, reading: Reading) -> Table:
+    header, body = split_header(source)
+    with at_row(source.path, header):
+        if reading.chosen(header.cells) is None:
+            reading = replace(reading, label_column="name")
+        columns = from_header(header, body, reading)
+    # DAS keeps the name of a class that doesn't occur in a row without a start.
+    timed = [row for row in body if not is_absent(row.get(columns.roles["onset"]))]
+    return to_table(source, timed, columns, reading)

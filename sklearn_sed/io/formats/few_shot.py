@@ -1,0 +1,75 @@
+"""The tables of DCASE's few-shot task: a column for each class, with POS, NEG or UNK in it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ...exceptions import InputError
+from .._cells import check_one_decimal_mark
+from .._columns import unlabelled_columns
+from .._event_rows import cells_of, no_table, split_header, to_entry
+from .._grid import Row, Source, at_row
+from .._header import LABEL_NAMES, find_header, named
+from .._table import Entry, Reading, Table
+
+_MARKS = ("POS", "NEG", "UNK")
+_QUERY = "Q"  # the column of a class that has no name
+
+
+def recognizes(source: Source) -> bool:
+    def has_marks(rows: list[Row]) -> bool:
+        index = find_header(rows)
+        return index is not None and bool(_marked_columns(rows[index], rows[index + 1 :]))
+
+    return source.shows(has_marks)
+
+
+def read(source: Source, reading: Reading) -> Table:
+    header, body = split_header(source)
+    if not (marked := _marked_columns(header, body)):
+        raise no_table(source)
+    with at_row(source.path, header):
+        columns = unlabelled_columns(header, body, reading)
+        chosen = reading.chosen(header.cells)
+    # A class that is called Track or Score is still a class.
+    columns.roles = {role: i for role, i in columns.roles.items() if i not in marked}
+    labels = [i for i in named(header, " ".join(LABEL_NAMES)) if i not in marked]
+    if chosen in marked:
+        marked = [chosen]
+    elif chosen is not None:
+        labels = [chosen]
+    times = [columns.roles[role] for role in columns.roles.keys() & {"onset", "offset"}]
+    check_one_decimal_mark(source.path, ((row, row.get(i)) for row in body for i in times))
+    entries = []
+    for row in body:
+        with at_row(source.path, row):
+            cells = cells_of(row, columns)
+            for column in marked:
+                label = row.get(labels[0]) if labels and len(marked) == 1 else header.cells[column]
+                if label == _QUERY and reading.default_label is not None:
+                    label = ""
+                entry = to_entry(row, {**cells, "label": label}, reading, columns.units)
+                entries.append(_marked(entry, row.get(column)))
+    return Table(entries, header.cells, "filename" in columns.roles)
+
+
+def _marked_columns(header: Row, body: list[Row]) -> list[int]:
+    # In a column that is called label, pos and neg are the names of classes.
+    labels = named(header, " ".join(LABEL_NAMES))
+    filled = [[cell for row in body if (cell := row.get(i))] for i in range(len(header.cells))]
+    return [
+        i
+        for i, cells in enumerate(filled)
+        if i not in labels and 2 * sum(cell.upper() in _MARKS for cell in cells) > len(cells)
+    ]
+
+
+def _marked(entry: Entry, mark: str) -> Entry:
+    if mark.upper() == "POS" or entry.event is None:
+        return entry
+    span = (entry.event.onset, entry.event.offset, entry.event.label)
+    if mark.upper() == "NEG":
+        return replace(entry, event=None, absent=span)
+    if mark.upper() in ("UNK", ""):
+        return replace(entry, event=None, unsure=span)
+    raise InputError(f"expected POS, NEG or UNK, got {mark!r:.60}.")

@@ -1,0 +1,40 @@
+"""Kaleidoscope's result tables, in which OFFSET is where a sound starts."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from .._cells import check_one_decimal_mark
+from .._columns import Columns
+from .._event_rows import cells_of, has_header, split_header, tell_apart, to_entry
+from .._grid import Source, at_row
+from .._header import named
+from .._table import Reading, Table
+
+_ROLES = {"filename": "infile", "onset": "offset", "duration": "duration"}
+_LABELS = "manualid autoid top1match commonname"  # a person's word counts before a program's
+
+
+def recognizes(source: Source) -> bool:
+    return has_header(source, *_ROLES.values())
+
+
+def read(source: Source, reading: Reading) -> Table:
+    header, body = split_header(source, *_ROLES.values())
+    names = {**_ROLES, "folder": "folder", "score": "confidence"}
+    roles = {role: found[0] for role, name in names.items() if (found := named(header, name))}
+    columns = Columns(roles, width=len(header.cells))
+    with at_row(source.path, header):
+        chosen = reading.chosen(header.cells)
+    labels = named(header, _LABELS) if chosen is None else [chosen]
+    times = ((row, row.get(roles[role])) for row in body for role in ("onset", "duration"))
+    check_one_decimal_mark(source.path, times)
+    entries = []
+    for row in body:
+        with at_row(source.path, row):
+            cells = cells_of(row, columns)
+            label = next(filter(None, map(row.get, labels)), "")
+            entry = to_entry(row, {**cells, "label": label}, reading)
+        folder = cells.get("folder")
+        entries.append(replace(entry, full_path=f"{folder}/{entry.filename}") if folder else entry)
+    return Table(tell_apart(entries), header.cells, names_files=True)
