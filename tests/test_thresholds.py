@@ -118,3 +118,12 @@ def test_command(tmp_path, monkeypatch):
     assert "--overwrite" in CliRunner().invoke(app, line.split()).stderr
     onto_input = [*line.split()[:5], "-o", "verdicts.csv", "--overwrite"]
     assert "named twice" in CliRunner().invoke(app, onto_input).stderr
+
+
+def test_labels_are_spelled_as_the_detections_spell_them(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_event_table({"site/a.wav": Events(detections([0.9, 0.5], "wren"))}, "found.csv")
+    write_event_table({"a.wav": [(0, 1, "Wren")]}, "labels.csv")
+    line = "thresholds found.csv labels.csv --recall 1 -o t.csv"
+    CliRunner().invoke(app, line.split(), catch_exceptions=False)
+    assert pd.read_csv("t.csv").iloc[:, :2].to_numpy().tolist() == [["wren", 0.9]]

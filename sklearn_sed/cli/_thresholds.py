@@ -8,13 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from .._core import Events
+from .._core import Events, sorted_labels
 from ..exceptions import AnnotationError, InputError
-from ..io import NameIndex, write_rows
+from ..io import NameIndex, read_annotations, respell, write_rows
 from ._console import say, table
 from ._data import refuse_overwrite
 from ._pictures import check_image
-from ._score import _references
 
 Recordings = dict[str, Events]
 
@@ -37,9 +36,9 @@ def read_both(
     reference: Path, detections: Path, options: dict[str, Any]
 ) -> tuple[Recordings, Recordings]:
     """Return both sides by the detections' names. Verdicts need not mention every recording."""
-    found = _references(detections, {})
+    found = read_annotations(detections)
     index, truth = NameIndex(list(found)), Recordings()
-    for name, events in _references(reference, options).items():
+    for name, events in read_annotations(reference, **options).items():
         position = index.find(name, str(reference))
         own = name if position is None else index.names[position]
         if own in truth:
@@ -47,7 +46,11 @@ def read_both(
         truth[own] = events
     if not truth.keys() & found.keys():
         raise AnnotationError(f"{detections} and {reference} have no recording in common.")
-    return {name: truth.get(name, Events(reviewed=[])) for name in found} | truth, found
+    # The model's spelling of a class is the one that detect will look for.
+    classes = sorted_labels(label for events in found.values() for label in events.labels)
+    truth = dict.fromkeys(found, Events(reviewed=[])) | truth
+    sides = [dict(zip(s, respell(list(s.values()), classes), strict=True)) for s in (truth, found)]
+    return sides[0], sides[1]
 
 
 def print_thresholds(chosen: Any, truth: Recordings) -> None:
