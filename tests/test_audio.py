@@ -39,6 +39,8 @@ FFMPEG = {
     "a.webm": "libopus",
     "a.wma": "wmav2",
     "a.wv": "wavpack",
+    "a.ac3": "ac3",
+    "a.mp2": "mp2",
     "video.mp4": "aac",
     "video.mkv": "flac",
     "video.avi": "pcm_s16le",
@@ -96,7 +98,13 @@ def test_every_format_is_found_and_read_whole(name, files):
     samples = read(files / name)
     if name in LIBSNDFILE:
         np.testing.assert_allclose(samples, soundfile.read(files / name)[0], atol=1e-6)
-    if name in ("a.aac", "a.wma", "video.mts"):  # these don't record the encoder's delay
+    if name in (
+        "a.aac",
+        "a.ac3",
+        "a.mp2",
+        "a.wma",
+        "video.mts",
+    ):  # these don't record the encoder's delay
         assert len(samples) == pytest.approx(len(SWEEPS), abs=2048)
         assert samples.std() == pytest.approx(SWEEPS.std(), rel=0.05)
     else:
@@ -189,6 +197,17 @@ def test_flac_of_unknown_length(files, write):
     np.testing.assert_array_equal(read(write(bytes(data), "a.flac")), read(files / "a.flac"))
     with pytest.raises(AudioError, match="truncated"):
         read(write(bytes(data[: len(data) // 2]), "cut.flac"))
+    data[22:26] = (100_000).to_bytes(4)
+    with pytest.raises(AudioError, match="more audio than its header"):
+        read(write(bytes(data), "short.flac"))
+
+
+def test_an_mp3_header_that_counts_itself(files, write):
+    data = bytearray((files / "a.mp3").read_bytes())
+    data[data.index(b"Xing") + 11] += 1
+    path = write(bytes(data), "a.mp3")
+    np.testing.assert_array_equal(read(path)[: len(SWEEPS)], read(files / "a.mp3"))
+    assert not read_excerpts(open_audio(path), [len(SWEEPS) + 1100], 99).any()
 
 
 def test_joined_files_are_not_read_as_the_first(files, write, tmp_path):

@@ -20,6 +20,8 @@ _WITH_DURATION = (*_WITH_TIMESTAMPS, "asf", "flv", "wv", "ape", "tta", "flac")
 _SEEKABLE = (*_WITH_TIMESTAMPS, "mp3", "aac", "ac3", "flac", "wv", "wav", "w64", "caf", "aiff")
 _OTHERS = ("ogg", "avi", "amr", "au", "eac3", "mpeg", "mpegts", "nistsphere")
 _OPTIONS = {"format_whitelist": ",".join(sorted({*_WITH_DURATION, *_SEEKABLE, *_OTHERS}))}
+_BARE = ("mp3", "ac3", "eac3")
+_CONSTANT_FRAMES = ("mp2", "ac3", "eac3")  # codecs; a short last frame shows a cut in a bare file
 _SLACK = 0.1  # seconds by which timestamps may differ from a count of samples
 _RUN_UP = 0.5  # seconds that a decoder needs after a seek
 
@@ -115,16 +117,20 @@ def _samples(frame: Any) -> np.ndarray:
 
 def _checked_end(container: Any, name: str) -> float:
     """Return the time at which the sound ends, unless the file ends before it should."""
-    sound, ends = _sound_track(container), {}
+    sound, ends, sizes = _sound_track(container), {}, []
     # A transport stream declares no length, but its packets have one of these sizes.
     if _demuxer(container) == "mpegts" and all(container.size % n for n in (188, 192, 204)):
         raise truncated(name)
     for packet in container.demux():
         if packet.is_corrupt:
             raise truncated(name)
+        if packet.size and sound.codec_context.name in _CONSTANT_FRAMES:
+            sizes.append(packet.size)
         if packet.pts is not None:
             end = (packet.pts + (packet.duration or 0)) * float(packet.time_base)
             ends[packet.stream_index] = max(end, ends.get(packet.stream_index, 0.0))
+    if _demuxer(container) in _BARE and len(sizes) > 1 and sizes[-1] < min(sizes[:-1]) - 2:
+        raise truncated(name)
     if _demuxer(container) in _WITH_DURATION and container.duration:
         slack = _SLACK if _demuxer(container) in _WITH_TIMESTAMPS else 5 * _SLACK
         if max(ends.values(), default=0.0) < container.duration / av.time_base - slack:

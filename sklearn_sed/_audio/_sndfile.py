@@ -15,13 +15,14 @@ import soundfile
 
 from ._chunks import Extent, undeclared_samples
 from ._header import Audio, BareSamples, truncated, unreadable
-from ._streams import mp3_length, ogg_is_plain
+from ._streams import flac_goes_on, mp3_length, ogg_is_plain
 
 _SAMPLE_BYTES = {
     **dict.fromkeys(["PCM_S8", "PCM_U8", "ULAW", "ALAW"], 1),
     **{"PCM_16": 2, "PCM_24": 3, "PCM_32": 4, "FLOAT": 4, "DOUBLE": 8},
 }
 _UNKNOWN_LENGTH = 2**40
+_MP3_FRAME = 1152  # some encoders count their length header as one, so the audio ends that early
 _LONGEST_OGG_PAGE = 2**19  # samples
 _CUT_IN_LOG = ("VOC", "SVX", "MAT4", "WVE")  # rare formats, whose headers we leave to libsndfile
 
@@ -82,6 +83,10 @@ def blocks(audio: Audio, size: int) -> Iterator[np.ndarray]:
         while missing > 0 and len(block := _read(file, min(size, missing))):
             missing -= len(block)
             yield block.T
+        if file.format == "MP3" and 0 < missing <= _MP3_FRAME:
+            yield np.zeros((audio.n_channels, missing), np.float32)
+        if file.format == "FLAC" and flac_goes_on(str(audio.source), audio.n_samples):
+            raise unreadable(audio.name, "it holds more audio than its header says")
 
 
 def excerpts(audio: Audio, spans: list[tuple[int, int]]) -> Iterator[np.ndarray]:
@@ -92,9 +97,12 @@ def excerpts(audio: Audio, spans: list[tuple[int, int]]) -> Iterator[np.ndarray]
             if file.subtype == "VORBIS":  # so does a seek into its last page
                 origin = min(start, audio.n_samples - _LONGEST_OGG_PAGE)
             elif file.format == "MP3":  # a frame borrows bits from earlier ones
-                origin = start - 16 * 1152
+                origin = start - 16 * _MP3_FRAME
             origin = file.seek(max(0, origin))
-            yield _read(file, stop - origin)[start - origin :].T
+            part = _read(file, stop - origin)[start - origin :].T
+            if file.format == "MP3" and start + part.shape[1] >= audio.n_samples - _MP3_FRAME:
+                part = np.pad(part, [(0, 0), (0, stop - start - part.shape[1])])
+            yield part
 
 
 def _with_all_samples(audio: Audio, extent: Extent, subtype: str, endian: str) -> Audio:

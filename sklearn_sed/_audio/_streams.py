@@ -1,8 +1,9 @@
-"""Whether an MP3 or Ogg file is whole, and whether libsndfile would read all of it."""
+"""Whether an MP3, Ogg or FLAC file is whole, and whether libsndfile would read all of it."""
 
 from __future__ import annotations
 
 import mmap
+import os
 import re
 from functools import cache
 from typing import BinaryIO
@@ -20,6 +21,8 @@ _ID3V1_BYTES = 128
 _OGG_PAGE = b"OggS\0"
 _OGG_FIRST_PAGE = b"OggS\0\2"
 _OGG_LAST = 4
+_FLAC_FRAME = re.compile(rb"\xff\xf8(?=(.).(.{4}))", re.DOTALL)  # its coding, and its number
+_FLAC_TAIL = 2**18  # bytes; enough for three frames
 
 
 def mp3_length(file: BinaryIO, name: str, claimed: int) -> int | None:
@@ -56,6 +59,21 @@ def ogg_is_plain(file: BinaryIO, name: str) -> bool:
         if end > len(data):
             raise truncated(name)
         return data.find(_OGG_FIRST_PAGE, 1) < 0
+
+
+def flac_goes_on(path: str, n_samples: int) -> bool:
+    """Whether the last frames are numbered past the length that the header declares."""
+    with open(path, "rb") as file:
+        head = file.read(12)
+        file.seek(max(0, file.seek(0, os.SEEK_END) - _FLAC_TAIL))
+        found = _FLAC_FRAME.findall(file.read())
+    frames = {(coding, ord(number.decode(errors="replace")[0])) for coding, number in found}
+    block = int.from_bytes(head[8:10]) if head.startswith(b"fLaC") else 0
+    # Three in a row, since samples may look like the head of a frame.
+    return any(
+        k * block >= n_samples and {(coding, k - 1), (coding, k - 2)} <= frames
+        for coding, k in frames
+    )
 
 
 def _count_frames(data: mmap.mmap, position: int) -> tuple[int, int]:
