@@ -10,9 +10,10 @@ from typer.testing import CliRunner
 
 from sklearn_sed import Event, Events
 from sklearn_sed.cli import app
+from sklearn_sed.cli._data import load
 from sklearn_sed.datasets import load_dcase_seld, load_folder, load_tut_sound_events
 from sklearn_sed.exceptions import InputError
-from sklearn_sed.io import write_event_table
+from sklearn_sed.io import read_event_table, save_model, write_event_table
 
 WREN = Events([(0, 1, "wren")])
 RAVEN = (
@@ -30,7 +31,7 @@ RAVEN = (
         ("files.csv", "file,temperature,battery\na.wav,12.5,4.1\n"),
         ("species.csv", "filename,species\na.wav,owl\n"),
         ("README.txt", b"Recorded at 12\xb0C\n"),
-        ("a.json", '{"gain": 3}'),
+        ("a.json", '{"start": 3, "end": 4, "gain": 3}'),
     ],
 )
 def test_other_files_do_not_stop_a_folder(tmp_path, wav, write, name, text):
@@ -175,3 +176,27 @@ def test_score_takes_the_references_spelling_and_column(write):
     assert (
         f1(truth, found, "--label-column=species", "--classes", classes, "--average=macro") == 0.5
     )
+
+
+def test_evaluate_takes_a_saved_models_spelling(corpus, gmm, tmp_path):
+    save_model(gmm, tmp_path / "gmm.model")
+    table = read_event_table(corpus / "events.tsv")
+    loud = {n: [(e.onset, e.offset, e.label.upper()) for e in own] for n, own in table.items()}
+    write_event_table(loud, tmp_path / "loud.csv")
+    line = ["evaluate", corpus, "--model", tmp_path / "gmm.model", "--json", "-a"]
+    usual, shouted = (
+        json.loads(CliRunner().invoke(app, list(map(str, [*line, labels]))).stdout)["scores"]
+        for labels in (corpus / "events.tsv", tmp_path / "loud.csv")
+    )
+    assert usual == shouted
+    assert usual["segment_f1"]["value"] > 0.5
+
+
+def test_the_summary_shows_tags_and_what_is_reviewed(tmp_path, wav, capsys):
+    wav("a.wav"), wav("b.wav")
+    table = {"a.wav": Events(WREN, reviewed=[(0, 1.5)]), "b.wav": Events(tags=["owl"])}
+    write_event_table(table, tmp_path / "labels.csv")
+    load(tmp_path, None, None, None, {}, to_stderr=False)
+    lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
+    assert "1 event and 1 tag of 2 classes" in lines[0]
+    assert {"owl 0 1 1 - 25.0%", "wren 1 0 1 1.00 75.0%"} <= set(lines)

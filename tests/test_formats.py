@@ -133,6 +133,29 @@ def test_unk_rows_are_neither_events_nor_background(write):
     assert read_events(write("onset,offset,label\n1,2,POS\n2,3,NEG\n")).labels == ["NEG", "POS"]
 
 
+def test_an_unknown_sex_is_no_mark(write):
+    for header in ("species", "Art"):
+        path = write(f"onset,offset,{header},sex\n1,2,wren,UNK\n")
+        assert read_events(path, label_column=header) == [Event(1, 2, "wren")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "calls\t\t0.5\t1.2\t0.9\twren\n",
+        "name,start_seconds,stop_seconds\nwren,,1.5\n",
+        "Audiofilename,Starttime,Endtime,a,b\nx.wav,1,2,POS,NEG\nx.wav,2,3,POS,PSO\n",
+    ],
+)
+def test_damaged_exports_are_refused(write, text):
+    with pytest.raises(AnnotationError, match="row"):
+        read_events(write(text))
+
+
+def test_deseds_list_of_unlabelled_files_is_no_background(write):
+    assert read_event_table(write("filename\na.wav\n")) == {"a.wav": Events(reviewed=[])}
+
+
 @pytest.mark.parametrize(
     "text",
     [

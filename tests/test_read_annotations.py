@@ -7,7 +7,7 @@ from test_formats import EXPORTS
 
 from sklearn_sed import Event, Events
 from sklearn_sed.exceptions import AnnotationError
-from sklearn_sed.io import FORMATS, _grid, read_event_table, read_events
+from sklearn_sed.io import FORMATS, _text, read_event_table, read_events
 
 EXPECTED = Events([(0.5, 2, "dog"), (61.25, 63, "Tür")])
 RAVEN = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)"
@@ -100,7 +100,7 @@ def test_faults_name_file_row_and_cause(write, text, message):
 
 
 def test_a_huge_file_is_refused(write, monkeypatch):
-    monkeypatch.setattr(_grid, "MAX_TABLE_BYTES", 10)
+    monkeypatch.setattr(_text, "MAX_TABLE_BYTES", 10)
     with pytest.raises(AnnotationError, match="limit"):
         read_events(write(SAME["plain"]))
 

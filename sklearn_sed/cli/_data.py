@@ -10,9 +10,10 @@ from pathlib import Path, PurePosixPath
 from statistics import median
 from typing import Any
 
-from .._core import Events, Label
+from .._core import Events, Label, sorted_labels
+from .._utils import object_array
 from ..exceptions import InputError
-from ..io import name_key, read_text
+from ..io import name_key, read_text, respell
 from ._console import counted, say, table
 
 
@@ -73,6 +74,13 @@ def load(
         say(line, to_stderr=to_stderr)
     table(*_by_class(data), to_stderr=to_stderr)
     return data
+
+
+def spelled_like(data: Any, classes: Any) -> Any:
+    """Return a data set whose labels are spelled as a model's classes are."""
+    target = respell(data.target, classes)
+    labels = sorted_labels(label for events in target for label in events.labels)
+    return type(data)(**{**data, "target": object_array(target), "classes": labels})
 
 
 def _overview(data: Any) -> Iterator[str]:

@@ -16,6 +16,7 @@ from .._utils import progress
 from ..detectors._corpus import fingerprint
 from ..exceptions import InputError
 from ._console import counted, note
+from ._data import spelled_like
 from ._models import MODELS, load_for_prediction
 from ._pictures import Pictures
 from ._report import Scoring
@@ -80,6 +81,7 @@ def held_out_test(path: Path, settings: list[str] | None, data: Any) -> Outcome:
     if not path.is_file():
         raise InputError(f"--model is {', '.join(MODELS)} or a saved model; there is no {path}.")
     model = load_for_prediction(path, settings)
+    data = spelled_like(data, model.classes_)
     _name_hopeless([c for c in data.classes if c not in model.classes_], "unknown to the model")
     features = model[:-1].transform(data.data)
     fresh = _unseen(model[-1], features)

@@ -13,13 +13,14 @@ Annotations = Annotated[
     Option(
         "--annotations",
         "-a",
+        metavar="PATH",
         help="A table, a folder of files, or 'subfolder' if each class has a folder. Repeat it to "
         "merge several. [default: look in AUDIO]",
     ),
 ]
 OnlyMarked = Annotated[
     bool,
-    Option("--only-marked", help="Only what is marked is known; the rest is no background."),
+    Option("--only-marked", help="Only what is marked is known: the rest isn't background."),
 ]
 Format = Annotated[
     str | None,

@@ -4,7 +4,7 @@ from ._cells import (
     to_seconds as to_seconds,
     unescape as unescape,
 )
-from ._grid import Row as Row, read_rows as read_rows, read_text as read_text
+from ._grid import Row as Row, read_rows as read_rows
 from ._header import matching as matching
 from ._known import merge_sources as merge_sources
 from ._models import load_model as load_model, save_model as save_model
@@ -24,6 +24,7 @@ from ._spelling import (
     name_key as name_key,
     respell as respell,
 )
+from ._text import read_text as read_text
 from ._write import (
     resolve_format as resolve_format,
     write_event_table as write_event_table,

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import csv
 import io
-import os
 import re
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from typing import NamedTuple
 
-from .._utils import MAX_TABLE_BYTES, MAX_TABLE_CELLS, MAX_TABLE_COLUMNS, PathLike
-from ..exceptions import AnnotationError, InputError, MissingFileError
+from .._utils import MAX_TABLE_CELLS, MAX_TABLE_COLUMNS, PathLike
+from ..exceptions import AnnotationError, InputError
+from ._text import read_text
 
 _SEPARATORS = ("\t", ";", ",", "|", " ")
 _PROBED_LINES = 60
@@ -62,9 +61,13 @@ class Source:
     def is_empty(self) -> bool:
         return not re.search(r"[^\s,;]", self.text[:_PROBED_CHARACTERS]) and not self.rows()
 
+    @property
+    def is_json(self) -> bool:
+        return bool(re.match(r'\s*(\[\s*)?\{\s*"', self.text))
+
     def shows(self, is_table: Callable[[list[Row]], bool]) -> bool:
         """Whether `is_table` accepts the opening rows, as split at some separator."""
-        return any(map(is_table, self._probes.values()))
+        return not self.is_json and any(map(is_table, self._probes.values()))
 
     def rows(self, is_table: Callable[[list[Row]], bool] = lambda rows: False) -> list[Row]:
         """Split the file at the first separator under which `is_table` accepts its opening.
@@ -106,33 +109,6 @@ class Source:
 def read_rows(path: PathLike, is_table: Callable[[list[Row]], bool] = lambda r: False) -> list[Row]:
     """Return the rows of a file, as :meth:`Source.rows` does."""
     return Source(path).rows(is_table)
-
-
-def read_text(path: PathLike) -> str:
-    """Return a file's text, saved as UTF-8 or in one of the two ways that Windows has."""
-    from charset_normalizer import from_path
-
-    if not os.path.isfile(path):
-        raise MissingFileError(f"{path} is not a file. Check the path.")
-    if os.path.getsize(path) > MAX_TABLE_BYTES:
-        raise AnnotationError(
-            f"{path} is larger than the limit of {MAX_TABLE_BYTES >> 20} MiB. Split it."
-        )
-    # Tables are no prose, so the first encoding that fits is taken, however odd the text looks.
-    match = from_path(
-        os.fspath(path),
-        cp_isolation=["utf_8", "utf_16", "cp1252"],
-        steps=1,
-        chunk_size=1,
-        threshold=99,
-        preemptive_behaviour=False,
-    ).best()
-    if match is None or "\0" in (text := str(match)):
-        raise AnnotationError(
-            f"{path} is not text, or is in an encoding that we don't read. Save it as UTF-8 text; "
-            "in a spreadsheet, choose 'CSV UTF-8'."
-        )
-    return unicodedata.normalize("NFC", re.sub("\r+\n|\r", "\n", text))
 
 
 def _cut(line: str, separator: str) -> list[str]:

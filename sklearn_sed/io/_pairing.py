@@ -10,12 +10,14 @@ from .._core import Events
 from .._utils import find_files, spelled
 from ..exceptions import AnnotationError
 from ._grid import NoTableError, Source
-from ._header import find_column
+from ._header import find_column, key
 from ._known import gather
 from ._names import NameIndex, base_name, is_audio_name, recording_name, same_file
 from ._read import by_filename, read_table
 from ._table import Entry, Reading, Table
 from .formats import ANNOTATION_SUFFIXES
+
+_NO_FILES = ("id", "eventid", "channel", "annotator", "tier", "type", "note", "notes", "comment")
 
 
 @dataclass
@@ -66,7 +68,8 @@ def read_annotations(source: Path, **options: Any) -> dict[str, Events]:
             continue
         own = by_filename(table.entries)
         if not table.names_files or (is_folder and not own):
-            _check_one_recording(path, table)
+            if not is_folder:
+                _check_one_recording(path, table)
             name = path.relative_to(source).as_posix() if is_folder else path.name
             own = {recording_name(name): own.get("", Events())}
         if table.is_timed and (repeated := found.keys() & own.keys()):
@@ -174,7 +177,7 @@ def _check_one_recording(path: Path, table: Table) -> None:
     """Refuse a first column of short names, which would merge the recordings that it lists."""
     cells = {entry.row.get(0) for entry in table.entries}
     is_names = all(cell and " " not in cell and not cell.isdecimal() for cell in cells)
-    if 0 in table.unused and len(cells) > 1 and is_names:
+    if 0 in table.unused and len(cells) > 1 and is_names and key(table.header[0]) not in _NO_FILES:
         raise AnnotationError(
             f"{path}: the column {table.header[0]!r} may name recordings, such as {min(cells)!r}. "
             "If it does, rename it to filename; if not, move it behind the times."

@@ -36,7 +36,7 @@ class Frames:
     def width(self) -> int:
         return self.values.shape[1]
 
-    def refuse(self, is_wrong: np.ndarray, message: str) -> None:
+    def refuse(self, is_wrong: Any, message: str) -> None:
         if is_wrong.any():
             row = self.rows[is_wrong.argmax()]
             raise AnnotationError(

@@ -100,6 +100,9 @@ def _fits(row: Row, layout: _Layout) -> bool:
     cells = [row.get(first + i) for i in range(n_forms * n_times)]
     if is_time(row.get(first - 1)) or not all(map(is_time, cells)):
         return False
+    rest = row.cells[first + len(cells) :]
+    if len(rest) > 1 and is_time(rest[0]) and not _recording(rest):
+        return False  # a time that doesn't add up must not pass for the label
     values = [to_seconds(cell, "time") for cell in cells]
     for start in range(0, len(values), n_forms):
         time, *others = values[start : start + n_forms]

@@ -54,14 +54,23 @@ def read(source: Source, reading: Reading) -> Table:
 
 
 def _marked_columns(header: Row, body: list[Row]) -> list[int]:
-    # In a column that is called label, pos and neg are the names of classes.
+    """Return the columns of marks, if they are what the table is about.
+
+    In a column that is called label, POS and NEG are classes; and a bird's sex may be UNK.
+    """
     labels = named(header, " ".join(LABEL_NAMES))
-    filled = [[cell for row in body if (cell := row.get(i))] for i in range(len(header.cells))]
-    return [
-        i
-        for i, cells in enumerate(filled)
-        if i not in labels and 2 * sum(cell.upper() in _MARKS for cell in cells) > len(cells)
-    ]
+    filled = {
+        i: [cell for row in body if (cell := row.get(i))]
+        for i in range(len(header.cells))
+        if i not in labels
+    }
+    if any(row.get(i) for row in body for i in labels):
+        return [i for i, cells in filled.items() if "POS" in cells and set(cells) <= set(_MARKS)]
+    marks = {i: [c.upper() for c in cells if c.upper() in _MARKS] for i, cells in filled.items()}
+    most = [own for i, own in marks.items() if 2 * len(own) > len(filled[i])]
+    is_decided = any(set(own) != {"UNK"} for own in most)
+    is_marked = is_decided or (most and named(header, "audiofilename"))
+    return [i for i, own in marks.items() if own] if is_marked else []
 
 
 def _marked(entry: Entry, mark: str) -> Entry:

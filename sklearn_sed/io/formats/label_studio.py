@@ -22,7 +22,7 @@ Task = tuple[Row, list[Any], list[Any]]  # its data, and its results
 
 
 def recognizes(source: Source) -> bool:
-    if _is_json(source):
+    if source.is_json:
         return bool(_MARK.search(source.text))
     return has_header(source, _COLUMNS) and not has_header(source, _COLUMNS, NAMES["onset"])
 
@@ -30,7 +30,7 @@ def recognizes(source: Source) -> bool:
 def read(source: Source, reading: Reading) -> Table:
     entries: list[Entry] = []
     seen = set()
-    for row, data, results in _from_json(source) if _is_json(source) else _from_table(source):
+    for row, data, results in _from_json(source) if source.is_json else _from_table(source):
         with at_row(source.path, row):
             if (name := _recording(data)) is None:
                 raise no_table(source)
@@ -43,10 +43,6 @@ def read(source: Source, reading: Reading) -> Table:
             entries.append(Entry(row, name))
             entries += [e for result in results for e in _entries(row, name, result, reading)]
     return Table(entries, names_files=True)
-
-
-def _is_json(source: Source) -> bool:
-    return bool(re.match(r'\s*(\[\s*)?\{\s*"', source.text))
 
 
 def _parsed(text: str) -> Any:
@@ -108,4 +104,6 @@ def _entries(row: Row, name: str, result: dict[str, Any], reading: Reading) -> l
     if not isinstance(labels := result.get("labels"), list):
         return []  # a region's transcript or rating
     cells = {"filename": name, "onset": str(result["start"]), "offset": str(result.get("end"))}
-    return [to_entry(row, {**cells, "label": str(label)}, reading) for label in labels or [""]]
+    return [
+        to_entry(row, {**cells, "label": str(label).strip()}, reading) for label in labels or [""]
+    ]

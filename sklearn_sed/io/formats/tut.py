@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 
 from ...exceptions import AnnotationError
 from .._cells import is_time
@@ -32,6 +33,8 @@ def read(source: Source, reading: Reading) -> Table:
                 f"{source.path}, row {row.number}: expected a recording and its event's times, "
                 f"got {row.cells!r:.200}."
             )
+    if [cell.lower() for cell in rows[0].cells] == ["filename"]:  # DESED's unlabelled recordings
+        return replace(table, entries=[replace(entry, reviewed=()) for entry in table.entries])
     return table
 
 
@@ -53,7 +56,13 @@ def _layout(rows: list[Row]) -> Columns | None:
         is_file_list = bool(body) and not has_header and all(map(_only_lists_a_file, body))
         return Columns({"filename": 0, "onset": 2, "offset": 3}) if is_file_list else None
     first = time_pair(sample)
-    if not first or not (is_audio_name(sample.cells[0]) or sample.get(first + 2)):
+    if not first:
+        return None
+    # Without a recording's extension, only a word for a label tells this from other lists.
+    label = sample.get(first + 2)
+    if not is_audio_name(sample.cells[0]) and (
+        not label or (is_time(label) and not label.isdigit())
+    ):
         return None
     roles = {"filename": 0, "onset": first, "offset": first + 1, "label": first + 2}
     # Rows with a scene may end in the source type and the recording's identifier.
