@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline, make_union
 
 from sklearn_sed import GCCPHAT, GMMEventDetector, MelBandEnergy, MFCCDelta
 from sklearn_sed.datasets import make_soundscapes
-from sklearn_sed.io import write_event_table
+from sklearn_sed.io import save_model, write_event_table
 
 os.environ["MPLBACKEND"] = "Agg"
 settings.register_profile(
@@ -54,6 +54,14 @@ def gmm(scenes):
     """A pipeline fitted to the first twelve scenes."""
     pipeline = make_pipeline(MFCCDelta(), GMMEventDetector(4, random_state=0))
     return pipeline.fit(scenes.data[:12], scenes.target[:12])
+
+
+@pytest.fixture(scope="session")
+def model(gmm, tmp_path_factory):
+    """The file of that pipeline."""
+    path = tmp_path_factory.mktemp("model") / "gmm.safetensors"
+    save_model(gmm, path)
+    return path
 
 
 @pytest.fixture(scope="session")

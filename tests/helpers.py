@@ -5,8 +5,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from typer.testing import CliRunner
 
 from sklearn_sed import CRNNSELD, CRNNDetector, MultiLabelLSTMDetector, Recording
+from sklearn_sed.cli import app
 from sklearn_sed.datasets._acoustics import FreeField
 
 DATA = Path(__file__).parent / "data"
@@ -41,3 +43,10 @@ def plane_wave(positions, direction, rate=24_000, seconds=0.5):
     noise = 0.1 * np.random.default_rng(0).standard_normal(int(rate * seconds))
     samples = FreeField(positions, rate).play(noise, np.array([direction]), 1.0)
     return Recording(samples[:, : len(noise)], rate)
+
+
+def run(*args, status=0):
+    """Run the command line, and check its exit status."""
+    result = CliRunner().invoke(app, list(map(str, args)), catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result

@@ -1,31 +1,17 @@
 import json
 import shutil
+from dataclasses import replace
 
 import pytest
 import soundfile
-from helpers import DATA
+from helpers import DATA, run
 from sklearn.pipeline import Pipeline
-from typer.testing import CliRunner
 
 from sklearn_sed import CRNNSELD, CRNNDetector
-from sklearn_sed.cli import app
 from sklearn_sed.datasets import load_folder
 from sklearn_sed.io import load_model, read_event_table, read_events, save_model, write_events
 
 QUICK = ["--set", "max_epochs=1", "--set", "filters=4,4", "--set", "batch_size=2"]
-
-
-def run(*args, status=0):
-    result = CliRunner().invoke(app, list(map(str, args)), catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result
-
-
-@pytest.fixture(scope="module")
-def model(gmm, tmp_path_factory):
-    path = tmp_path_factory.mktemp("model") / "gmm.safetensors"
-    save_model(gmm, path)
-    return path
 
 
 @pytest.fixture
@@ -97,7 +83,9 @@ def test_detect_to_a_table_and_to_raven(model, gmm, audio, tmp_path):
         "--plot",
         tmp_path / "png",
     )
-    assert list(load_folder(audio, tmp_path / "raven").target) == list(expected.values())
+    band = {"low_frequency": 0, "high_frequency": 8000}  # a box without bounds fills the picture
+    boxes = [[replace(event, **band) for event in events] for events in expected.values()]
+    assert list(load_folder(audio, tmp_path / "raven").target) == boxes
     assert (tmp_path / "png/deep/a.png").read_bytes().startswith(b"\x89PNG")
     assert not list(tmp_path.glob(".*"))
 

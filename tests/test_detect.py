@@ -6,37 +6,25 @@ import os
 import shutil
 import subprocess
 import sys
+from datetime import datetime
 
 import numpy as np
+import pandas as pd
 import pytest
 import soundfile
+from helpers import run
 from hypothesis import given, strategies as st
 from sklearn.pipeline import Pipeline
-from typer.testing import CliRunner
 
 from sklearn_sed import Events
-from sklearn_sed.cli import app
 from sklearn_sed.cli._detect import _processes, _workers
-from sklearn_sed.io import read_event_table, save_model
-from sklearn_sed.survey import _names
-
-
-def run(*args, status=0):
-    result = CliRunner().invoke(app, list(map(str, args)), catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result
+from sklearn_sed.io import read_event_table
+from sklearn_sed.survey import _names, summarize
 
 
 def rows(path, delimiter=","):
     text = path.read_text(encoding="utf-8-sig")
     return list(csv.DictReader(text.splitlines(), delimiter=delimiter))
-
-
-@pytest.fixture(scope="module")
-def model(gmm, tmp_path_factory):
-    path = tmp_path_factory.mktemp("model") / "gmm.safetensors"
-    save_model(gmm, path)
-    return path
 
 
 @pytest.fixture
@@ -104,6 +92,11 @@ def test_clock_times_and_raven_paths(model, audio, tmp_path):
     run("detect", model, audio, "-o", tmp_path / "each", "--format", "raven")
     for name in ("all.selections.txt", "each/plain.Table.1.selections.txt"):
         assert rows(tmp_path / name, "\t")[-1]["Begin Path"] == str(audio / "plain.wav")
+    starts = {"plain.wav": datetime(2024, 5, 1)}
+    outputs = [tmp_path / name for name in ("out.csv", "all.selections.txt", "each")]
+    plain, *others = (summarize(path, audio, start_times=starts) for path in outputs)
+    for summary in others:
+        pd.testing.assert_frame_equal(summary, plain)
     shutil.move(audio / "plain.wav", audio / "5E90A4D4.WAV")
     assert "no time zone" in run("detect", model, audio, "-o", tmp_path / "mixed.csv").stderr
 

@@ -162,7 +162,7 @@ def test_what_cant_be_counted_is_refused(record, tmp_path):
         ("not among the recordings", {"other.wav": []}, {}),
         ("partly labelled", {names[0]: Events(reviewed=[(0, 1)])}, {}),
         ("lasts 60 s", {names[0]: [(0, 500, "x")]}, {}),
-        ("Raven table", tmp_path / "raven.txt", {}),
+        ("raven table", tmp_path / "raven.txt", {}),
         ("no site", {}, {"sites": "0501"}),
         ("must be like UTC", {}, {"timezone": "Mars/Gale"}),
         ("limit", {}, {"start_times": {names[0]: datetime(1990, 1, 1)}, "classes": range(20)}),

@@ -117,7 +117,8 @@ def _samples(frame: Any) -> np.ndarray:
 
 def _checked_end(container: Any, name: str) -> float:
     """Return the time at which the sound ends, unless the file ends before it should."""
-    sound, ends, sizes = _sound_track(container), {}, []
+    sound, sizes = _sound_track(container), []
+    ends: dict[int, float] = {}
     # A transport stream declares no length, but its packets have one of these sizes.
     if _demuxer(container) == "mpegts" and all(container.size % n for n in (188, 192, 204)):
         raise truncated(name)

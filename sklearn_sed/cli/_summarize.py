@@ -35,8 +35,6 @@ def run(
     refuse_overwrite(filter(None, [output, plot]), overwrite)
 
     survey = load_survey(detections, recordings, **options)
-    heard = {str(e.label).casefold() for r in survey.recordings.values() for e in r.events or ()}
-    classes = [name for name in classes if name.casefold() not in heard]
     summary = tabulate(survey, by, classes)
     _show(survey, summary)
     if output:

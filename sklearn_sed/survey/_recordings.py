@@ -12,10 +12,12 @@ from .._audio import open_audio
 from .._core import Events, check_within, to_events
 from .._utils import PathLike, check_choice, find_files, progress, spelled
 from ..exceptions import AnnotationError, AudioError, InputError
-from ..io import NameIndex, read_event_table, read_events
+from ..io import NameIndex, detect_format, read_event_table, read_events, respell
 from ._clock import Clock, read_clock, to_zone
 from ._names import find_recordings, spell_paths
 from ._sites import find_sites
+
+_WITHOUT_EMPTY_ROWS = ("raven", "kaleidoscope")
 
 
 class Surveyed(NamedTuple):
@@ -50,7 +52,7 @@ def load_survey(
     paths = find_recordings([recordings] if is_one else list(recordings))
     places, found = find_sites(sites, paths), _detections(detections, list(paths))
     if unlisted is None and len(found) < len(paths):
-        _refuse_raven_table(detections)
+        _check_lists_silent_recordings(detections)
     surveyed, lost = {}, []
     for name, path in progress(paths.items(), "reading headers"):
         events, duration = found.get(name), _duration(path, is_needed=name in found)
@@ -121,19 +123,17 @@ def _read_folder(folder: PathLike, index: NameIndex) -> dict[str, Events]:
             table[name] = read_events(path)
     if not table:
         raise AnnotationError(f"No file in {folder} is named after one of the recordings.")
-    return table
+    return dict(zip(table, respell(list(table.values())), strict=True))
 
 
-def _refuse_raven_table(detections: Any) -> None:
+def _check_lists_silent_recordings(detections: Any) -> None:
     if isinstance(detections, Mapping) or os.path.isdir(detections):
         return
-    with open(detections, "rb") as file:
-        if b"Begin Time" in file.readline(4096):
-            raise InputError(
-                f"{detections} lacks some recordings, and a Raven table doesn't say whether they "
-                f"had no events or were not analysed. Set {spelled('unlisted')} to silent or "
-                "skipped."
-            )
+    if (format := detect_format(detections)) in _WITHOUT_EMPTY_ROWS:
+        raise InputError(
+            f"{detections} lacks some recordings, and a {format} table doesn't say whether they "
+            f"had no events or were not analysed. Set {spelled('unlisted')} to silent or skipped."
+        )
 
 
 def _common_zone(recordings: dict[str, Surveyed], wanted: tzinfo | None) -> tzinfo | None:

@@ -12,6 +12,7 @@ import numpy as np
 from .._core import Label, sorted_labels
 from .._utils import check_choice, expand, object_array, spelled
 from ..exceptions import InputError
+from ..io import name_key
 from ._recordings import Survey, Surveyed, load_survey
 
 if TYPE_CHECKING:
@@ -93,8 +94,10 @@ def tabulate(survey: Survey, by: str, classes: Iterable[Label] = ()) -> pd.DataF
     for item in survey.recordings.values():
         sites.setdefault(item.site, []).append(item)
     heard = {event.label for item in survey.recordings.values() for event in item.events or ()}
+    keys = set(map(name_key, heard))
+    unheard = [label for label in classes if name_key(label) not in keys]
     # Without any class, the recorded time is still worth listing.
-    labels: list[Any] = sorted_labels([*heard, *classes]) or [None]
+    labels: list[Any] = sorted_labels([*heard, *unheard]) or [None]
     tables, room = [], _MAX_ROWS
     for site, items in sorted(sites.items()):
         edges = _edges(items, survey.zone or UTC, by)

@@ -96,7 +96,8 @@ class _Run:
         batches = make_batches(seconds)
         self._start_workers(len(batches), sum(seconds.values()))
         with closing(self.workers), progress(None, "detecting", total=len(names)) as bar:
-            lowest, said = self._check_model(), set()
+            lowest = self._check_model()
+            said: set[str] = set()
             for batch, outcome in self.workers.detect(batches):
                 for path, result in zip(batch, outcome.results, strict=True):
                     if isinstance(result, str):

@@ -7,11 +7,10 @@ from pathlib import Path
 
 from ..._core import Events, Label
 from ...exceptions import AnnotationError, InputError
-from ...io import Row, read_rows, unescape
+from ...io import Row, is_absent, name_key, read_rows, unescape
 from .._console import note
 
 _COLUMNS = ("label", "threshold")
-_UNREACHABLE = ("", "na", "n/a", "nan", "not reachable")
 
 
 def read_thresholds(path: Path) -> dict[str, float | None]:
@@ -28,7 +27,7 @@ def read_thresholds(path: Path) -> dict[str, float | None]:
             raise AnnotationError(f"{where} has more cells than the header. Is a comma unquoted?")
         if not label or unescape(label) in thresholds:
             raise AnnotationError(f"{where}: each label needs one row, got {label!r}.")
-        thresholds[unescape(label)] = None if text.lower() in _UNREACHABLE else _score(text, where)
+        thresholds[unescape(label)] = None if is_absent(text) else _score(text, where)
     return thresholds
 
 
@@ -36,14 +35,13 @@ def for_classes(
     thresholds: Mapping[str, float | None], classes: Sequence[Label], path: Path
 ) -> dict[Label, float]:
     """Match the rows with a model's classes, and say which classes stay unfiltered."""
-    names = {str(label) for label in classes}
-    # Single letters, such as the syllables a and A, differ by their case alone.
-    folded = {name.casefold(): name for name in thresholds if name not in names and len(name) > 1}
-    rows = {c: str(c) if str(c) in thresholds else folded.get(str(c).casefold()) for c in classes}
+    by_key = {name_key(name): name for name in thresholds}
+    rows = {c: str(c) if str(c) in thresholds else by_key.get(name_key(str(c))) for c in classes}
     if not any(rows.values()):
-        raise InputError(f"{path} names none of the model's classes: {', '.join(sorted(names))}.")
+        names = ", ".join(map(str, classes))
+        raise InputError(f"{path} names none of the model's classes: {names}.")
     values = {label: thresholds[row] for label, row in rows.items() if row}
-    remarks = {
+    remarks: dict[str, Sequence[Label]] = {
         "the target is not reachable for {}, so all their detections are kept": [
             label for label, value in values.items() if value is None
         ],
