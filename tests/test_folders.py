@@ -29,6 +29,9 @@ RAVEN = (
         ("sites.csv", "site,lat,lon\nnorth,42.1,71.2\n"),
         ("deployments.csv", "site,start,end\nnorth,2024-05-01,2024-06-01\n"),
         ("files.csv", "file,temperature,battery\na.wav,12.5,4.1\n"),
+        ("temperatures.csv", "1,12.5,4.1\n"),
+        ("schedule.csv", "start,end,mode\n05:00,07:00,dawn\n"),
+        ("log.csv", "file,start,duration,site\na.wav,05:00:00,60,north\n"),
         ("species.csv", "filename,species\na.wav,owl\n"),
         ("README.txt", b"Recorded at 12\xb0C\n"),
         ("a.json", '{"start": 3, "end": 4, "gain": 3}'),
@@ -67,6 +70,12 @@ def test_ravens_paths_tell_sites_apart(tmp_path, wav, write):
     wav("north/a.wav"), wav("south/a.wav")
     write(RAVEN + "1\t0\t1\twren\ta.wav\tC:\\old\\south\\a.wav\t0\n", "t.txt")
     assert list(load_folder(tmp_path, unlabelled="background").target) == [Events(), WREN]
+
+
+def test_a_path_through_another_site_is_refused(tmp_path, wav, write):
+    wav("site1/a.wav"), write(RAVEN + "1\t0\t1\twren\ta.wav\t/d/site2/a.wav\t0\n", "t.txt")
+    with pytest.raises(InputError, match="no recording '/d/site2"):
+        load_folder(tmp_path)
 
 
 def test_one_spelling_across_files_and_groups(tmp_path, wav, write):

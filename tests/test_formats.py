@@ -172,6 +172,11 @@ def test_tag_tables(write, text):
     assert len(table["a.wav"].tags) == 2
 
 
+def test_a_column_of_ticks_for_each_class(write):
+    table = read_event_table(write("file,wren,owl\na.wav,1,0\nb.wav,0,0\n"), "tags")
+    assert table == {"a.wav": Events(tags=["wren"]), "b.wav": Events()}
+
+
 def test_case_and_spacing_make_no_rivals_but_single_letters_do(write):
     labels = ["Wren", "wren", "wren", "great tit", "great  tit", "Great\u00a0tit", "a", "A"]
     path = write("".join(f"0\t1\t{label}\n" for label in labels))

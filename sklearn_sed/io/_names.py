@@ -25,6 +25,7 @@ _BY_KIND = re.compile(
     r"|audacity|audios?|wavs?|flacs?|sounds?|recs?|recordings?|clips|data|mic|foa|stereo)"
     r"([ _-](files|dev|eval))?"
 )
+_NUMBER = re.compile(r"\d+")
 Parts = tuple[str, ...]
 
 
@@ -80,8 +81,8 @@ class NameIndex:
         return None
 
     def knows_folder(self, path: str) -> bool:
-        """Whether a path runs through a folder that holds some of the recordings."""
-        return not self._folders.isdisjoint(_places(path))
+        """Whether a path runs through a folder of the recordings, or one numbered like it."""
+        return not self._folders.isdisjoint(_NUMBER.sub("0", place) for place in _places(path))
 
     @cached_property
     def _by_place(self) -> dict[tuple[str, str], list[int]]:
@@ -93,7 +94,7 @@ class NameIndex:
 
     @cached_property
     def _folders(self) -> set[str]:
-        return {place for _, place in self._by_place}
+        return {_NUMBER.sub("0", place) for _, place in self._by_place}
 
 
 def recording_name(annotation: str) -> str:

@@ -12,8 +12,9 @@ from ..exceptions import AnnotationError
 from ._grid import NoTableError, Source
 from ._header import find_column, key
 from ._known import gather
-from ._names import NameIndex, base_name, is_audio_name, recording_name, same_file
+from ._names import NameIndex, base_name, recording_name, same_file
 from ._read import by_filename, read_table
+from ._strays import is_about_other_things, is_log, mentions
 from ._table import Entry, Reading, Table
 from .formats import ANNOTATION_SUFFIXES
 
@@ -82,6 +83,7 @@ def _pair_folder(index: NameIndex, folder: Path, reading: Reading) -> dict[int, 
     """Pair the files of a folder that may also hold logs, notes and tables of other things."""
     read: list[tuple[Table, dict[int, Annotation]]] = []
     faults: list[tuple[AnnotationError, set[int]]] = []  # and the recordings that they concern
+    logs: list[tuple[Path, Table]] = []
     for path in find_files(folder, ANNOTATION_SUFFIXES):
         owner = index.find_owner(path.relative_to(folder).as_posix())
         source = Source(path)
@@ -90,17 +92,24 @@ def _pair_folder(index: NameIndex, folder: Path, reading: Reading) -> dict[int, 
         except NoTableError as error:
             if owner is not None and path.suffix.lower() != ".json":  # a recorder's sidecar
                 faults.append((error, {owner}))
-            elif _mentions(source, index):
+            elif mentions(source, index):
                 faults.append((error, set()))
             continue
         except AnnotationError as error:
             if owner is not None:
                 raise
-            faults.append((error, _mentions(source, index)))
+            concerned = mentions(source, index)
+            faults.append((error, set() if concerned and is_log(source) else concerned))
             continue
-        if owner is not None or not _is_about_other_things(table, index):
+        if owner is None and is_about_other_things(table, index):
+            continue
+        if owner is None and is_log(source):
+            logs.append((path, table))
+        else:
             read.append((table, _split(path, table, index, owner)))
 
+    # With nothing else there, what looks like a log is labels with times in mm:ss.
+    read = read or [(table, _split(path, table, index, None)) for path, table in logs]
     found = _once([own for table, own in read if table.is_timed], index)
     # Beside timed labels, a table of files and species is only their summary.
     untimed = [own for table, own in read if not table.is_timed]
@@ -109,21 +118,6 @@ def _pair_folder(index: NameIndex, folder: Path, reading: Reading) -> dict[int, 
         if not found or not concerned <= found.keys():
             raise fault
     return found
-
-
-def _mentions(source: Source, index: NameIndex) -> set[int]:
-    """Return the recordings that a file which we couldn't read has the names of."""
-    cells = {cell for cell in source.cells() if is_audio_name(cell) or not cell[:1].isdigit()}
-    return {position for cell in cells for position in index.candidates(cell)}
-
-
-def _is_about_other_things(table: Table, index: NameIndex) -> bool:
-    if not table.header and not any(entry.event for entry in table.entries):
-        return True  # a list of files
-    names = {entry.filename or "" for entry in table.entries}
-    if not table.names_files or not names or any(map(index.candidates, names)):
-        return False
-    return not table.is_timed or not (table.header or any(map(is_audio_name, names)))
 
 
 def _once(files: list[dict[int, Annotation]], index: NameIndex) -> dict[int, Annotation]:

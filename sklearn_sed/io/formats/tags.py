@@ -37,6 +37,8 @@ def read(source: Source, reading: Reading) -> Table:
     with at_row(source.path, header):
         files = filename_column(header, body)
         chosen = reading.chosen(header.cells)
+        if chosen is None and (ticked := _ticked(header, body, files)):
+            return Table(ticked, header.cells, names_files=True, is_timed=False)
         columns = _tag_columns(header, files) if chosen is None else [chosen]
     entries = []
     for row in body:
@@ -56,6 +58,18 @@ def _entry(row: Row, filename: str, lists: list[str]) -> Entry:
     tags = [unescape(part.strip()).strip("[]'\" ") for part in parts]
     found = tuple(tag for tag in tags if not is_absent(tag) and tag not in ("nocall", "-"))
     return Entry(row, unescape(filename), tags=found)
+
+
+def _ticked(header: Row, body: list[Row], files: int | None) -> list[Entry]:
+    """Read a table with a column for each class and 1 or 0 in it; return nothing for another."""
+    classes = [i for i in range(len(header.cells)) if i != files]
+    is_ticked = all(row.get(i) in ("0", "1", "") for row in body for i in classes)
+    if not is_ticked or named(header, " ".join([_LISTS, *LABEL_NAMES])):
+        return []
+    tags = [tuple(header.cells[i] for i in classes if row.get(i) == "1") for row in body]
+    return [
+        Entry(row, unescape(row.get(files)), tags=own) for row, own in zip(body, tags, strict=True)
+    ]
 
 
 def _find_header(rows: list[Row]) -> int | None:
