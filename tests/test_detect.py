@@ -147,7 +147,7 @@ def test_only_large_jobs_start_workers(monkeypatch):
 _FAKE_MODEL = """
 import os, sys, types
 class Model:
-    classes_, localizes, _localizes = ["x"], False, False
+    classes_, localizes = ["x"], False
     def predict(self, paths):
         from sklearn_sed import Events
         for path in paths:

@@ -53,10 +53,10 @@ def _show(survey: Any, summary: Any) -> None:
     totals = summary.fillna({"label": "-"}).groupby(["site", "label"], sort=False)[names].sum()
     rows = [
         [site, label, *([count, f"{seconds:.1f}"] if analysed else ["-", "-"])]
-        + [f"{effort / 3600:.2f}" for effort in (analysed, recorded)]
+        + [f"{t // 3600}:{t // 60 % 60:02}:{t % 60:02}" for t in (round(analysed), round(recorded))]
         for (site, label), count, seconds, analysed, recorded in totals.itertuples()
     ]
-    table(["site", "class", "detections", "seconds", "hours analysed", "hours recorded"], rows)
+    table(["site", "class", "detections", "seconds", "analysed (h:m:s)", "recorded"], rows)
     if skipped := [name for name, item in survey.recordings.items() if item.events is None]:
         note(
             f"Not analysed: {counted(len(skipped), 'recording')} that the detections lack, such "

@@ -7,13 +7,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..._core import Event
+from ..._core import Event, Label
 from ..._utils import check_choice
 from ...exceptions import InputError
 from ...io import WRITTEN, class_number, resolve_format, write_event_table, write_events
 from ...survey import spell_path, spell_paths
 from .._data import files_for
-from ._task import Description, Result
+from ._task import Result
 
 _FILE_SUFFIXES = {"." + format.suffix.rpartition(".")[2].lower() for format in WRITTEN.values()}
 _PLAIN = ("csv", "tsv", "desed")
@@ -40,10 +40,12 @@ class Output:
         else:
             self.paths = files_for(list(recordings), path, WRITTEN[self.format].suffix)
 
-    def check_model(self, model: Description) -> None:
-        if self.format.startswith("dcase") and not model.localizes:
-            raise InputError("DCASE files hold directions, and this model finds none.")
-        for label in model.classes if WRITTEN[self.format].numbers_classes else []:
+    @property
+    def needs_directions(self) -> bool:
+        return self.format.startswith("dcase")
+
+    def check_labels(self, labels: list[Label]) -> None:
+        for label in labels if WRITTEN[self.format].numbers_classes else []:
             class_number(label, self.classes, "--format dcase")
 
     def files(self, found: Mapping[str, Result]) -> dict[Path, dict[str, Result]]:

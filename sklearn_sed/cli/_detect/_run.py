@@ -20,7 +20,7 @@ from ._cluster import Cluster
 from ._journal import Journal, digest, state
 from ._output import Output
 from ._processes import Processes
-from ._task import Model, Result, describe
+from ._task import Model, Result, classes_of, localizes
 from ._thresholds import for_classes, keep_above, read_thresholds
 from ._workers import WorkerDied, Workers, count_workers, guess_seconds, make_batches
 
@@ -147,12 +147,14 @@ class _Run:
     def _check_model(self) -> dict[Label, float]:
         """Return the lowest score to keep for each class."""
         try:
-            description = self.workers.call(describe)
+            classes = self.workers.call(classes_of)
+            if self.output.needs_directions and not self.workers.call(localizes):
+                raise InputError("DCASE files hold directions, and this model finds none.")
         except WorkerDied:
             raise InputError("A worker died while loading the model. Try --jobs 1.") from None
-        self.output.check_model(description)
+        self.output.check_labels(classes)
         path = self.options.thresholds
-        return for_classes(self.thresholds, description.classes, path) if path else {}
+        return for_classes(self.thresholds, classes, path) if path else {}
 
     def _finish(self, result: Result, lowest: dict[Label, float]) -> Result:
         clock = result.clock.assuming(self.zone) if result.clock else None

@@ -32,11 +32,6 @@ class Model(NamedTuple):
         return model
 
 
-class Description(NamedTuple):
-    classes: list[Label]
-    localizes: bool
-
-
 class Result(NamedTuple):
     """All that the output needs of one recording, so that its header isn't read again."""
 
@@ -53,9 +48,16 @@ class Outcome(NamedTuple):
     warnings: list[str]
 
 
-def describe(model: Any) -> Description:
-    detector = model[-1] if hasattr(model, "steps") else model
-    return Description(list(detector.classes_), detector._localizes)
+def classes_of(model: Any) -> list[Label]:
+    return list(_detector(model).classes_)
+
+
+def localizes(model: Any) -> bool:
+    return bool(_detector(model).localizes)
+
+
+def _detector(model: Any) -> Any:
+    return model[-1] if hasattr(model, "steps") else model
 
 
 def detect(model: Any, paths: Sequence[Path]) -> Outcome:
