@@ -144,6 +144,7 @@ def test_an_unknown_sex_is_no_mark(write):
     [
         "calls\t\t0.5\t1.2\t0.9\twren\n",
         "name,start_seconds,stop_seconds\nwren,,1.5\n",
+        "Audiofilename,Starttime,Endtime,a,b\nx.wav,1,2,POS,NEG\nx.wav,2,NEG,POS\n",
         "Audiofilename,Starttime,Endtime,a,b\nx.wav,1,2,POS,NEG\nx.wav,2,3,POS,PSO\n",
     ],
 )
@@ -288,3 +289,13 @@ def test_tables_need_only_numpy(tmp_path):
     )
     run = f"import os; import sklearn_sed; os.chdir({str(tmp_path)!r})\n{code}"
     assert subprocess.check_output([sys.executable, "-c", run], text=True).strip() == "set()"
+
+
+def test_the_help_lists_the_formats_without_numpy():
+    code = (
+        "import sys; from sklearn_sed.cli import app\n"
+        "app(['score', '--help'], standalone_mode=False); print('numpy' in sys.modules)"
+    )
+    words = re.findall(r"\w+", subprocess.check_output([sys.executable, "-c", code], text=True))
+    assert set(FORMATS) <= set(words)
+    assert words[-1] == "False"

@@ -10,7 +10,6 @@ from typing import Any
 
 import typer
 
-from .._utils import spelling
 from ..exceptions import InputError, TrainingError
 
 # Parameters that have no option of their own.
@@ -24,6 +23,8 @@ def _as_option(parameter: str) -> str:
 @contextmanager
 def user_errors() -> Iterator[None]:
     """Turn what a user can put right into one line, without a traceback."""
+    from .._utils import spelling  # brings numpy, which --help does without
+
     with warnings.catch_warnings(), spelling(_as_option):
         warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
         try:

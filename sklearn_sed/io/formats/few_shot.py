@@ -9,7 +9,7 @@ from .._cells import check_one_decimal_mark
 from .._columns import unlabelled_columns
 from .._event_rows import cells_of, no_table, split_header, to_entry
 from .._grid import Row, Source, at_row
-from .._header import LABEL_NAMES, find_header, named
+from .._header import LABEL_NAMES, find_header, matching, named
 from .._table import Entry, Reading, Table
 
 _MARKS = ("POS", "NEG", "UNK")
@@ -59,10 +59,11 @@ def _marked_columns(header: Row, body: list[Row]) -> list[int]:
     In a column that is called label, POS and NEG are classes; and a bird's sex may be UNK.
     """
     labels = named(header, " ".join(LABEL_NAMES))
+    times = [i for role in ("onset", "offset", "duration") for i in matching(header, role)[:1]]
     filled = {
         i: [cell for row in body if (cell := row.get(i))]
         for i in range(len(header.cells))
-        if i not in labels
+        if i not in labels + times
     }
     if any(row.get(i) for row in body for i in labels):
         return [i for i, cells in filled.items() if "POS" in cells and set(cells) <= set(_MARKS)]
