@@ -2,17 +2,18 @@
 
 from ._event import FIELDS, Event, Label, sorted_labels
 from ._events import Events, in_time_order
-from ._frames import Features, FrameScores, Recipe
+from ._frames import Features, FrameScores
 from ._label_frames import LABEL_RATE, covered_cells, to_label_frames
 from ._recording import Recording
 from ._reviewed import merge_spans
-from ._spans import Spans, to_spans
+from ._supervision import Spans, Supervision, supervise
 from ._validation import (
     Streams,
     as_list,
     check_streams,
     check_targets,
     check_within,
+    fingerprint,
     n_frames,
     name_of,
     same_rate,
@@ -27,22 +28,23 @@ __all__ = [
     "Features",
     "FrameScores",
     "Label",
-    "Recipe",
     "Recording",
     "Spans",
     "Streams",
+    "Supervision",
     "as_list",
     "check_streams",
     "check_targets",
     "check_within",
     "covered_cells",
+    "fingerprint",
     "in_time_order",
     "merge_spans",
     "n_frames",
     "name_of",
     "same_rate",
     "sorted_labels",
+    "supervise",
     "to_events",
     "to_label_frames",
-    "to_spans",
 ]

@@ -12,33 +12,6 @@ from ..exceptions import InputError
 from ._event import Label
 
 
-@dataclass(frozen=True)
-class Recipe:
-    """Everything that decides a featurizer's output. It also says which augmentation is valid."""
-
-    kind: str  # "mel", "mfcc", "gcc", "intensity" or "salsa"
-    sample_rate: int
-    frame_length: int
-    hop_length: int
-    n_channels: int | None  # None: channels are averaged first
-    n_mels: int = 0
-    fmin: float = 0.0
-    fmax: float = 0.0
-    n_mfcc: int = 0
-    n_lags: int = 0
-    max_delay: float = 0.0
-    max_phase_frequency: float = 0.0
-    mic_positions: tuple[tuple[float, ...], ...] | None = None
-
-    @property
-    def frame_rate(self) -> float:
-        return self.sample_rate / self.hop_length
-
-    def with_positions(self, positions: np.ndarray) -> Recipe:
-        rows = tuple(map(tuple, positions.tolist()))
-        return replace(self, mic_positions=rows, n_channels=len(rows))
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Features:
     """The frames of one recording. Frame ``k`` is centred on ``k / frame_rate`` seconds.
@@ -64,7 +37,7 @@ class Features:
     duration: float = None  # type: ignore[assignment]  # filled in below
     origin: str | None = None
     fingerprint: str | None = None
-    recipe: Recipe | None = None
+    recipe: Any = None
 
     def __post_init__(self) -> None:
         where = f"{self.origin}: " if self.origin else ""
@@ -108,7 +81,15 @@ class FrameScores:
     duration : float, optional
         Seconds of audio; by default ``frames / frame_rate``.
     directions : array of shape (frames, classes, 3), optional
-        Vectors toward each class's source, from detectors that localize.
+        Vectors toward each class's strongest source, from detectors that localize.
+    peaks : array of shape (frames, classes, candidates, 6), optional
+        Candidates for each class's sources, the strongest first: x, y, z, the candidate's share of
+        the evidence, the probability of at least that many sources, and the distance in metres.
+        A z or a distance that the detector doesn't know is NaN.
+    levels : array of shape (frames, bands), optional
+        Band levels in dB, from which events get their frequency bounds.
+    band_edges : array of shape (bands + 1,), optional
+        Where those bands begin and end, in Hz.
     """
 
     values: np.ndarray
@@ -116,6 +97,9 @@ class FrameScores:
     classes: tuple[Label, ...]
     duration: float = None  # type: ignore[assignment]  # filled in below
     directions: np.ndarray | None = None
+    peaks: np.ndarray | None = None
+    levels: np.ndarray | None = None
+    band_edges: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         values = np.asarray(self.values, dtype=np.float32)
@@ -128,8 +112,28 @@ class FrameScores:
             raise InputError("scores must lie between 0 and 1.")
         if self.directions is not None and self.directions.shape != (*values.shape, 3):
             raise InputError(f"directions need the shape {(*values.shape, 3)}.")
+        if self.peaks is not None and self.peaks.shape[:2] + self.peaks.shape[3:] != (
+            *values.shape,
+            6,
+        ):
+            raise InputError(f"peaks need the shape {(*values.shape, 'candidates', 6)}.")
+        if self.levels is not None and self.levels.shape != (
+            len(values),
+            np.size(self.band_edges) - 1,
+        ):
+            raise InputError("levels need a row for each frame, and band_edges around each column.")
         object.__setattr__(self, "classes", classes)
         _set_values_and_clock(self, values)
+
+    def of_class(self, label: Label) -> FrameScores:
+        """Return the scores, and any directions, of one class."""
+        column = self.classes.index(label)
+        own: dict[str, Any] = {
+            name: array[:, column : column + 1]
+            for name in ("values", "directions", "peaks")
+            if (array := getattr(self, name)) is not None
+        }
+        return replace(self, classes=(label,), **own)
 
     def frame_edges(self) -> np.ndarray:
         """Return the ``frames + 1`` times at which frames begin and end, from 0 to `duration`."""

@@ -50,7 +50,7 @@ def name_of(streams: Streams, index: int) -> str:
 
 
 def check_streams(X: Any) -> list[Streams]:
-    """Return each recording's feature streams, all of one clock and one layout."""
+    """Return each recording's feature streams, which may differ in frame rate."""
     rows = []
     for index, item in enumerate(as_list(X, "X")):
         streams = tuple(item) if isinstance(item, np.ndarray | list | tuple) else (item,)
@@ -60,43 +60,47 @@ def check_streams(X: Any) -> list[Streams]:
                 "featurizer such as MelBandEnergy() before it in a Pipeline, or wrap your own "
                 "frames in Features(values, frame_rate)."
             )
-        first = streams[0]
-        for other in streams[1:]:
-            if not same_rate(first.frame_rate, other.frame_rate) or (
-                abs(first.shape[0] - other.shape[0]) > 1
-            ):
-                raise InputError(
-                    f"The streams of {name_of(streams, index)} have different clocks: "
-                    f"{first.shape[0]} frames at {first.frame_rate:g} a second, and "
-                    f"{other.shape[0]} at {other.frame_rate:g}. Give every featurizer the same "
-                    "hop_duration and sample_rate."
-                )
+        ends = [stream.shape[0] / stream.frame_rate for stream in streams]
+        if max(ends) - min(ends) > 2 / min(stream.frame_rate for stream in streams):
+            raise InputError(
+                f"The streams of {name_of(streams, index)} last {min(ends):g} and {max(ends):g} s. "
+                "They must describe the same audio, each at its true frame_rate."
+            )
         rows.append(streams)
     return rows
 
 
 def n_frames(streams: Streams) -> int:
-    return min(stream.shape[0] for stream in streams)
+    """Return the length on the clock of the fastest stream."""
+    rate = max(stream.frame_rate for stream in streams)
+    return min(stream.shape[0] for stream in streams if same_rate(stream.frame_rate, rate))
+
+
+def fingerprint(streams: Streams) -> str:
+    return streams[0].fingerprint or streams[0].digest()[:24]
 
 
 def same_rate(a: float, b: float) -> bool:
     return math.isclose(a, b, rel_tol=1e-7)
 
 
-def check_targets(y: Any, rows: Sequence[Streams]) -> list[Events]:
+def check_targets(
+    y: Any, durations: Sequence[float], names: Sequence[str] | None = None
+) -> list[Events]:
     """Return the events of each recording, refusing those far past its end."""
     if y is None:
         raise InputError("This estimator requires y to be passed, but the target y is None.")
     items = as_list(y, "y")
-    if len(items) != len(rows) or not rows:
+    if len(items) != len(durations) or not items:
         raise InputError(
-            f"X has {len(rows)} recordings and y has {len(items)} lists of events. Give one list "
-            "for each recording, and an empty one where nothing happens."
+            f"X has {len(durations)} recordings and y has {len(items)} lists of events. Give one "
+            "list for each recording, and an empty one where nothing happens."
         )
     targets = []
-    for index, (item, streams) in enumerate(zip(items, rows, strict=True)):
-        targets.append(to_events(item, name_of(streams, index)))
-        check_within(targets[-1], streams[0].duration, name_of(streams, index))
+    for index, (item, duration) in enumerate(zip(items, durations, strict=True)):
+        name = names[index] if names else f"recording {index}"
+        targets.append(to_events(item, name))
+        check_within(targets[-1], duration, name)
     return targets
 
 

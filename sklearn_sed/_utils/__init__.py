@@ -2,6 +2,7 @@
 
 from ._arrays import expand, object_array
 from ._checks import cache_folder, check_choice, check_count, check_number, draw_seeds
+from ._digest import code_digest
 from ._limits import (
     MAX_CHANNELS,
     MAX_DIRECTION_FRAMES,
@@ -37,6 +38,7 @@ __all__ = [
     "check_choice",
     "check_count",
     "check_number",
+    "code_digest",
     "draw_seeds",
     "expand",
     "final_detector",

@@ -9,19 +9,16 @@ from scipy.special import expit, logit
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 
-from .._core import Streams, n_frames
+from .._corpus import Corpus, Reading, class_ranges, draw_frames, gather, size_of
 from .._utils import check_count, draw_seeds, progress
 from ..exceptions import InputError
-from ._base import Detector
-from ._corpus import Corpus
-from ._layout import blocks
-from ._sampling import class_ranges, draw_frames, gather, size_of
+from ._framewise import FramewiseDetector
 
 
-class FrameClassifierDetector(Detector):
+class FrameClassifierDetector(FramewiseDetector):
     """One copy of a classifier for each class, deciding frame by frame.
 
-    It suits embeddings from a pretrained model, wrapped in :class:`~sklearn_sed.Features`.
+    It suits embeddings from a pretrained model.
 
     Parameters
     ----------
@@ -32,9 +29,12 @@ class FrameClassifierDetector(Detector):
     max_frames : int or None, default=20000
         Most active, and most background, frames that a classifier is fitted to. Its scores are
         corrected for the changed balance. None uses all.
+    absolute_levels : bool, default=False
+        By default levels count from the background's, so a recorder's gain doesn't matter. Set it
+        for calibrated audio, where loudness itself is the signal.
     threshold, smoothing, min_duration, min_gap : float or dict by label, optional
-        How scores become events; the last three are seconds. By default they follow each
-        class's training events. They take effect without refitting.
+        How scores become events; the last three are seconds. By default they follow the
+        training data. They take effect without refitting.
     random_state : int, optional
         Also seeds a classifier that has no seed of its own.
     verbose : int, default=1
@@ -57,6 +57,7 @@ class FrameClassifierDetector(Detector):
         *,
         context: int = 0,
         max_frames: int | None = 20_000,
+        absolute_levels: bool = False,
         threshold: Any = None,
         smoothing: Any = None,
         min_duration: Any = None,
@@ -67,6 +68,7 @@ class FrameClassifierDetector(Detector):
         self.estimator = estimator
         self.context = context
         self.max_frames = max_frames
+        self.absolute_levels = absolute_levels
         self.threshold = threshold
         self.smoothing = smoothing
         self.min_duration = min_duration
@@ -74,7 +76,7 @@ class FrameClassifierDetector(Detector):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _learn(self, corpus: Corpus) -> dict[str, Any]:
+    def _learn(self, corpus: Corpus, **options: Any) -> dict[str, Any]:
         context = check_count(self.context, "context", 0)
         limit = None if self.max_frames is None else check_count(self.max_frames, "max_frames")
         (seed,) = draw_seeds(self.random_state, 1)
@@ -110,16 +112,12 @@ class FrameClassifierDetector(Detector):
         ]
         return template.set_params(**dict.fromkeys(unseeded, seed))
 
-    def _frame_scores(self, streams: Streams) -> tuple[np.ndarray, None]:
-        length = n_frames(streams)
-        scores = np.empty((length, len(self.classes_)), np.float32)
+    def _score_frames(self, reading: Reading, frames: np.ndarray) -> np.ndarray:
         around = np.arange(-self.context_, self.context_ + 1)
-        for block in blocks(length):
-            near = (np.arange(block.start, block.stop)[:, None] + around).clip(0, length - 1)
-            rows = self.layout_.vectors(streams, near.ravel()).reshape(len(near), -1)
-            odds = np.column_stack([_log_odds(estimator, rows) for estimator in self.estimators_])
-            scores[block] = expit(odds + self.offsets_)
-        return scores, None
+        near = (frames[:, None] + around).clip(0, reading.length - 1)
+        rows = reading.vectors(near.ravel()).reshape(len(near), -1)
+        odds = np.column_stack([_log_odds(estimator, rows) for estimator in self.estimators_])
+        return expit(odds + self.offsets_)
 
 
 def _log_odds(estimator: Any, rows: np.ndarray) -> np.ndarray:

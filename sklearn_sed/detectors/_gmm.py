@@ -8,21 +8,18 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from .._core import Streams, n_frames
+from .._corpus import Corpus, Reading, Timing, class_ranges, draw_frames, gather, size_of
 from .._utils import check_choice, check_count, check_number, draw_seeds, progress
 from ..runtime import Decoding
-from ._base import Detector
-from ._corpus import Corpus, Timing
-from ._layout import blocks
+from ._framewise import FramewiseDetector
 from ._mixtures import fit_mixture, log_likelihoods, restandardized
-from ._sampling import class_ranges, draw_frames, gather, size_of
 from ._transfer import check_shapes, chosen_modules, fitted_source
 
 # Log-likelihood ratios run into the hundreds, where a float32 sigmoid is flat.
 _TEMPERATURE = 10.0
 
 
-class GMMEventDetector(Detector):
+class GMMEventDetector(FramewiseDetector):
     """For each class, one mixture for the frames where it is active and one for the rest.
 
     A frame's score is ``sigmoid((ratio - offset) / 10)``, where ``ratio`` is the log-likelihood
@@ -42,13 +39,17 @@ class GMMEventDetector(Detector):
         Whether background frames come from all recordings, or from those that have the class.
     llr_offset : float, optional
         The ratio that scores 0.5. By default the log odds against the class in the training data.
+        If it is given, the default threshold is 0.5.
     transfer_from : fitted GMMEventDetector or pipeline, optional
         EM starts from its mixtures, matched by label. In a search, wrap it in ``FrozenEstimator``.
     transfer_modules : subset of ("active", "background"), optional
         What to copy; by default both.
+    absolute_levels : bool, default=False
+        By default levels count from the background's, so a recorder's gain doesn't matter. Set it
+        for calibrated audio, where loudness itself is the signal.
     threshold, smoothing, min_duration, min_gap : float or dict by label, optional
-        How scores become events; the last three are seconds. By default they follow each
-        class's training events. They take effect without refitting.
+        How scores become events; the last three are seconds. By default they follow the
+        training data. They take effect without refitting.
     random_state : int, optional
     verbose : int, default=1
         0 is silent, 1 shows a progress bar on a terminal.
@@ -62,7 +63,6 @@ class GMMEventDetector(Detector):
         The ratio that scores 0.5.
     """
 
-    _smooths_log_odds = True
     active_: dict[Any, Any]
     background_: dict[Any, Any]
     offsets_: np.ndarray
@@ -78,6 +78,7 @@ class GMMEventDetector(Detector):
         llr_offset: float | None = None,
         transfer_from: Any = None,
         transfer_modules: Any = None,
+        absolute_levels: bool = False,
         threshold: Any = None,
         smoothing: Any = None,
         min_duration: Any = None,
@@ -93,12 +94,21 @@ class GMMEventDetector(Detector):
         self.llr_offset = llr_offset
         self.transfer_from = transfer_from
         self.transfer_modules = transfer_modules
+        self.absolute_levels = absolute_levels
         self.threshold = threshold
         self.smoothing = smoothing
         self.min_duration = min_duration
         self.min_gap = min_gap
         self.random_state = random_state
         self.verbose = verbose
+
+    @property
+    def smooths_log_odds(self) -> bool:
+        return True
+
+    def _calibrate(self, corpus: Corpus) -> None:
+        if self.llr_offset is None:  # a given offset says where to decide
+            super()._calibrate(corpus)
 
     def _source(self) -> Any:
         accepted = "a fitted GMMEventDetector or pipeline"
@@ -109,7 +119,7 @@ class GMMEventDetector(Detector):
         smoothing = min(0.75 * timing.typical, 1.0)
         return super()._default_decoding(timing)._replace(smoothing=smoothing)
 
-    def _learn(self, corpus: Corpus) -> dict[str, Any]:
+    def _learn(self, corpus: Corpus, **options: Any) -> dict[str, Any]:
         check_choice(self.background, "background", ["all", "same_files"])
         limit = None if self.max_frames is None else check_count(self.max_frames, "max_frames", 2)
         settings: dict[str, Any] = {
@@ -157,11 +167,8 @@ class GMMEventDetector(Detector):
             }
         return starts
 
-    def _frame_scores(self, streams: Streams) -> tuple[np.ndarray, None]:
-        scores = np.empty((n_frames(streams), len(self.classes_)), np.float32)
-        for block in blocks(len(scores)):
-            frames = self.layout_.vectors(streams, block)
-            ratios = log_likelihoods(frames, self.active_.values())
-            ratios -= log_likelihoods(frames, self.background_.values())
-            scores[block] = expit((ratios - self.offsets_) / _TEMPERATURE)
-        return scores, None
+    def _score_frames(self, reading: Reading, frames: np.ndarray) -> np.ndarray:
+        rows = reading.vectors(frames)
+        ratios = log_likelihoods(rows, self.active_.values())
+        ratios -= log_likelihoods(rows, self.background_.values())
+        return expit((ratios - self.offsets_) / _TEMPERATURE)

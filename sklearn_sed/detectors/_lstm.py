@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._utils import check_count, draw_seeds
-from ..nn import MultiLabelLSTM
-from ._corpus import Corpus
+from .._corpus import Corpus
+from .._utils import check_count
+from ..nn import Activity, MultiLabelLSTM
+from ..runtime import Windows
 from ._neural import NeuralDetector
+from ._trainings import Trainings
 from ._transfer import chosen_modules, copy_module, fitted_source, shared_labels
 
 
 class MultiLabelLSTMDetector(NeuralDetector):
     """Toba's network: two shared LSTM layers and a dense layer, then an LSTM for each label.
 
-    It is causal: a frame's score depends on no later frame.
+    The network is causal: a frame's score depends on no later frame of features.
 
     Parameters
     ----------
@@ -40,13 +42,18 @@ class MultiLabelLSTMDetector(NeuralDetector):
         Training starts from its weights. In a search, wrap it in ``FrozenEstimator``.
     transfer_modules : subset of ("shared", "heads"), optional
         What to copy; by default both. Heads are matched by label.
+    absolute_levels : bool, default=False
+        By default levels count from the background's, so a recorder's gain doesn't matter. Set it
+        for calibrated audio, where loudness itself is the signal.
     threshold, smoothing, min_duration, min_gap : float or dict by label, optional
-        How scores become events; the last three are seconds. By default they follow each
-        class's training events. They take effect without refitting.
+        How scores become events; the last three are seconds. By default they follow the
+        training data. They take effect without refitting.
     device : str, default="auto"
         CUDA or MPS where present, otherwise the CPU.
     memory : path or joblib.Memory, optional
         Folder that caches trained networks. It needs a fixed `random_state` to be of use.
+    validation_fraction : float, optional
+        The share of recordings, or of whole groups, to validate on instead of training on.
     callbacks : list of skorch callbacks, optional
     random_state : int, optional
     verbose : int, default=1
@@ -58,8 +65,12 @@ class MultiLabelLSTMDetector(NeuralDetector):
     module_ : torch.nn.Module
         The network, with ``.shared`` and ``.heads``.
     history_ : list of dict
-        One record an epoch, with ``network``, ``epoch`` and ``train_loss``.
+        One record an epoch, with ``network``, ``epoch`` and ``train_loss``; with validation also
+        ``valid_loss`` and ``valid_f1``.
     """
+
+    _causal = True
+    _crops_for_ten_minutes = 32_000
 
     def __init__(
         self,
@@ -76,12 +87,14 @@ class MultiLabelLSTMDetector(NeuralDetector):
         augment: bool = True,
         transfer_from: Any = None,
         transfer_modules: Any = None,
+        absolute_levels: bool = False,
         threshold: Any = None,
         smoothing: Any = None,
         min_duration: Any = None,
         min_gap: Any = None,
         device: Any = "auto",
         memory: Any = None,
+        validation_fraction: float | None = None,
         callbacks: Any = None,
         random_state: Any = None,
         verbose: int = 1,
@@ -98,12 +111,14 @@ class MultiLabelLSTMDetector(NeuralDetector):
         self.augment = augment
         self.transfer_from = transfer_from
         self.transfer_modules = transfer_modules
+        self.absolute_levels = absolute_levels
         self.threshold = threshold
         self.smoothing = smoothing
         self.min_duration = min_duration
         self.min_gap = min_gap
         self.device = device
         self.memory = memory
+        self.validation_fraction = validation_fraction
         self.callbacks = callbacks
         self.random_state = random_state
         self.verbose = verbose
@@ -112,24 +127,24 @@ class MultiLabelLSTMDetector(NeuralDetector):
         accepted = "a fitted MultiLabelLSTMDetector or pipeline"
         return fitted_source(self.transfer_from, MultiLabelLSTMDetector, accepted)
 
-    def _learn(self, corpus: Corpus) -> dict[str, Any]:
-        (seed,) = draw_seeds(self.random_state, 1)
+    def _windows(self, block: int) -> Windows:
+        return Windows(block, block // 2, block, causal=True)
+
+    def _networks(self, corpus: Corpus, trainings: Trainings) -> dict[str, Any]:
+        (seed,) = trainings.seeds(1)
         config = {
             "n_inputs": corpus.layout.n_values,
             "n_classes": len(corpus.classes),
             "hidden_size": check_count(self.hidden_size, "hidden_size"),
             "head_size": check_count(self.head_size, "head_size"),
-            "time_pool": self._time_pool(corpus),
+            "time_pool": trainings.time_pool,
         }
-        network = self._new_network(MultiLabelLSTM, config, corpus, seed)
+        network, task = MultiLabelLSTM.seeded(config, seed), Activity(len(corpus.classes))
+        task.prime(network, corpus)
         modules = chosen_modules(self.transfer_modules, ("shared", "heads"))
         if source := self._source():
             for name in modules:
                 rows = shared_labels(source.classes_, corpus.classes) if name == "heads" else None
                 copy_module(name, source.module_, network, rows)
-        history = self._train(network, corpus, seed, "sed")
-        return {
-            "module_": network,
-            "history_": history,
-            "block_frames_": self._block_frames(corpus),
-        }
+        trainings.run(network, task, corpus, seed, "sed")
+        return {"module_": network}

@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
-from ._layout import Layout
+from .._corpus import Layout
 
 FRAMES_PER_COMPONENT = 50
 # Warning filters and k-means' thread limits are global, so threads must take turns with them.
@@ -47,9 +47,12 @@ def fit_mixture(
 
 def restandardized(mixture: GaussianMixture, old: Layout, new: Layout) -> dict[str, Any]:
     """Return a mixture as starting values for frames that are standardized differently."""
+    if [stream.leveling for stream in old.streams] != [stream.leveling for stream in new.streams]:
+        old = new  # levels that count from different references only compare once standardized
     old_mean, old_scale, new_mean, new_scale = (
-        np.concatenate([part.ravel() for part in parts])
-        for parts in (old.means, old.scales, new.means, new.scales)
+        np.concatenate([getattr(stream, name).ravel() for stream in layout.streams])
+        for layout in (old, new)
+        for name in ("mean", "scale")
     )
     return {
         "weights_init": mixture.weights_ / mixture.weights_.sum(),

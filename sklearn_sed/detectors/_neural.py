@@ -1,56 +1,113 @@
-"""What the neural detectors share: sizing the training to the data, and running it."""
+"""What the neural detectors share: validation, sizing crops and steps, and prediction."""
 
 from __future__ import annotations
 
-import copy
 import math
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, Self
 
 import numpy as np
-import torch
-from scipy.special import logit
 
-from .._core import Streams, n_frames
-from .._utils import cache_folder, check_choice, check_count, check_number
-from ..nn._devices import prediction_device, resolve_device
-from ..nn._inference import infer
-from ..nn._network import Network
-from ..nn._training import Schedule, train
-from ..runtime import Decoding
-from ._base import Detector
-from ._batches import BatchSampler, crop
-from ._corpus import Corpus, Timing
-from ._network_cache import History, train_once
+from .._core import check_streams
+from .._corpus import Corpus, Reading, hold_out
+from .._utils import check_count, check_number, draw_seeds
+from ..exceptions import InputError
+from ..nn import Activity, Job, check_callbacks, predict_frames, prediction_device
+from ..runtime import Outputs, Windows
+from ._feature_detector import FeatureDetector
+from ._trainings import Trainings
 
-CROPS_FOR_TEN_MINUTES = 32_000
-MIN_EPOCHS = 5
-MIN_STEPS_PER_EPOCH = 10
+LONGEST_BAG = 512  # frames in a crop of a tagged recording
 
 
-class NeuralDetector(Detector):
-    """Base class. A neural detector adds `_learn` and names its fitted networks."""
+class NeuralDetector(FeatureDetector):
+    """Base class. A neural detector adds `_networks`."""
 
-    _networks: tuple[str, ...] = ("module_",)
+    # With metadata routing switched on, these arrive without a set_fit_request call.
+    __metadata_request__fit = {"groups": True, "X_val": True, "y_val": True}  # noqa: RUF012
+    _gives_probabilities = True
+    _crops_for_ten_minutes = 18_000
     time_pool: int | None
     block_frames: int | None
-    max_epochs: int | None
-    learning_rate: float
-    batch_size: int
-    optimizer: str
-    lr_schedule: str
-    augment: bool
     transfer_from: Any
     transfer_modules: Any
     device: Any
-    memory: Any
+    validation_fraction: float | None
     callbacks: Any
     random_state: Any
-    block_frames_: int
+    module_: Any
+    windows_: Windows
 
-    def _default_decoding(self, timing: Timing) -> Decoding:
-        # A network blurs in time, so a brief event's score peaks lower.
-        threshold = float(np.interp(timing.typical, [0.25, 1.0], [0.4, 0.5]))
-        return super()._default_decoding(timing)._replace(threshold=threshold)
+    def _networks(self, corpus: Corpus, trainings: Trainings) -> dict[str, Any]:
+        """Build and train the networks, and return them by the name of their attribute."""
+        raise NotImplementedError
+
+    def _jobs(self) -> list[Job]:
+        """The fitted networks, the one that detects first."""
+        columns = list(range(len(self.layout_.streams)))
+        return [Job(self.module_, Activity(len(self.classes_)), columns)]
+
+    def _windows(self, block: int) -> Windows:
+        return Windows(block, block // 2, block)
+
+    @property
+    def block_frames_(self) -> int:
+        return self.windows_.shortest
+
+    def fit(
+        self, X: Any, y: Any, groups: Any = None, *, X_val: Any = None, y_val: Any = None
+    ) -> Self:
+        """Learn the classes in `y`.
+
+        Parameters
+        ----------
+        X : object array of shape (n_recordings, n_streams), or a list of Features
+            What a featurizer or a union of featurizers returns.
+        y : sequence of Events
+            For each recording, :class:`~sklearn_sed.Events` or anything that converts to it;
+            None if nothing is known.
+        groups : sequence, optional
+            Recordings of one group stay on one side of `validation_fraction`.
+        X_val, y_val : like `X` and `y`, optional
+            Features and labels to validate on, in place of `validation_fraction`.
+
+        Returns
+        -------
+        self
+        """
+        if (X_val is None) != (y_val is None):
+            raise InputError("Give X_val and y_val together.")
+        if self.validation_fraction is not None and X_val is None:
+            fraction = check_number(
+                self.validation_fraction, "validation_fraction", 0, 0.95, above=True
+            )
+            whole = self._corpus(X, y)
+            held = hold_out(whole, fraction, groups, draw_seeds(self.random_state, 1)[0])
+            (X, y), (X_val, y_val) = ((part.rows, part.targets) for part in whole.split(held))
+            groups = None if groups is None else np.asarray(groups)[~held]
+        check_callbacks(self.callbacks, validates=X_val is not None)
+        corpus = self._corpus(X, y)
+        if X_val is None:
+            return self._fit(corpus, groups=groups)
+        try:
+            rows = check_streams(X_val)
+        except InputError as error:
+            raise InputError(
+                f"X_val: {error} A Pipeline transforms X_val only with transform_input=['X_val']."
+            ) from None
+        validation = corpus.like(rows, y_val)
+        if not len(validation.useful_ranges):
+            raise InputError("Nothing is known about the validation recordings.")
+        return self._fit(corpus, rows, groups=groups, validation=validation)
+
+    def _learn(self, corpus: Corpus, **options: Any) -> dict[str, Any]:
+        pool = self._time_pool(corpus)
+        block = self._block_frames(corpus, pool)
+        trainings = Trainings(
+            self, pool, block, self._windows(block), self._crops_for_ten_minutes, **options
+        )
+        networks = self._networks(corpus, trainings)
+        return {**networks, "history_": trainings.history, "windows_": trainings.windows}
 
     def _time_pool(self, corpus: Corpus) -> int:
         """Step as coarsely as the briefest class allows, and at least every 100 ms."""
@@ -62,78 +119,21 @@ class NeuralDetector(Detector):
         frames = min(max(briefest / 2, 2 if briefest > 1.25 else 1), rate / 10)
         return 2 ** int(math.log2(max(frames, 1)))
 
-    def _block_frames(self, corpus: Corpus) -> int:
+    def _block_frames(self, corpus: Corpus, time_pool: int) -> int:
         if self.block_frames is not None:
             return check_count(self.block_frames, "block_frames", 2)
-        pool = self._time_pool(corpus)
-        steps = min(max(64, 128 // pool), math.ceil(corpus.lengths.max() / pool))
-        return pool * max(steps, 2)
+        # A tag is true of a crop only if that holds the whole recording.
+        tagged = corpus.lengths[[known.tags.any() for known in corpus.supervision]]
+        bag = min(LONGEST_BAG, np.quantile(tagged, 0.9)) if len(tagged) else 0
+        frames = min(max(64 * time_pool, 128, bag), corpus.lengths.max())
+        return time_pool * max(math.ceil(frames / time_pool), 2)
 
-    def _schedule(self, corpus: Corpus) -> Schedule:
-        check_choice(self.optimizer, "optimizer", ["muon", "adamw", "adam"])
-        check_choice(self.lr_schedule, "lr_schedule", ["one_cycle", "constant"])
-        frames, length = int(corpus.lengths.sum()), self._block_frames(corpus)
-        batch_size = check_count(self.batch_size, "batch_size")
-        steps_per_epoch = max(MIN_STEPS_PER_EPOCH, math.ceil(frames / (batch_size * length)))
-        if self.max_epochs is None:
-            crops = auto_crops(frames / corpus.layout.frame_rate / 60, length)
-            epochs = max(MIN_EPOCHS, math.ceil(crops / batch_size / steps_per_epoch))
-        else:
-            epochs = check_count(self.max_epochs, "max_epochs", 0)
-        rate = check_number(self.learning_rate, "learning_rate")
-        return Schedule(epochs, steps_per_epoch, rate, self.optimizer, self.lr_schedule)
+    def _outputs(self, readings: Iterable[Reading]) -> Iterator[Outputs]:
+        return predict_frames(self._jobs(), readings, self.windows_, prediction_device(self.device))
 
-    def _new_network(
-        self, cls: type[Network], config: dict[str, Any], corpus: Corpus, seed: int
-    ) -> Network:
-        network = cls.seeded(config, seed)
-        base_rates = np.clip(corpus.active_frames / corpus.lengths.sum(), 0.01, 0.9)
-        network.set_prior(torch.from_numpy(logit(base_rates)))
-        return network
-
-    def _train(self, network: Network, corpus: Corpus, seed: int, name: str) -> History:
-        schedule, length = self._schedule(corpus), self._block_frames(corpus)
-        device = resolve_device(self.device)
-
-        def run() -> History:
-            directions = network.config.get("output") == "direction"
-            sampler = BatchSampler(
-                corpus, self.batch_size, length, seed, augment=self.augment, directions=directions
-            )
-            return train(
-                network,
-                sampler,
-                schedule,
-                seed=seed,
-                device=device,
-                callbacks=self.callbacks,
-                verbose=self.verbose,
-                name=f"training {name}",
-            )
-
-        settings = repr([schedule, length, self.batch_size, self.augment, seed, device.type])
-        folder = cache_folder(self.memory, "networks")
-        history = train_once(folder, network, corpus, (settings, self.callbacks), run)
-        return [{"network": name, **epoch} for epoch in history]
-
-    def _frame_scores(self, streams: Streams) -> tuple[np.ndarray, np.ndarray | None]:
-        def read(frames: np.ndarray) -> list[np.ndarray]:
-            batch = crop([streams] * len(frames), frames)
-            self.layout_.standardize(batch)
-            return batch
-
+    def _activity(self, readings: Iterable[Reading]) -> Iterator[np.ndarray]:
         device = prediction_device(self.device)
-        outputs: dict[str, np.ndarray] = {}
-        for name in self._networks:
-            network = getattr(self, name)
-            if device.type != "cpu":
-                network = copy.deepcopy(network).to(device)
-            outputs |= infer(network, read, n_frames(streams), self.block_frames_, device)
-        return outputs["activity"].clip(0, 1), outputs.get("direction")
-
-
-def auto_crops(minutes: float, length: int) -> float:
-    """Crops to train on: in proportion to the audio up to ten minutes, then ever less so."""
-    share = minutes / 10
-    # A long crop holds more examples, so fewer are needed.
-    return CROPS_FOR_TEN_MINUTES * max(0.1, min(share, share**0.25)) * min(1, 128 / length)
+        return (
+            own["values"]
+            for own in predict_frames(self._jobs()[:1], readings, self.windows_, device)
+        )

@@ -66,9 +66,34 @@ def copy_module(
             tensor[rows[1]] = given[key][rows[0]]
 
 
+def copy_submodules(names: Any, source: nn.Module, target: nn.Module, same_classes: bool) -> None:
+    """Copy submodules of a user's network by name; by default all that don't depend on classes."""
+    given, wanted = dict(source.named_modules()), dict(target.named_modules())
+    shared = [name for name in wanted if name and name in given]
+    if names is not None or same_classes:
+        for name in [""] if names is None else chosen_modules(names, shared):
+            copy_module(name, source, target)
+        return
+    layers = [name for name, module in wanted.items() if list(module.parameters(recurse=False))]
+    alike = [
+        name
+        for name in layers[:-1]
+        if name in given and _shapes(given[name]) == _shapes(wanted[name])
+    ]
+    if not alike:
+        raise InputError("transfer_from has no layer with the name and shape of one of module's.")
+    for name in alike:
+        copy_module(name, source, target)
+
+
+def _shapes(module: nn.Module) -> dict[str, Any]:
+    return {key: tensor.shape for key, tensor in module.state_dict().items()}
+
+
 def check_shapes(module: str, part: str, given: Any, wanted: Any) -> None:
     if not np.array_equal(given, wanted):
         raise InputError(
-            f"Can't transfer {module!r}: {part} has the shape {given} in the source and {wanted} "
-            "here. Use the source's featurizers and sizes, or leave it out of transfer_modules."
+            f"Can't transfer {module or 'the module'!r}: {part} has the shape {given} in the "
+            f"source and {wanted} here. Use the source's featurizers and sizes, or leave it out of "
+            "transfer_modules."
         )

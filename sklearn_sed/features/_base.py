@@ -1,64 +1,115 @@
-"""What all featurizers share: one sample rate, checks, caching and parallel work."""
+"""What all featurizers share: one sample rate, checks, blocks, caching and parallel work."""
 
 from __future__ import annotations
 
+import math
 import os
-import warnings
-from collections.abc import Callable, Iterator
-from dataclasses import replace
-from functools import partial
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
-import torch
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
 from .._audio import Audio, Reader, open_audio
-from .._core import Features, Recipe, Recording, as_list
+from .._core import Features, Recording, as_list
 from .._utils import (
     MAX_SAMPLE_RATE,
     cache_folder,
-    check_count,
     check_number,
+    code_digest,
     object_array,
     progress,
+    spelled,
 )
 from ..exceptions import AudioError, InputError
-from ._cache import Allocate, cached_features
-from ._spectra import spectra
+from ..runtime import Blocks
+from ._cache import cached_features
+from ._rates import BANDWIDTH_SLACK, common_rate
+from ._recipe import AudioRecipe, CustomRecipe
 
-# Turns (channels, frames, frequencies) spectra into (frames, bins, channels) features.
-Convert = Callable[[torch.Tensor], torch.Tensor]
-# 44.1 kHz audio may stand in for 48 kHz: it only lacks the edge of the top band.
-_BANDWIDTH_SLACK = 0.9
+BLOCK_VALUES = 2**21
 
 
 class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
-    """Base class. A featurizer adds `_complete` and `_converter`."""
+    """Base class for your own features: subclass it and write :meth:`compute`.
 
-    _kind: str
-    frame_duration: float
-    hop_duration: float
-    sample_rate: int | None
-    n_jobs: int | None
-    memory: Any
+    It reads and resamples the audio, cuts long recordings into overlapping blocks, and caches.
+    A subclass with its own ``__init__`` takes whichever of these parameters it wants to offer.
 
-    def _complete(self, recipe: Recipe, recordings: list[Audio]) -> Recipe:
-        """Add this featurizer's own settings to the recipe."""
-        raise NotImplementedError
+    Parameters
+    ----------
+    hop_duration : float, default=0.02
+        Spacing of frames, in seconds.
+    context : float, default=1.0
+        Seconds of audio on either side that a frame may depend on.
+    mono : bool, default=False
+        Accept any number of channels. :meth:`compute` gets them one at a time, and the results
+        are averaged, so channels can't cancel.
+    sample_rate : int, optional
+        All audio is resampled to it. By default the rate of most recordings at `fit`.
+    n_jobs : int, optional
+        Recordings to process in parallel.
+    memory : path or joblib.Memory, optional
+        Folder that caches each recording's features, which are then memory-mapped.
 
-    @staticmethod
-    def _converter(recipe: Recipe) -> Convert:
-        raise NotImplementedError
+    Attributes
+    ----------
+    sample_rate_ : int
+        The rate in use.
+    hop_length_ : int
+        Spacing of frames, in samples.
+    """
 
-    @staticmethod
-    def _finish(values: np.ndarray, recipe: Recipe) -> None:
-        """Fill in, in place, whatever needs neighbouring frames."""
+    hop_duration: float = 0.02
+    context: float = 1.0
+    mono: bool = False
+    sample_rate: int | None = None
+    n_jobs: int | None = None
+    memory: Any = None
+    recipe_: Any
 
-    def _check_unseen(self, audio: Audio) -> None:
-        """Refuse a recording, other than those of `fit`, that the recipe would misrepresent."""
+    def __init__(
+        self,
+        *,
+        hop_duration: float = 0.02,
+        context: float = 1.0,
+        mono: bool = False,
+        sample_rate: int | None = None,
+        n_jobs: int | None = None,
+        memory: Any = None,
+    ) -> None:
+        self.hop_duration = hop_duration
+        self.context = context
+        self.mono = mono
+        self.sample_rate = sample_rate
+        self.n_jobs = n_jobs
+        self.memory = memory
+
+    def compute(self, samples: np.ndarray, sample_rate: int) -> Any:
+        """Turn audio into frames.
+
+        Parameters
+        ----------
+        samples : float32 array of shape (channels, n)
+        sample_rate : int
+
+        Returns
+        -------
+        array of shape (frames, bins) or (frames, bins, channels)
+            Frame ``k`` is centred on sample ``k * hop_length_``, so there are
+            ``1 + n // hop_length_``. The last may be left out.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define compute.")
+
+    @property
+    def sample_rate_(self) -> int:
+        return self.recipe_.sample_rate
+
+    @property
+    def hop_length_(self) -> int:
+        return self.recipe_.hop_length
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Settle on a sample rate and channel count.
@@ -67,13 +118,23 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         ----------
         X : sequence of paths or Recording
             Bare arrays are accepted when `sample_rate` is set.
-        y : ignored
+        y : sequence of Events, optional
+            Used only by a featurizer that follows the labels.
 
         Returns
         -------
         self
         """
-        return self._fit(self._open(X))
+        recordings = self._open(X)
+        if not recordings:
+            raise InputError("X is empty; fit needs at least one recording.")
+        recipe = self._plan(recordings, y)
+        for audio in recordings:
+            self._check_channels(audio, recipe)
+        self.recipe_ = recipe
+        slowest = min(audio.sample_rate for audio in recordings)
+        self.bandwidth_ = min(slowest / 2, recipe.highest_frequency)
+        return self
 
     def transform(self, X: Any) -> np.ndarray:
         """Compute features.
@@ -90,81 +151,125 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         check_is_fitted(self)
         recordings = self._open(X)
         for audio in recordings:
-            self._check(audio)
+            self._check_channels(audio, self.recipe_)
             self._check_unseen(audio)
         return self._transform(recordings)
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
         """Call :meth:`fit` and :meth:`transform`, reading each header once."""
         recordings = self._open(X)
-        return self._fit(recordings)._transform(recordings)
+        return self.fit(recordings, y)._transform(recordings)
 
-    def _fit(self, recordings: list[Audio]) -> Self:
-        if not recordings:
-            raise InputError("X is empty; fit needs at least one recording.")
-        slowest = min(recordings, key=lambda audio: audio.sample_rate)
-        # The lowest rate, so that no band tells the recorders apart instead of the sounds.
-        rate = slowest.sample_rate if self.sample_rate is None else self.sample_rate
+    def _plan(self, recordings: list[Audio], y: Any) -> AudioRecipe:
+        """Return the settings for these recordings."""
+        rate, hop = self._clock(recordings)
+        context = math.ceil(check_number(self.context, "context", 0, 600) * rate / hop) + 1
+        return CustomRecipe(rate, hop, None if self.mono else recordings[0].n_channels, context)
+
+    def _clock(self, recordings: list[Audio]) -> tuple[int, int]:
+        """Return the sample rate, and the hop in samples."""
+        rate = common_rate(recordings) if self.sample_rate is None else self.sample_rate
         rate = int(check_number(rate, "sample_rate", 1, MAX_SAMPLE_RATE))
-        frame = check_number(self.frame_duration, "frame_duration", 2 / rate, 10)
-        hop = check_number(self.hop_duration, "hop_duration", 1 / rate, 10)
-        channels = recordings[0].n_channels
-        recipe = Recipe(self._kind, rate, round(frame * rate), round(hop * rate), channels)
-        recipe = self._complete(recipe, recordings)
-        for audio in recordings:
-            _check_channels(audio, recipe, self._channel_advice())
-        fastest = max(audio.sample_rate for audio in recordings)
-        if self.sample_rate is None and fastest > max(96_000, rate):
-            warnings.warn(
-                f"{slowest.name} is sampled at {rate} Hz, so all recordings lose what lies above "
-                f"{rate / 2:g} Hz. To keep the ultrasound, leave it out or set "
-                f"sample_rate={fastest}.",
-                stacklevel=3,
+        return rate, round(check_number(self.hop_duration, "hop_duration", 1 / rate, 10) * rate)
+
+    def _frames(self, samples: np.ndarray) -> np.ndarray:
+        """Return all ``(frames, bins, channels)`` of some audio."""
+        parts = samples[:, None] if self.recipe_.n_channels is None else [samples]
+        values = np.mean([self.compute(part, self.sample_rate_) for part in parts], axis=0)
+        count = 1 + samples.shape[1] // self.hop_length_
+        if values.ndim not in (2, 3) or abs(len(values) - count) > 1 or values.size == 0:
+            raise InputError(
+                f"{type(self).__name__}.compute returned the shape {values.shape} for "
+                f"{samples.shape[1]} samples, but ({count}, bins) or ({count}, bins, channels) is "
+                f"needed: a frame every {self.hop_length_} samples, from the first on."
             )
-        self.recipe_ = recipe
-        self.sample_rate_ = rate
-        self.bandwidth_ = min(slowest.sample_rate / 2, recipe.fmax)
-        return self
+        return np.atleast_3d(values).take(np.arange(count), axis=0, mode="clip")
+
+    def _cache_key(self) -> str | None:
+        """Return what, besides the audio, decides the values; None if that can't be told."""
+        state = {k: v for k, v in vars(self).items() if k not in ("memory", "n_jobs", "bandwidth_")}
+        # What it makes of a sweep stands for the helpers and constants that its code uses.
+        time = np.arange(self.sample_rate_ + 4 * self.hop_length_) / self.sample_rate_
+        sweep = 0.1 * np.sin(self.sample_rate_ * time**2, dtype=np.float32)
+        probe = self._frames(np.tile(sweep, (self.recipe_.n_channels or 1, 1)))
+        return code_digest(type(self), state, probe)
 
     def _channel_advice(self) -> str:
         return "Use recordings from one kind of microphone array."
 
-    def _check(self, audio: Audio) -> None:
-        _check_channels(audio, self.recipe_, self._channel_advice())
-        if audio.sample_rate / 2 < _BANDWIDTH_SLACK * self.bandwidth_:
+    def _check_channels(self, audio: Audio, recipe: AudioRecipe) -> None:
+        if recipe.n_channels not in (None, audio.n_channels):
+            raise AudioError(
+                f"{audio.name} has {audio.n_channels} channel(s), but {recipe.n_channels} are "
+                f"expected. {self._channel_advice()}"
+            )
+
+    def _check_unseen(self, audio: Audio) -> None:
+        """Refuse a recording, other than those of `fit`, that the recipe would misrepresent."""
+        if audio.sample_rate / 2 < BANDWIDTH_SLACK * self.bandwidth_:
             raise AudioError(
                 f"{audio.name} is sampled at {audio.sample_rate} Hz, so it lacks the bands from "
                 f"{audio.sample_rate / 2:g} to {self.bandwidth_:g} Hz that were there at fit. "
-                f"To use such audio, fit again with sample_rate={audio.sample_rate}."
+                f"To use such audio, fit again with {spelled('sample_rate')}={audio.sample_rate}."
             )
 
     def _transform(self, recordings: list[Audio]) -> np.ndarray:
         folder = cache_folder(self.memory, "features")
-        extract = delayed(partial(_extract, type(self), self.recipe_, folder))
+        key = folder and self._cache_key()
         name, total = type(self).__name__, len(recordings)
-        tasks = (extract(audio) for audio in progress(recordings, name, total=total))
+        shown = progress(recordings, name, total=total)
+        tasks = (delayed(self._extract)(audio, folder, key) for audio in shown)
         return object_array(Parallel(n_jobs=self.n_jobs)(tasks)).reshape(-1, 1)
 
-    def _open(self, X: Any) -> list[Audio]:
-        return [
-            open_audio(self._source(item, f"recording {index}"), f"recording {index}")
-            for index, item in enumerate(as_list(X, "X"))
-        ]
+    def _extract(self, audio: Audio, folder: str | None, key: str | None) -> Features:
+        recipe = self.recipe_
+        reader = Reader(audio, recipe.sample_rate, mono=recipe.averages_samples)
+        if folder and key:
+            return cached_features(folder, key, reader, recipe, self._blocks(reader))
+        done, count = 0, 1 + reader.n_samples // recipe.hop_length
+        for block in self._blocks(reader):
+            if done == 0:
+                values = np.empty((count, *block.shape[1:]), np.float32)
+            values[done : done + len(block)] = block
+            done += len(block)
+        origin = audio.name, reader.fingerprint
+        return Features(values[:done], recipe.frame_rate, audio.duration, *origin, recipe)
 
-    def _source(self, item: Any, name: str) -> Any:
+    def _blocks(self, reader: Reader) -> Iterator[np.ndarray]:
+        reach = self.recipe_.reach
+        blocks = Blocks(reach)
+        # Long enough that the margins, which are computed twice, are a small part.
+        size = max(BLOCK_VALUES // reader.n_channels // reach.hop, 4 * (reach.before + reach.after))
+        for chunk in reader:
+            if blocks.ready >= size:
+                samples, keep = blocks.take()
+                yield self._frames(samples)[keep]
+            blocks.add(chunk[:, : reader.n_samples - blocks.n_samples])
+        # A resampler may round the length the other way.
+        blocks.add(np.zeros((reader.n_channels, reader.n_samples - blocks.n_samples), np.float32))
+        samples, keep = blocks.take(last=True)
+        yield self._frames(samples)[keep]
+
+    def _open(self, X: Any) -> list[Audio]:
+        return [self._audio(item, f"recording {i}") for i, item in enumerate(as_list(X, "X"))]
+
+    def _audio(self, item: Any, name: str) -> Audio:
         if isinstance(item, np.ndarray) and item.dtype.kind in "OU" and item.shape == (1,):
             item = item[0]  # a table with one column
-        if isinstance(item, str | os.PathLike | Recording):
+        if isinstance(item, Audio):
             return item
+        if isinstance(item, str | os.PathLike | Recording):
+            return open_audio(item, name)
         if np.ndim(item) == 0 or self.sample_rate is None:
             raise InputError(
                 f"{name} is a {type(item).__name__}. Each item of X is a path or a "
                 "Recording(samples, sample_rate); a bare array needs the featurizer's sample_rate."
             )
         try:
-            return Recording(item, self.sample_rate)
+            recording = Recording(item, self.sample_rate)
         except AudioError as error:
             raise AudioError(f"{name}: {error}") from None
+        return open_audio(recording, name)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -172,59 +277,3 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         tags.input_tags.string = True
         tags.transformer_tags.preserves_dtype = []
         return tags
-
-
-def with_bands(recipe: Recipe, n_mels: Any, fmin: Any, fmax: Any) -> Recipe:
-    """Add checked mel settings to a recipe."""
-    nyquist = recipe.sample_rate / 2
-    high = nyquist if fmax is None else check_number(fmax, "fmax", above=True)
-    if high > nyquist:
-        raise InputError(
-            f"fmax={high:g} is above the Nyquist frequency, {nyquist:g} Hz at a sample rate of "
-            f"{recipe.sample_rate}. Lower fmax, or use recordings with a higher rate."
-        )
-    if check_number(fmin, "fmin") >= high:
-        raise InputError(f"fmin={fmin:g} must be below fmax, which is {high:g} Hz.")
-    return replace(recipe, n_mels=check_count(n_mels, "n_mels"), fmin=float(fmin), fmax=high)
-
-
-def require_array(recordings: list[Audio], name: str) -> None:
-    for audio in recordings:
-        if audio.n_channels < 2:
-            raise AudioError(
-                f"{audio.name} is mono, but {name} compares two or more channels. Use "
-                "multi-channel recordings, or MelBandEnergy alone for detection."
-            )
-
-
-def _check_channels(audio: Audio, recipe: Recipe, advice: str) -> None:
-    if recipe.n_channels not in (None, audio.n_channels):
-        raise AudioError(
-            f"{audio.name} has {audio.n_channels} channel(s), but {recipe.n_channels} are "
-            f"expected. {advice}"
-        )
-
-
-def _extract(cls: type[Featurizer], recipe: Recipe, folder: str | None, audio: Audio) -> Features:
-    if folder is not None:
-        return cached_features(folder, audio, recipe, lambda a: _compute(cls, recipe, audio, a)[1])
-    values, fingerprint = _compute(cls, recipe, audio, partial(np.empty, dtype=np.float32))
-    return Features(values, recipe.frame_rate, audio.duration, audio.name, fingerprint, recipe)
-
-
-def _compute(
-    cls: type[Featurizer], recipe: Recipe, audio: Audio, allocate: Allocate
-) -> tuple[np.ndarray, str]:
-    reader = Reader(audio, recipe.sample_rate, mono=recipe.n_channels is None)
-    n_frames = 1 + reader.n_samples // recipe.hop_length
-    blocks: Iterator[torch.Tensor] = map(cls._converter(recipe), spectra(reader, n_frames, recipe))
-    done = 0
-    with torch.inference_mode():
-        for block in blocks:
-            if done == 0:
-                values = allocate((n_frames, *block.shape[1:]))
-                target = torch.from_numpy(values)
-            target[done : done + len(block)] = block
-            done += len(block)
-    cls._finish(values, recipe)
-    return values, reader.fingerprint

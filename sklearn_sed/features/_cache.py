@@ -7,20 +7,20 @@ import json
 import math
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .._audio import Audio
-from .._core import Features, Recipe, Recording
+from .._audio import Audio, Reader
+from .._core import Features, Recording
 from .._utils import atomic_path
 from .._version import __version__
 from ..exceptions import MissingFileError
+from ._recipe import AudioRecipe
 
-Allocate = Callable[[tuple[int, ...]], np.ndarray]
 _TRAILER_BYTES = 256
 
 
@@ -33,7 +33,9 @@ class StoredFeatures(Features):
     _path: Path
     _shape: tuple[int, ...]
 
-    def __init__(self, path: Path, audio: Audio, recipe: Recipe, trailer: dict[str, Any]) -> None:
+    def __init__(
+        self, path: Path, audio: Audio, recipe: AudioRecipe, trailer: dict[str, Any]
+    ) -> None:
         vars(self).update(
             _path=path,
             _shape=tuple(trailer["shape"]),
@@ -63,27 +65,33 @@ class StoredFeatures(Features):
 
 
 def cached_features(
-    folder: str, audio: Audio, recipe: Recipe, compute: Callable[[Allocate], str]
+    folder: str, key: str, reader: Reader, recipe: AudioRecipe, blocks: Iterable[np.ndarray]
 ) -> Features:
-    """Return stored features, first calling `compute` if there are none.
-
-    `compute` fills the array that it allocates, and returns the audio's fingerprint.
-    """
-    key = hashlib.sha256(f"{__version__} {recipe} {_content_hash(audio)}".encode()).hexdigest()
-    path = Path(folder, f"{key[:40]}.f32")
-    trailer = _read_trailer(path)
-    if trailer is None:
-        trailer = {}
-        with atomic_path(path) as temporary:
-
-            def allocate(shape: tuple[int, ...]) -> np.ndarray:
-                trailer["shape"] = shape
-                return np.memmap(temporary, np.float32, "w+", shape=shape)
-
-            trailer["fingerprint"] = compute(allocate)
-            with open(temporary, "ab") as file:
-                file.write(json.dumps(trailer).encode().ljust(_TRAILER_BYTES))
+    """Return stored features, first storing `blocks` if there are none."""
+    audio = reader.audio
+    name = hashlib.sha256(f"{__version__} {key} {_content_hash(audio)}".encode()).hexdigest()
+    path = Path(folder, f"{name[:40]}.f32")
+    if (trailer := _read_trailer(path)) is None:
+        try:
+            trailer = _write(path, reader, blocks)
+        except PermissionError:
+            # Windows can't replace a file that another worker has finished and mapped meanwhile.
+            if (trailer := _read_trailer(path)) is None:
+                raise
     return StoredFeatures(path, audio, recipe, trailer)
+
+
+def _write(path: Path, reader: Reader, blocks: Iterable[np.ndarray]) -> dict[str, Any]:
+    # Plain writes: through a memory map, a full disk would kill the process.
+    with atomic_path(path) as temporary, open(temporary, "wb") as file:
+        count = 0
+        for block in blocks:
+            checked = Features(block, 1.0, origin=reader.audio.name).values
+            file.write(np.ascontiguousarray(checked).data)
+            count += len(block)
+        trailer = {"shape": (count, *checked.shape[1:]), "fingerprint": reader.fingerprint}
+        file.write(json.dumps(trailer).encode().ljust(_TRAILER_BYTES))
+    return trailer
 
 
 def _read_trailer(path: Path) -> Any:

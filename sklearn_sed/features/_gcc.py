@@ -2,24 +2,80 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 
 from .._audio import Audio
-from .._core import Recipe
-from .._utils import check_count, check_number
+from .._utils import check_count, check_number, spelled
 from ..exceptions import AudioError, InputError
-from ..geometry import SPEED_OF_SOUND, aperture, resolve_positions
-from ._base import Convert, Featurizer, require_array
-from ._delays import covering_delay, observed_delay
-from ._spectra import fft_length, pair_products, whiten
+from ._arrays import Positions, array_settings, crossing_time, symmetries_of
+from ._delays import observed_delay
+from ._recipe import Symmetry
+from ._spectra import pair_products, whiten
+from ._spectral import SpectralFeaturizer, SpectralRecipe
 
 
-class GCCPHAT(Featurizer):
+@dataclass(frozen=True, kw_only=True)
+class GCCRecipe(SpectralRecipe):
+    maskable: ClassVar[bool] = False
+    n_lags: int
+    max_delay: float
+    fmax: float
+    mic_positions: Positions
+
+    @property
+    def highest_frequency(self) -> float:
+        return self.fmax
+
+    @property
+    def lags(self) -> np.ndarray:
+        return np.linspace(-self.max_delay, self.max_delay, self.n_lags)
+
+    def convert(self, spectrum: torch.Tensor) -> torch.Tensor:
+        basis = _lag_basis(self)
+        cross = pair_products(whiten(spectrum[..., : len(basis) // 2]))
+        return torch.view_as_real(cross).flatten(2) @ basis
+
+    def mix(
+        self, own: np.ndarray, other: np.ndarray, share: np.ndarray, corners: np.ndarray
+    ) -> np.ndarray:
+        # Whitening makes every hertz count alike.
+        widths = (np.diff(np.minimum(corners[:-1], self.fmax)) + 1e-6).astype(np.float32)
+        return own + (share @ (widths / widths.sum()))[..., None] * (other - own)
+
+    def symmetries(self) -> list[Symmetry]:
+        return symmetries_of(self.mic_positions, self.n_channels)
+
+    def can_swap(self, symmetry: Symmetry) -> bool:
+        return symmetry.array == self.mic_positions
+
+    def swap(self, values: np.ndarray, symmetry: Symmetry) -> np.ndarray:
+        order, n = symmetry.order, len(symmetry.order)
+        first, second = np.triu_indices(n, 1)
+        pair_number = np.zeros((n, n), int)
+        pair_number[first, second] = pair_number[second, first] = range(len(first))
+        swapped = values[pair_number[order[first], order[second]]]
+        is_reversed = order[first] > order[second]
+        swapped[is_reversed] = swapped[is_reversed, :, ::-1]
+        return swapped
+
+
+@lru_cache(maxsize=16)
+def _lag_basis(recipe: GCCRecipe) -> torch.Tensor:
+    """The inverse transform at the wanted lags only, for interleaved real and imaginary parts."""
+    frequencies = np.fft.rfftfreq(recipe.fft_length, 1 / recipe.sample_rate)
+    frequencies = frequencies[frequencies <= recipe.fmax]
+    weights = np.where(np.isin(frequencies, [0, recipe.sample_rate / 2]), 1.0, 2.0)
+    phase = 2 * np.pi * np.outer(frequencies, recipe.lags)
+    basis = np.stack([np.cos(phase), -np.sin(phase)], axis=1) * weights[:, None, None]
+    return torch.from_numpy((basis / weights.sum()).reshape(-1, recipe.n_lags).astype(np.float32))
+
+
+class GCCPHAT(SpectralFeaturizer):
     """Cross-correlations of channel pairs, of shape ``(frames, n_lags, pairs)``.
 
     Pairs come in the order (0, 1), (0, 2), ..., (1, 2), .... A peak at a positive lag means that
@@ -38,7 +94,7 @@ class GCCPHAT(Featurizer):
     frame_duration, hop_duration : float, default=0.04, 0.02
         Length and spacing of frames, in seconds.
     sample_rate : int, optional
-        All audio is resampled to it. By default the lowest rate seen at `fit`.
+        All audio is resampled to it. By default the rate of most recordings at `fit`.
     n_jobs : int, optional
         Recordings to process in parallel.
     memory : path or joblib.Memory, optional
@@ -51,8 +107,6 @@ class GCCPHAT(Featurizer):
     lags_ : array of shape (n_lags,)
         The lags in seconds.
     """
-
-    _kind = "gcc"
 
     def __init__(
         self,
@@ -77,28 +131,26 @@ class GCCPHAT(Featurizer):
 
     @property
     def lags_(self) -> np.ndarray:
-        return _lags(self.recipe_)
+        return self.recipe_.lags
 
-    def _complete(self, recipe: Recipe, recordings: list[Audio]) -> Recipe:
-        require_array(recordings, "GCCPHAT")
+    def _plan(self, recordings: list[Audio], y: Any) -> GCCRecipe:
+        settings = self._framing(recordings)
+        settings |= array_settings(recordings, self.mic_positions, "GCCPHAT")
         n_lags = check_count(self.n_lags, "n_lags", 2)
-        if self.mic_positions is not None:
-            positions = resolve_positions(self.mic_positions)
-            recipe = recipe.with_positions(positions)
-            delay = aperture(positions) / SPEED_OF_SOUND
-        if self.max_delay is not None:
+        if self.max_delay is None:
+            delay = crossing_time(settings["mic_positions"], recordings)
+        else:
             delay = check_number(self.max_delay, "max_delay", above=True)
-        elif self.mic_positions is None:
-            delay = covering_delay(max(map(observed_delay, recordings)))
         if delay > self.frame_duration / 2:
             raise InputError(
                 f"Delays of up to {delay:g} s don't fit frames of {self.frame_duration:g} s. Are "
                 "max_delay in seconds and mic_positions in metres? If so, raise frame_duration."
             )
-        resolved = min(recipe.sample_rate / 2, (n_lags - 1) / (4 * delay))
-        return replace(recipe, n_lags=n_lags, max_delay=delay, fmax=resolved)
+        resolved = min(settings["sample_rate"] / 2, (n_lags - 1) / (4 * delay))
+        return GCCRecipe(**settings, n_lags=n_lags, max_delay=delay, fmax=resolved)
 
     def _check_unseen(self, audio: Audio) -> None:
+        super()._check_unseen(audio)
         if self.max_delay is None and self.mic_positions is None:
             delay = observed_delay(audio)
             # Moving sources and echoes blur the estimate, so only a clear excess counts.
@@ -106,30 +158,5 @@ class GCCPHAT(Featurizer):
                 raise AudioError(
                     f"{audio.name} has delays of {1000 * delay:.2g} ms between its channels, but "
                     f"the lags found at fit end at {1000 * self.recipe_.max_delay:.2g} ms. Fit "
-                    "again with mic_positions or max_delay."
+                    f"again with {spelled('mic_positions')} or {spelled('max_delay')}."
                 )
-
-    @staticmethod
-    def _converter(recipe: Recipe) -> Convert:
-        basis = _lag_basis(recipe)
-
-        def convert(spectrum: torch.Tensor) -> torch.Tensor:
-            cross = pair_products(whiten(spectrum[..., : len(basis) // 2]))
-            return (torch.view_as_real(cross).flatten(2) @ basis).permute(1, 2, 0)
-
-        return convert
-
-
-def _lags(recipe: Recipe) -> np.ndarray:
-    return np.linspace(-recipe.max_delay, recipe.max_delay, recipe.n_lags)
-
-
-@lru_cache(maxsize=16)
-def _lag_basis(recipe: Recipe) -> torch.Tensor:
-    """The inverse transform at the wanted lags only, for interleaved real and imaginary parts."""
-    frequencies = np.fft.rfftfreq(fft_length(recipe), 1 / recipe.sample_rate)
-    frequencies = frequencies[frequencies <= recipe.fmax]
-    weights = np.where(np.isin(frequencies, [0, recipe.sample_rate / 2]), 1.0, 2.0)
-    phase = 2 * np.pi * np.outer(frequencies, _lags(recipe))
-    basis = np.stack([np.cos(phase), -np.sin(phase)], axis=1) * weights[:, None, None]
-    return torch.from_numpy((basis / weights.sum()).reshape(-1, recipe.n_lags).astype(np.float32))

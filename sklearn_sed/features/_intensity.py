@@ -2,18 +2,43 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import torch
 
 from .._audio import Audio
-from .._core import Recipe
-from ._base import Convert, Featurizer, with_bands
-from ._spectra import mel_bank, power
+from ..geometry import ambisonic_symmetries
+from ._bands import BandRecipe, band_settings
+from ._recipe import Symmetry
+from ._spectra import power
+from ._spectral import SpectralFeaturizer
 
 
-class IntensityVector(Featurizer):
+@dataclass(frozen=True, kw_only=True)
+class IntensityRecipe(BandRecipe):
+    def convert(self, spectrum: torch.Tensor) -> torch.Tensor:
+        intensity = (spectrum[0].conj() * spectrum[[3, 1, 2]]).real @ self.bank
+        energy = power(spectrum).sum(dim=0) @ self.bank / 2
+        return intensity / energy.clamp_(min=1e-30)
+
+    def mix(
+        self, own: np.ndarray, other: np.ndarray, share: np.ndarray, corners: np.ndarray
+    ) -> np.ndarray:
+        return self.blend_bands(own, other, share, corners)
+
+    def symmetries(self) -> list[Symmetry]:
+        return [Symmetry(order, matrix, "foa") for order, matrix in ambisonic_symmetries()]
+
+    def can_swap(self, symmetry: Symmetry) -> bool:
+        return symmetry.array == "foa"
+
+    def swap(self, values: np.ndarray, symmetry: Symmetry) -> np.ndarray:
+        return np.tensordot(symmetry.matrix.astype(np.float32), values, axes=1)
+
+
+class IntensityVector(SpectralFeaturizer):
     """Where each mel band's sound comes from, of shape ``(frames, n_mels, 3)``.
 
     The input is first-order ambisonics in ACN/SN3D: channels W, Y, Z, X. The output channels
@@ -29,7 +54,7 @@ class IntensityVector(Featurizer):
     frame_duration, hop_duration : float, default=0.04, 0.02
         Length and spacing of frames, in seconds.
     sample_rate : int, optional
-        All audio is resampled to it. By default the lowest rate seen at `fit`.
+        All audio is resampled to it. By default the rate of most recordings at `fit`.
     n_jobs : int, optional
         Recordings to process in parallel.
     memory : path or joblib.Memory, optional
@@ -40,8 +65,6 @@ class IntensityVector(Featurizer):
     sample_rate_ : int
         The rate in use.
     """
-
-    _kind = "intensity"
 
     def __init__(
         self,
@@ -64,19 +87,10 @@ class IntensityVector(Featurizer):
         self.n_jobs = n_jobs
         self.memory = memory
 
-    def _complete(self, recipe: Recipe, recordings: list[Audio]) -> Recipe:
-        return with_bands(replace(recipe, n_channels=4), self.n_mels, self.fmin, self.fmax)
+    def _plan(self, recordings: list[Audio], y: Any) -> IntensityRecipe:
+        settings = self._framing(recordings) | {"n_channels": 4}
+        bands = band_settings(settings["sample_rate"], self.n_mels, self.fmin, self.fmax)
+        return IntensityRecipe(**settings, **bands)
 
     def _channel_advice(self) -> str:
         return "IntensityVector takes first-order ambisonics: W, Y, Z, X."
-
-    @staticmethod
-    def _converter(recipe: Recipe) -> Convert:
-        bank = mel_bank(recipe)
-
-        def convert(spectrum: torch.Tensor) -> torch.Tensor:
-            intensity = (spectrum[0].conj() * spectrum[[3, 1, 2]]).real @ bank
-            energy = power(spectrum).sum(dim=0) @ bank / 2
-            return (intensity / energy.clamp_(min=1e-30)).permute(1, 2, 0)
-
-        return convert

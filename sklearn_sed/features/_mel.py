@@ -2,16 +2,58 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
 
 from .._audio import Audio
-from .._core import Recipe
-from ._base import Convert, Featurizer, with_bands
-from ._spectra import decibels, mel_bank, power
+from ._bands import BandRecipe, band_settings
+from ._recipe import Symmetry
+from ._spectra import decibels, power
+from ._spectral import SpectralFeaturizer
 
 
-class MelBandEnergy(Featurizer):
+@dataclass(frozen=True, kw_only=True)
+class MelRecipe(BandRecipe):
+    """Band levels of each channel or, without `n_channels`, of all together."""
+
+    spatial: ClassVar[bool] = False
+    floor: float = 1e-14  # far under any recorder's noise, so that a gain shifts every level alike
+    downmix: str = "power"  # or "samples", in which channels of opposite polarity cancel
+
+    @property
+    def averages_samples(self) -> bool:
+        return self.n_channels is None and self.downmix == "samples"
+
+    @property
+    def level_channels(self) -> int:
+        return self.n_channels or 1
+
+    def convert(self, spectrum: torch.Tensor) -> torch.Tensor:
+        energy = power(spectrum) @ self.bank
+        if self.n_channels is None:
+            energy = energy.mean(dim=0, keepdim=True)
+        return decibels(energy, self.floor)
+
+    def levels(self, values: Any) -> Any:
+        return values[..., : self.level_channels, :, :]
+
+    def store_levels(self, values: np.ndarray, levels: np.ndarray) -> None:
+        self.levels(values)[:] = levels
+
+    def gain_response(self) -> np.ndarray:
+        return np.ones((self.n_mels, self.level_channels), np.float32)
+
+    def can_swap(self, symmetry: Symmetry) -> bool:
+        return self.n_channels in (None, len(symmetry.order))
+
+    def swap(self, values: np.ndarray, symmetry: Symmetry) -> np.ndarray:
+        return values if self.n_channels is None else values[symmetry.order]
+
+
+class MelBandEnergy(SpectralFeaturizer):
     """Mel-band energies in dB, of shape ``(frames, n_mels, channels)``.
 
     Parameters
@@ -19,14 +61,14 @@ class MelBandEnergy(Featurizer):
     n_mels : int, default=40
         Number of bands.
     mono : bool, default=False
-        Average the channels first, so that any channel count is accepted. This also happens
+        Average the channels' powers, so that any channel count is accepted. This also happens
         when `fit` sees both mono and stereo recordings.
     fmin, fmax : float, default=0, None
         Frequency range in Hz; by default up to half the sample rate.
     frame_duration, hop_duration : float, default=0.04, 0.02
         Length and spacing of frames, in seconds.
     sample_rate : int, optional
-        All audio is resampled to it. By default the lowest rate seen at `fit`.
+        All audio is resampled to it. By default the rate of most recordings at `fit`.
     n_jobs : int, optional
         Recordings to process in parallel.
     memory : path or joblib.Memory, optional
@@ -37,8 +79,6 @@ class MelBandEnergy(Featurizer):
     sample_rate_ : int
         The rate in use.
     """
-
-    _kind = "mel"
 
     def __init__(
         self,
@@ -63,15 +103,12 @@ class MelBandEnergy(Featurizer):
         self.n_jobs = n_jobs
         self.memory = memory
 
-    def _complete(self, recipe: Recipe, recordings: list[Audio]) -> Recipe:
+    def _plan(self, recordings: list[Audio], y: Any) -> MelRecipe:
+        settings = self._framing(recordings)
         if self.mono or {audio.n_channels for audio in recordings} == {1, 2}:
-            recipe = replace(recipe, n_channels=None)
-        return with_bands(recipe, self.n_mels, self.fmin, self.fmax)
+            settings["n_channels"] = None
+        bands = band_settings(settings["sample_rate"], self.n_mels, self.fmin, self.fmax)
+        return MelRecipe(**settings, **bands)
 
     def _channel_advice(self) -> str:
         return "For detection alone, fit with MelBandEnergy(mono=True), which takes any number."
-
-    @staticmethod
-    def _converter(recipe: Recipe) -> Convert:
-        bank = mel_bank(recipe)
-        return lambda spectrum: decibels(power(spectrum) @ bank).permute(1, 2, 0)

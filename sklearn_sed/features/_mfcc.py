@@ -2,25 +2,90 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 
 from .._audio import Audio
-from .._core import Recipe
 from .._utils import check_count
 from ..exceptions import InputError
-from ._base import Convert, Featurizer, with_bands
-from ._cepstrum import dct_matrix, deltas
-from ._spectra import decibels, mel_bank, power
+from ..runtime import Reach
+from ._bands import band_settings
+from ._mel import MelRecipe
+from ._spectral import SpectralFeaturizer
+
+DELTA_WIDTH = 9
+_STEPS = np.arange(DELTA_WIDTH) - DELTA_WIDTH // 2
+_CURVE = _STEPS**2 - (_STEPS**2).mean()
+# Slope and curvature of a least-squares fit over the window (Savitzky-Golay filters).
+_KERNELS = np.array([_STEPS / (_STEPS @ _STEPS), 2 * _CURVE / (_CURVE @ _CURVE)], np.float32)
 
 
-class MFCCDelta(Featurizer):
+@dataclass(frozen=True, kw_only=True)
+class MFCCRecipe(MelRecipe):
+    banded: ClassVar[bool] = False
+    maskable: ClassVar[bool] = False
+    n_mfcc: int
+
+    @property
+    def level_channels(self) -> int:
+        return 0
+
+    @property
+    def reach(self) -> Reach:
+        hop, before, after, _ = super().reach
+        return Reach(hop, before + DELTA_WIDTH, after + DELTA_WIDTH)
+
+    def compute(self, samples: torch.Tensor) -> torch.Tensor:
+        return self._from_levels(super().compute(samples)[:, :, 0])[:, :, None]
+
+    def levels(self, values: Any) -> Any:
+        """A smoothed version, since the higher coefficients are gone."""
+        matrix = dct_matrix(self.n_mels, self.n_mfcc).T
+        cepstra = values[..., : self.n_mfcc]
+        return cepstra @ (torch.from_numpy(matrix) if torch.is_tensor(values) else matrix)
+
+    def store_levels(self, values: np.ndarray, levels: np.ndarray) -> None:
+        values[:] = self._from_levels(torch.from_numpy(levels)).numpy()
+
+    def gain_response(self) -> np.ndarray:
+        return np.eye(3 * self.n_mfcc, 1, dtype=np.float32) * np.float32(self.n_mels**0.5)
+
+    def _from_levels(self, levels: torch.Tensor) -> torch.Tensor:
+        cepstra = levels @ torch.from_numpy(dct_matrix(self.n_mels, self.n_mfcc))
+        return torch.cat([cepstra, deltas(cepstra)], dim=-1)
+
+
+@cache
+def dct_matrix(n_mels: int, n_mfcc: int) -> np.ndarray:
+    """Return the orthonormal ``(n_mels, n_mfcc)`` matrix from band levels to cepstra."""
+    cosines = np.cos(np.pi / n_mels * np.outer(np.arange(n_mels) + 0.5, np.arange(n_mfcc)))
+    return (cosines / np.linalg.norm(cosines, axis=0)).astype(np.float32)
+
+
+def deltas(cepstra: torch.Tensor) -> torch.Tensor:
+    """Return ``(..., frames, 2 * n)``: first, then second differences of ``(..., frames, n)``.
+
+    Frames near an end repeat the nearest full window's value. A clip shorter than the window
+    is extended with its own first and last frames.
+    """
+    count, half = cepstra.shape[-2], DELTA_WIDTH // 2
+    frames = torch.arange(count)
+    is_long = frames[-1] >= 2 * half
+    centres = torch.where(is_long, frames.clamp(min=half).clamp(max=count - 1 - half), frames)
+    near = (centres[:, None] + torch.from_numpy(_STEPS)).clamp(min=0).clamp(max=count - 1)
+    windows = cepstra.index_select(-2, near.T.flatten()).unflatten(-2, (DELTA_WIDTH, -1))
+    both = torch.from_numpy(_KERNELS) @ windows.flatten(-2)
+    return torch.cat(both.unflatten(-1, (-1, cepstra.shape[-1])).unbind(-3), dim=-1)
+
+
+class MFCCDelta(SpectralFeaturizer):
     """MFCCs, their deltas and delta-deltas, of shape ``(frames, 3 * n_mfcc, 1)``.
 
-    Channels are averaged first. Deltas span nine frames.
+    The channels' powers are averaged. Deltas span nine frames.
 
     Parameters
     ----------
@@ -33,7 +98,7 @@ class MFCCDelta(Featurizer):
     frame_duration, hop_duration : float, default=0.04, 0.02
         Length and spacing of frames, in seconds.
     sample_rate : int, optional
-        All audio is resampled to it. By default the lowest rate seen at `fit`.
+        All audio is resampled to it. By default the rate of most recordings at `fit`.
     n_jobs : int, optional
         Recordings to process in parallel.
     memory : path or joblib.Memory, optional
@@ -44,8 +109,6 @@ class MFCCDelta(Featurizer):
     sample_rate_ : int
         The rate in use.
     """
-
-    _kind = "mfcc"
 
     def __init__(
         self,
@@ -70,21 +133,9 @@ class MFCCDelta(Featurizer):
         self.n_jobs = n_jobs
         self.memory = memory
 
-    def _complete(self, recipe: Recipe, recordings: list[Audio]) -> Recipe:
-        recipe = with_bands(recipe, self.n_mels, self.fmin, self.fmax)
-        if check_count(self.n_mfcc, "n_mfcc") > recipe.n_mels:
+    def _plan(self, recordings: list[Audio], y: Any) -> MFCCRecipe:
+        settings = self._framing(recordings) | {"n_channels": None}
+        bands = band_settings(settings["sample_rate"], self.n_mels, self.fmin, self.fmax)
+        if check_count(self.n_mfcc, "n_mfcc") > bands["n_mels"]:
             raise InputError(f"n_mfcc={self.n_mfcc} can't exceed n_mels={self.n_mels}.")
-        return replace(recipe, n_mfcc=int(self.n_mfcc), n_channels=None)
-
-    @staticmethod
-    def _converter(recipe: Recipe) -> Convert:
-        bank = mel_bank(recipe)
-        # The zero columns leave room for the deltas.
-        to_cepstra = torch.from_numpy(
-            np.pad(dct_matrix(recipe.n_mels, recipe.n_mfcc), [(0, 0), (0, 2 * recipe.n_mfcc)])
-        )
-        return lambda spectrum: (decibels(power(spectrum[0]) @ bank) @ to_cepstra)[:, :, None]
-
-    @staticmethod
-    def _finish(values: np.ndarray, recipe: Recipe) -> None:
-        values[:, recipe.n_mfcc :, 0] = deltas(values[:, : recipe.n_mfcc, 0])
+        return MFCCRecipe(**settings, **bands, n_mfcc=int(self.n_mfcc))

@@ -3,23 +3,65 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
+import numpy as np
 import torch
 
 from .._audio import Audio
-from .._core import Recipe
 from .._utils import check_number
-from ..geometry import SPEED_OF_SOUND, aperture, resolve_positions
-from ._base import Convert, Featurizer, require_array, with_bands
-from ._delays import covering_delay, observed_delay
-from ._spectra import decibels, fft_length, mel_bank, power
+from ..geometry import SPEED_OF_SOUND
+from ._arrays import Positions, array_settings, crossing_time, symmetries_of
+from ._bands import band_settings
+from ._mel import MelRecipe
+from ._recipe import Symmetry
+from ._spectra import decibels, power
+from ._spectral import SpectralFeaturizer
 
 _LOWEST_PHASE_FREQUENCY = 50.0  # below it, phase noise divided by frequency swamps the delay
 
 
-class SALSALite(Featurizer):
+@dataclass(frozen=True, kw_only=True)
+class SALSARecipe(MelRecipe):
+    spatial: ClassVar[bool] = True
+    max_phase_frequency: float
+    mic_positions: Positions
+
+    def convert(self, spectrum: torch.Tensor) -> torch.Tensor:
+        frequencies = np.fft.rfftfreq(self.fft_length, 1 / self.sample_rate).astype(np.float32)
+        usable = slice(
+            int((frequencies < _LOWEST_PHASE_FREQUENCY).sum()),
+            int((frequencies <= self.max_phase_frequency).sum()),
+        )
+        to_metres = torch.from_numpy(-SPEED_OF_SOUND / (2 * math.pi * frequencies[usable]))
+        energy, bank = power(spectrum), self.bank
+        weight = energy[..., usable].mean(dim=0)
+        metres = (spectrum[1:, :, usable] * spectrum[0, :, usable].conj()).angle() * to_metres
+        paths = (metres * weight) @ bank[usable] / (weight @ bank[usable]).clamp_(min=1e-30)
+        return torch.cat([decibels(energy @ bank, self.floor), paths])
+
+    def gain_response(self) -> np.ndarray:
+        return np.pad(super().gain_response(), [(0, 0), (0, self.level_channels - 1)])
+
+    def mix(
+        self, own: np.ndarray, other: np.ndarray, share: np.ndarray, corners: np.ndarray
+    ) -> np.ndarray:
+        return self.blend_bands(own, other, share, corners)
+
+    def symmetries(self) -> list[Symmetry]:
+        return symmetries_of(self.mic_positions, self.n_channels)
+
+    def can_swap(self, symmetry: Symmetry) -> bool:
+        return symmetry.array == self.mic_positions
+
+    def swap(self, values: np.ndarray, symmetry: Symmetry) -> np.ndarray:
+        order = symmetry.order
+        paths = np.concatenate([np.zeros_like(values[:1]), values[len(order) :]])[order]
+        return np.concatenate([values[order], paths[1:] - paths[0]])
+
+
+class SALSALite(SpectralFeaturizer):
     """Levels and path differences by band, of shape ``(frames, n_mels, 2 * channels - 1)``.
 
     The first channels are mel-band energies in dB. The others say how many metres farther the
@@ -41,7 +83,7 @@ class SALSALite(Featurizer):
     frame_duration, hop_duration : float, default=0.04, 0.02
         Length and spacing of frames, in seconds.
     sample_rate : int, optional
-        All audio is resampled to it. By default the lowest rate seen at `fit`.
+        All audio is resampled to it. By default the rate of most recordings at `fit`.
     n_jobs : int, optional
         Recordings to process in parallel.
     memory : path or joblib.Memory, optional
@@ -52,8 +94,6 @@ class SALSALite(Featurizer):
     sample_rate_ : int
         The rate in use.
     """
-
-    _kind = "salsa"
 
     def __init__(
         self,
@@ -80,34 +120,12 @@ class SALSALite(Featurizer):
         self.n_jobs = n_jobs
         self.memory = memory
 
-    def _complete(self, recipe: Recipe, recordings: list[Audio]) -> Recipe:
-        require_array(recordings, "SALSALite")
-        if self.mic_positions is not None:
-            positions = resolve_positions(self.mic_positions)
-            recipe = recipe.with_positions(positions)
-            limit = SPEED_OF_SOUND / aperture(positions) / 2
-        if self.max_phase_frequency is not None:
+    def _plan(self, recordings: list[Audio], y: Any) -> SALSARecipe:
+        settings = self._framing(recordings)
+        settings |= array_settings(recordings, self.mic_positions, "SALSALite")
+        if self.max_phase_frequency is None:
+            limit = 1 / crossing_time(settings["mic_positions"], recordings) / 2
+        else:
             limit = check_number(self.max_phase_frequency, "max_phase_frequency", above=True)
-        elif self.mic_positions is None:
-            limit = 1 / covering_delay(max(map(observed_delay, recordings))) / 2
-        recipe = replace(recipe, max_phase_frequency=limit)
-        return with_bands(recipe, self.n_mels, self.fmin, self.fmax)
-
-    @staticmethod
-    def _converter(recipe: Recipe) -> Convert:
-        bank = mel_bank(recipe)
-        frequencies = torch.fft.rfftfreq(fft_length(recipe), 1 / recipe.sample_rate).float()
-        usable = slice(
-            int((frequencies < _LOWEST_PHASE_FREQUENCY).sum()),
-            int((frequencies <= recipe.max_phase_frequency).sum()),
-        )
-        to_metres = -SPEED_OF_SOUND / (2 * math.pi * frequencies[usable])
-
-        def convert(spectrum: torch.Tensor) -> torch.Tensor:
-            energy = power(spectrum)
-            weight = energy[..., usable].mean(dim=0)
-            metres = (spectrum[1:, :, usable] * spectrum[0, :, usable].conj()).angle() * to_metres
-            paths = (metres * weight) @ bank[usable] / (weight @ bank[usable]).clamp_(min=1e-30)
-            return torch.cat([decibels(energy @ bank), paths]).permute(1, 2, 0)
-
-        return convert
+        bands = band_settings(settings["sample_rate"], self.n_mels, self.fmin, self.fmax)
+        return SALSARecipe(**settings, **bands, max_phase_frequency=limit)

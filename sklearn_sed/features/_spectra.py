@@ -1,77 +1,61 @@
-"""Short-time spectra in cache-sized blocks, and mel bands."""
+"""Short-time spectra in cache-sized pieces, and what is made of them."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
+import math
+from collections.abc import Iterator
 
-import numpy as np
 import torch
 
-from .._core import Recipe
-from ..exceptions import InputError
-
-POWER_FLOOR = 1e-10
-BLOCK_VALUES = 2**19
+PIECE_VALUES = 2**18
+_OFFSET_FRAMES = 16
+_OFFSET_EVIDENCE = 1.5  # times its own fluctuation; anything less is lost in the lowest band
 
 
-def fft_length(recipe: Recipe) -> int:
-    """The frame length rounded up to a power of two, and further if a mel band would be empty."""
-    if recipe.n_mels:
-        return 2 * (len(mel_bank(recipe)) - 1)
-    return 1 << (recipe.frame_length - 1).bit_length()
+def spectra(
+    samples: torch.Tensor, length: int, hop: int, n_fft: int, *, remove_offset: bool
+) -> Iterator[torch.Tensor]:
+    """Yield all Hann-windowed spectra of ``(channels, n)``, as ``(channels, frames, frequencies)``.
 
-
-@lru_cache(maxsize=16)
-def mel_bank(recipe: Recipe) -> torch.Tensor:
-    """Return librosa's filter bank as ``(frequencies, bands)``."""
-    from librosa import filters, mel_frequencies
-
-    corners = mel_frequencies(recipe.n_mels + 2, fmin=recipe.fmin, fmax=recipe.fmax)
-    narrowest = corners[2] - corners[0]
-    needed = max(recipe.frame_length, int(1.01 * recipe.sample_rate / narrowest) + 1)
-    if needed * recipe.n_mels > 2**27:
-        raise InputError(
-            f"{recipe.n_mels} bands between {recipe.fmin:g} and {recipe.fmax:g} Hz are too narrow "
-            f"at {recipe.sample_rate} Hz. Use fewer bands, or a lower sample_rate."
-        )
-    bank = filters.mel(
-        sr=recipe.sample_rate,
-        n_fft=1 << (needed - 1).bit_length(),
-        n_mels=recipe.n_mels,
-        fmin=recipe.fmin,
-        fmax=recipe.fmax,
-    )
-    return torch.from_numpy(bank.T.copy())
-
-
-def spectra(blocks: Iterable[np.ndarray], n_frames: int, recipe: Recipe) -> Iterator[torch.Tensor]:
-    """Yield `n_frames` Hann-windowed spectra in all, as ``(channels, frames, frequencies)``.
-
-    Frame ``k`` is centred on sample ``k * hop_length``; beyond the ends lies silence.
+    Frame ``k`` is centred on sample ``k * hop``; beyond the ends lies silence.
     """
-    length, hop, n_fft = recipe.frame_length, recipe.hop_length, fft_length(recipe)
-    n_channels = recipe.n_channels or 1
+    n_channels, count = len(samples), 1 + samples.shape[1] // hop
+    offsets = samples.new_zeros(n_channels, count)
+    if remove_offset:
+        offsets = constant_offsets(samples, hop, offset_frames(length, hop))
+    ends = offsets[:, :1].expand(-1, (length + 1) // 2), offsets[:, -1:].expand(-1, length)
+    frames = torch.cat([ends[0], samples, ends[1]], dim=1).unfold(1, length, hop)[:, :count]
     window = torch.hann_window(length, dtype=torch.float32)
-    step = max(1, BLOCK_VALUES // (n_fft * n_channels))
-    padded = torch.zeros(n_channels, min(step, n_frames), n_fft, dtype=torch.float32)
-    pending = np.zeros((n_channels, (length + 1) // 2), np.float32)
-    source = iter(blocks)
-    for done in range(0, n_frames, step):
-        count = min(step, n_frames - done)
-        needed = max((count - 1) * hop + length, count * hop)
-        while pending.shape[1] < needed:
-            block = next(source, None)
-            if block is None:
-                block = np.zeros((n_channels, needed), np.float32)
-            joined = np.empty((n_channels, pending.shape[1] + block.shape[1]), np.float32)
-            pending = np.concatenate([pending, block], axis=1, out=joined)
-        frames = torch.from_numpy(pending[:, :needed]).unfold(1, length, hop)[:, :count]
-        torch.mul(frames, window, out=padded[:, :count, :length])
-        yield torch.fft.rfft(padded[:, :count])
-        pending = pending[:, count * hop :]
-    for _ in source:  # the reader checks and fingerprints the tail too
-        pass
+    step = max(1, PIECE_VALUES // (n_fft * n_channels))
+    padded = samples.new_zeros(n_channels, min(step, count), n_fft)
+    for piece, offset in zip(frames.split(step, 1), offsets.split(step, 1), strict=True):
+        windowed = torch.mul(piece, window, out=padded[:, : piece.shape[1], :length])
+        if offset.any():
+            windowed.addcmul_(offset[..., None], window, value=-1)
+        yield torch.fft.rfft(padded[:, : piece.shape[1]])
+
+
+def offset_frames(length: int, hop: int) -> int:
+    """Return how many frames an offset is measured over."""
+    return _OFFSET_FRAMES * math.ceil(length / hop / 2)
+
+
+def constant_offsets(samples: torch.Tensor, hop: int, span: int) -> torch.Tensor:
+    """Return the recorder's offset at each ``(channel, frame)``, or 0 where none stands out.
+
+    It is the mean of the `span` frames before, or of the first `span`. Unlike a high-pass filter,
+    this leaves infrasound, and all audio without an offset, exactly as it is.
+    """
+    hops = samples.shape[1] // hop
+    halves = torch.hann_window(2 * hop, dtype=torch.float32).view(2, hop).T / hop
+    sums = samples[:, : hops * hop].unflatten(1, (hops, hop)) @ halves
+    means = (sums[:, :-1, 0] + sums[:, 1:, 1]).double()
+    totals = torch.nn.functional.pad(torch.stack([means, means * means]).cumsum(2), (1, 0))
+    stop = (torch.arange(hops + 1) - 1).clamp(min=span).clamp(max=means.shape[1])
+    start = (stop - span).clamp(min=0)
+    mean, square = (totals[..., stop] - totals[..., start]) / (stop - start).clamp(min=1)
+    stands_out = (mean * mean > _OFFSET_EVIDENCE**2 * (square - mean * mean)) & (stop > 3)
+    return (mean * stands_out).float()
 
 
 def power(spectrum: torch.Tensor) -> torch.Tensor:
@@ -79,9 +63,9 @@ def power(spectrum: torch.Tensor) -> torch.Tensor:
     return squares[..., 0] + squares[..., 1]
 
 
-def decibels(energy: torch.Tensor) -> torch.Tensor:
+def decibels(energy: torch.Tensor, floor: float) -> torch.Tensor:
     """Convert in place. The floor is fixed, so a frame doesn't depend on the file's peak."""
-    return energy.clamp_(min=POWER_FLOOR).log10_().mul_(10)
+    return energy.clamp_(min=floor).log10_().mul_(10)
 
 
 def whiten(spectrum: torch.Tensor) -> torch.Tensor:

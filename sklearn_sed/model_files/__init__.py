@@ -15,14 +15,13 @@ from sklearn.base import BaseEstimator
 from .._utils import atomic_path, final_detector
 from .._version import __version__
 from ..exceptions import MissingFileError, ModelFileError
-from ._decode import decode
+from ._decode import Decoder
 from ._encode import encode
+from ._migrations import FORMAT, migrate
+from ._trusted import Trusted, UntrustedError
 
 __all__ = ["load_model", "save_model"]
 
-# Fitted attributes, their types and the networks' layouts are all part of the format. Changing
-# any of them needs a new number here, and a migration of the older tree in load_model.
-FORMAT = 1
 _KIND = "sklearn_sed model"
 
 
@@ -58,12 +57,15 @@ def save_model(model: Any, path: str | os.PathLike[str]) -> None:
         temporary.write_bytes(save(tensors, metadata))
 
 
-def load_model(path: str | os.PathLike[str]) -> Any:
+def load_model(path: str | os.PathLike[str], *, trusted: Any = ()) -> Any:
     """Load a model that :func:`save_model` wrote. No code from the file is run.
 
     Parameters
     ----------
     path : path
+    trusted : list, optional
+        Your own featurizer classes, functions and torch module classes, which the file only
+        names. For a module that isn't built from ``(shapes, n_classes)``, give a built one.
 
     Returns
     -------
@@ -84,8 +86,11 @@ def load_model(path: str | os.PathLike[str]) -> Any:
     tree = metadata.get("model", "")
     if metadata.get("sha256") != _checksum(tree, tensors):
         raise ModelFileError(f"{path} is damaged: its checksum doesn't match. Copy it again.")
+    decode = Decoder(tensors, Trusted(trusted))
     try:
-        model = decode(json.loads(tree), tensors)
+        model = decode(migrate(json.loads(tree), int(metadata["format"])))
+    except UntrustedError as error:
+        raise ModelFileError(f"{path} can't be loaded: {error}") from None
     except Exception as error:  # whatever a malformed description leads to, the file is at fault
         raise ModelFileError(f"{path} doesn't describe a valid model: {error!r:.200}") from error
     if not isinstance(model, BaseEstimator):

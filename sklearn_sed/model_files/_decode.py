@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+import copy
 import inspect
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 
 from .._utils import object_array
+from ..features import Featurizer
+from ..nn import load_weights
 from ._registry import ESTIMATORS, LOCAL_PARAMETERS, NETWORKS, OWN_ESTIMATORS, RECORDS
+from ._trusted import Trusted, rebuild_module
 
 _CONTAINERS: dict[str, Any] = {
     "dict": dict,
@@ -17,49 +23,77 @@ _CONTAINERS: dict[str, Any] = {
     "set": frozenset,
     "objects": object_array,
 }
-_MAX_LAYERS = 1000
 
 
-def decode(node: Any, tensors: dict[str, np.ndarray]) -> Any:
-    def each(mapping: dict[str, Any]) -> dict[str, Any]:
-        return {key: decode(item, tensors) for key, item in mapping.items()}
+@dataclass
+class Decoder:
+    tensors: dict[str, np.ndarray]
+    trusted: Trusted
 
-    if isinstance(node, list):
-        return [decode(item, tensors) for item in node]
-    if not isinstance(node, dict):
-        return node
-    kind = node["type"]
-    if kind == "tensor":
-        return tensors[node["name"]]
-    if kind in _CONTAINERS:
-        return _CONTAINERS[kind](decode(node["items"], tensors))
-    if kind in RECORDS:
-        return RECORDS[kind](**each(node["fields"]))
-    if kind in NETWORKS:
-        return _network(NETWORKS[kind], node["config"], each(node["weights"]))
-    if kind in ESTIMATORS:
-        return _estimator(ESTIMATORS[kind], each(node["params"]), each(node["fitted"]))
-    raise ValueError(f"unknown type {kind!r}")
+    def __call__(self, node: Any) -> Any:
+        if isinstance(node, list):
+            return [self(item) for item in node]
+        if not isinstance(node, dict):
+            return node
+        if "type" not in node:
+            return self._each(node)  # a network's settings
+        kind = node["type"]
+        if kind == "tensor":
+            return self.tensors[node["name"]]
+        if kind in _CONTAINERS:
+            return _CONTAINERS[kind](self(node["items"]))
+        if kind in RECORDS:
+            return RECORDS[kind](**self._each(node["fields"]))
+        if kind in NETWORKS:
+            return _network(NETWORKS[kind], self(node["config"]), self._each(node["weights"]))
+        if kind in ESTIMATORS:
+            return self._estimator(ESTIMATORS[kind], node)
+        if kind == "user.featurizer" and issubclass(cls := self.trusted[node["name"]], Featurizer):
+            return self._estimator(cls, node)
+        if kind == "user.function":
+            return self.trusted[node["name"]]
+        raise ValueError(f"unknown type {kind!r}")
 
+    def _each(self, mapping: dict[str, Any]) -> dict[str, Any]:
+        return {key: self(item) for key, item in mapping.items()}
 
-def _estimator(cls: Any, params: dict[str, Any], fitted: dict[str, Any]) -> Any:
-    names = params.keys() - LOCAL_PARAMETERS
-    if cls.__name__ not in OWN_ESTIMATORS:
-        names &= inspect.signature(cls).parameters.keys()
-    if not all(name.endswith("_") and not name.startswith("_") for name in fitted):
-        raise ValueError(f"{cls.__name__} has attributes that aren't fitted ones")
-    estimator = cls(**{name: params[name] for name in names})
-    vars(estimator).update(fitted)
-    return estimator
+    def _estimator(self, cls: Any, node: dict[str, Any]) -> Any:
+        params, fitted = self._each(node["params"]), self._each(node["fitted"])
+        if "module" in node:
+            params["module"], trained = self._user_module(node["module"])
+            fitted |= {} if trained is None else {"module_": trained}
+        names = params.keys() - LOCAL_PARAMETERS
+        if node["type"] in ESTIMATORS.keys() - OWN_ESTIMATORS:
+            names &= inspect.signature(cls).parameters.keys()
+        if not all(name.endswith("_") and not name.startswith("_") for name in fitted):
+            raise ValueError(f"{cls.__name__} has attributes that aren't fitted ones")
+        estimator = cls(**{name: params[name] for name in names})
+        vars(estimator).update(fitted)
+        return estimator
+
+    def _user_module(self, node: dict[str, Any]) -> tuple[Any, Any]:
+        """Return a `NetworkDetector`'s parameter, and its trained module if it has one."""
+        given = self.trusted[node["name"]]
+        if "keywords" in node and not isinstance(given, torch.nn.Module):
+            given = partial(given, **self._each(node["keywords"]))
+        if "trained" not in node:
+            return given, None
+        trained = rebuild_module(given, **self._each(node["trained"]))
+        if "start" in node:
+            given = copy.deepcopy(trained)
+            load_weights(given, self._each(node["start"]))
+        return given, trained
 
 
 def _network(cls: Any, config: dict[str, Any], weights: dict[str, np.ndarray]) -> Any:
-    if config.get("n_layers", 1) > min(_MAX_LAYERS, len(weights)):
+    if sum(part.get("n_layers", 1) for part in config.get("members", [config])) > min(
+        1000, len(weights)
+    ):
         raise ValueError("more layers than weights")
     # Shapes are compared before any memory is taken, so a file can't ask for more than it holds.
     network = cls.empty(config)
     expected = {name: tuple(tensor.shape) for name, tensor in network.state_dict().items()}
     if expected != {name: array.shape for name, array in weights.items()}:
         raise ValueError("the weights don't fit the network")
-    network.to_empty(device=torch.device("cpu")).load_weights(weights)
-    return network.eval()
+    load_weights(network.to_empty(device=torch.device("cpu")), weights)
+    return network.laid_out_for(torch.device("cpu")).eval()

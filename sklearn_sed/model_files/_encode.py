@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
+import dataclasses
 import inspect
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
+from torch import nn
 
+from ..detectors import NetworkDetector
 from ..exceptions import ModelFileError
-from ._registry import ESTIMATORS, LOCAL_PARAMETERS, NETWORKS, OWN_ESTIMATORS, RECORDS
+from ..features import Featurizer
+from ..nn import weights_of
+from ._registry import ESTIMATORS, LOCAL_PARAMETERS, NETWORKS, OWN_ESTIMATORS, RECORDS, STORED_NAMES
+from ._trusted import code_name, describe_module
 
 
 def encode(value: Any, tensors: dict[str, np.ndarray]) -> Any:
@@ -18,7 +25,7 @@ def encode(value: Any, tensors: dict[str, np.ndarray]) -> Any:
     def each(mapping: Mapping[str, Any]) -> dict[str, Any]:
         return {key: encode(item, tensors) for key, item in mapping.items()}
 
-    cls, name = type(value), type(value).__name__
+    name = STORED_NAMES.get(type(value))
     if isinstance(value, np.generic):
         return value.item()
     if value is None or isinstance(value, bool | int | float | str):
@@ -27,14 +34,21 @@ def encode(value: Any, tensors: dict[str, np.ndarray]) -> Any:
         key = str(len(tensors))
         tensors[key] = np.array(value, order="C")
         return {"type": "tensor", "name": key}
-    if ESTIMATORS.get(name) is cls:
+    if name in ESTIMATORS or isinstance(value, Featurizer):
+        params = _parameters(value)
         fitted = {k: v for k, v in vars(value).items() if k.endswith("_") and k[0] != "_"}
-        return {"type": name, "params": each(_parameters(value)), "fitted": each(fitted)}
-    if NETWORKS.get(name) is cls:
-        return {"type": name, "config": value.config, "weights": each(value.weights())}
-    if RECORDS.get(name) is cls:
-        fields = value._asdict() if hasattr(value, "_asdict") else vars(value)
-        return {"type": name, "fields": each(fields)}
+        node = (
+            {"type": name} if name else {"type": "user.featurizer", "name": code_name(type(value))}
+        )
+        if isinstance(value, NetworkDetector):
+            node["module"] = _user_module(
+                params.pop("module"), fitted.pop("module_", None), value, each
+            )
+        return node | {"params": each(params), "fitted": each(fitted)}
+    if name in NETWORKS:
+        return {"type": name, "config": _config(value.config), "weights": each(weights_of(value))}
+    if name in RECORDS:
+        return {"type": name, "fields": each(_fields(value))}
     if isinstance(value, list):
         return [encode(item, tensors) for item in value]
     if isinstance(value, Mapping):
@@ -44,14 +58,43 @@ def encode(value: Any, tensors: dict[str, np.ndarray]) -> Any:
         return {"type": kind, "items": encode(list(value), tensors)}
     if isinstance(value, set | frozenset):
         return {"type": "set", "items": encode(sorted(value), tensors)}
+    if inspect.isfunction(value):
+        return {"type": "user.function", "name": code_name(value)}
     raise ModelFileError(
-        f"save_model can't store {value!r:.80}. It takes {', '.join(ESTIMATORS)}. For anything "
-        "else use joblib.dump, whose files run code when they are loaded."
+        f"save_model can't store {value!r:.80}. It takes {', '.join(ESTIMATORS)}, and "
+        "subclasses of Featurizer. For anything else use joblib.dump, whose files run code when "
+        "they are loaded."
     )
 
 
+def _fields(record: Any) -> dict[str, Any]:
+    if dataclasses.is_dataclass(record):
+        return {field.name: getattr(record, field.name) for field in dataclasses.fields(record)}
+    return record._asdict()
+
+
+def _config(value: Any) -> Any:
+    """A network's settings are plain JSON, but for its task."""
+    if isinstance(value, dict):
+        return {key: _config(item) for key, item in value.items()}
+    return (
+        [_config(item) for item in value] if isinstance(value, list | tuple) else encode(value, {})
+    )
+
+
+def _user_module(given: Any, trained: Any, detector: Any, each: Any) -> dict[str, Any]:
+    """Describe a `NetworkDetector`'s parameter, and the module that it trained."""
+    is_partial = isinstance(given, partial) and not given.args
+    node = {"name": code_name(given.func if is_partial else given)}
+    if is_partial:
+        node["keywords"] = each(given.keywords)
+    if isinstance(given, nn.Module) and not any(map(nn.parameter.is_lazy, given.parameters())):
+        node["start"] = each(weights_of(given))
+    return node if trained is None else node | {"trained": each(describe_module(trained, detector))}
+
+
 def _parameters(estimator: Any) -> dict[str, Any]:
-    is_own = type(estimator).__name__ in OWN_ESTIMATORS
+    is_own = STORED_NAMES.get(type(estimator)) in (None, *OWN_ESTIMATORS)
     kept = {}
     for name, parameter in inspect.signature(type(estimator)).parameters.items():
         value = getattr(estimator, name)

@@ -1,4 +1,7 @@
-"""The only classes that a model file can name. Nothing is ever imported by a name in a file."""
+"""The only classes that a model file can name. Nothing is ever imported by a name in a file.
+
+The names on the left are the format. A class may move or be renamed, as long as its line follows.
+"""
 
 from __future__ import annotations
 
@@ -12,34 +15,58 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.svm import LinearSVC
 
-from .. import detectors, features
-from .._core import Recipe
-from ..detectors._layout import Layout
-from ..nn import CRNN, MultiLabelLSTM
-from ..runtime import Decoding
+from .. import _corpus, detectors, features, nn, runtime
 
-
-def _by_name(*classes: Any) -> dict[str, Any]:
-    return {cls.__name__: cls for cls in classes}
-
-
-OWN_ESTIMATORS = _by_name(
-    *(getattr(module, name) for module in (features, detectors) for name in module.__all__)
-)
+OWN_ESTIMATORS: dict[str, Any] = {
+    "AdaptiveBands": features.AdaptiveBands,
+    "CRNNDetector": detectors.CRNNDetector,
+    "CRNNSELD": detectors.CRNNSELD,
+    "EnsembleDetector": detectors.EnsembleDetector,
+    "FrameClassifierDetector": detectors.FrameClassifierDetector,
+    "GCCPHAT": features.GCCPHAT,
+    "GMMEventDetector": detectors.GMMEventDetector,
+    "IntensityVector": features.IntensityVector,
+    "MFCCDelta": features.MFCCDelta,
+    "MelBandEnergy": features.MelBandEnergy,
+    "MultiLabelLSTMDetector": detectors.MultiLabelLSTMDetector,
+    "NetworkDetector": detectors.NetworkDetector,
+    "SALSALite": features.SALSALite,
+    "TunedDetectorCV": detectors.TunedDetectorCV,
+}
 # scikit-learn estimators whose whole state is in public attributes, which stay stable.
-ESTIMATORS = OWN_ESTIMATORS | _by_name(
-    FeatureUnion,
-    FrozenEstimator,
-    GaussianMixture,
-    GaussianNB,
-    LinearDiscriminantAnalysis,
-    LinearSVC,
-    LogisticRegression,
-    Pipeline,
-    RidgeClassifier,
-)
-RECORDS = _by_name(Decoding, Layout, Recipe)
-NETWORKS = _by_name(CRNN, MultiLabelLSTM)
+ESTIMATORS = OWN_ESTIMATORS | {
+    "FeatureUnion": FeatureUnion,
+    "FrozenEstimator": FrozenEstimator,
+    "GaussianMixture": GaussianMixture,
+    "GaussianNB": GaussianNB,
+    "LinearDiscriminantAnalysis": LinearDiscriminantAnalysis,
+    "LinearSVC": LinearSVC,
+    "LogisticRegression": LogisticRegression,
+    "Pipeline": Pipeline,
+    "RidgeClassifier": RidgeClassifier,
+}
+RECORDS: dict[str, Any] = {
+    "decoding": runtime.Decoding,
+    "layout": _corpus.Layout,
+    "layout.stream": _corpus.StreamLayout,
+    "leveling": features.Leveling,
+    "recipe.custom": features.CustomRecipe,
+    "recipe.gcc": features.GCCRecipe,
+    "recipe.intensity": features.IntensityRecipe,
+    "recipe.mel": features.MelRecipe,
+    "recipe.mfcc": features.MFCCRecipe,
+    "recipe.plain": features.Recipe,
+    "recipe.salsa": features.SALSARecipe,
+    "task.activity": nn.Activity,
+    "task.direction": nn.Direction,
+    "windows": runtime.Windows,
+}
+NETWORKS: dict[str, Any] = {
+    "network.committee": nn.Committee,
+    "network.crnn": nn.CRNN,
+    "network.lstm": nn.MultiLabelLSTM,
+}
+STORED_NAMES = {cls: name for name, cls in (ESTIMATORS | RECORDS | NETWORKS).items()}
 
 # A file must not choose a folder to write to, a GPU, or a number of processes.
 LOCAL_PARAMETERS = frozenset(["memory", "n_jobs", "device", "callbacks"])

@@ -1,54 +1,59 @@
-"""Running a network over a recording of any length."""
+"""Running networks over recordings."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import copy
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
+from torch import nn
 
-from ._network import Network
+from .._corpus import Reading, crop
+from ..runtime import Outputs, Windows, run_windows
+from .networks import move, strides_of
+from .tasks import Task, Tensors
 
-WINDOWS_AT_ONCE = 16
+GPU_BATCH_FRAMES = 2**15
 
 
-def infer(
-    network: Network,
-    read: Callable[[np.ndarray], list[np.ndarray]],
-    n_frames: int,
-    window: int,
-    device: torch.device,
-) -> dict[str, np.ndarray]:
-    """Average the outputs of half-overlapping windows, as long as those of training.
+class Job(NamedTuple):
+    """A network, its task, and the streams that it reads."""
 
-    `read` maps ``(windows, frames)`` frame numbers to the network's input. Each window counts
-    most where it has the most context, so no edge shows in the result.
-    """
-    starts = np.arange(0, max(1, n_frames - window + (hop := max(1, window // 2))), hop)
-    position = (np.arange(window, dtype=np.float32) + 0.5) / window
-    if network.causal:
-        weight = position**2
-        # Every window that covers a frame has its say, however soon the recording ends.
-        starts = np.arange(0, n_frames, hop)
-    else:
-        weight = np.sin(np.pi * position) ** 2
-        starts = np.minimum(starts, max(0, n_frames - window))
+    network: nn.Module
+    task: Task
+    columns: list[int]
 
-    sums: dict[str, np.ndarray] = {}
-    total = np.zeros(n_frames, np.float32)
-    for first in range(0, len(starts), WINDOWS_AT_ONCE):
-        batch = starts[first : first + WINDOWS_AT_ONCE]
-        streams = read((batch[:, None] + np.arange(window)) % n_frames)
+
+def strides_for(jobs: Sequence[Job]) -> list[int]:
+    """Return each stream's stride; the first network reads them all."""
+    return strides_of(jobs[0].network, len(jobs[0].columns))
+
+
+def read_all(jobs: Sequence[Job], streams: Sequence[torch.Tensor], frames: int) -> Tensors:
+    """Return every task's outputs for one batch of standardized windows."""
+    outputs: Tensors = {}
+    for network, task, columns in jobs:
+        outputs |= task.read(network, [streams[column] for column in columns], frames)
+    return outputs
+
+
+def predict_frames(
+    jobs: Sequence[Job], readings: Iterable[Reading], windows: Windows, device: torch.device
+) -> Iterator[Outputs]:
+    """Yield each recording's fields of `FrameScores`."""
+    options = {}
+    if device.type != "cpu":
+        jobs = [job._replace(network=move(copy.deepcopy(job.network), device)) for job in jobs]
+        options["batch_frames"] = GPU_BATCH_FRAMES
+
+    def run(batch: list[Reading], frames: np.ndarray) -> Outputs:
+        streams = crop(batch, frames, strides_for(jobs))
+        batch[0].layout.standardize(streams)
         with torch.inference_mode():
-            outputs = network([torch.from_numpy(stream).to(device) for stream in streams])
-        for start in batch:
-            total[start : start + window] += weight[: n_frames - start]
-        for name, output in outputs.items():
-            values = (output.sigmoid() if name == "activity" else output).cpu().numpy()
-            if name not in sums:
-                sums[name] = np.zeros((n_frames, *values.shape[2:]), np.float32)
-            for start, part in zip(batch, values, strict=True):
-                sums[name][start : start + window] += (part.T * weight).T[: n_frames - start]
-    for summed in sums.values():
-        np.divide(summed.T, total, out=summed.T)
-    return sums
+            tensors = [torch.from_numpy(stream).to(device) for stream in streams]
+            outputs = read_all(jobs, tensors, frames.shape[1])
+            return {name: values.cpu().numpy() for name, values in outputs.items()}
+
+    return run_windows(windows, ((reading, reading.length) for reading in readings), run, **options)

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
-from scipy.special import expit, logit
 
-from .._core import LABEL_RATE, Event, FrameScores
+from .._core import Event, Events, FrameScores, Label, in_time_order
 from .._utils import TOLERANCE
-from ..geometry import angle_between, to_angles
-
-_STATIC_SPREAD = 5.0  # degrees; a source that strays less from its mean gets no trajectory
+from ._bounds import frequency_bounds
+from ._signals import moving_mean, runs
+from ._tracks import locate
 
 
 class Decoding(NamedTuple):
@@ -24,49 +23,66 @@ class Decoding(NamedTuple):
     min_gap: float
 
 
+def to_frame_scores(
+    outputs: Mapping[str, np.ndarray], frame_rate: float, classes: Iterable[Label], duration: float
+) -> FrameScores:
+    """Wrap a detector's frame-wise outputs."""
+    fields = {**outputs, "values": outputs["values"].clip(0, 1)}
+    if "peaks" in fields:
+        fields["directions"] = np.nan_to_num(fields["peaks"][:, :, 0, :3])
+    return FrameScores(frame_rate=frame_rate, classes=tuple(classes), duration=duration, **fields)
+
+
+def decode(
+    scores: FrameScores, settings: Mapping[Label, Decoding], *, log_odds: bool = False
+) -> Events:
+    return in_time_order(
+        event
+        for column, label in enumerate(scores.classes)
+        for event in decode_class(scores, column, settings[label], log_odds=log_odds)
+    )
+
+
 def decode_class(
     scores: FrameScores, column: int, settings: Decoding, *, log_odds: bool = False
 ) -> list[Event]:
     """Smooth, threshold, close short gaps, then drop short events."""
-    values = scores.values[:, column].astype(float)
-    width = 2 * int(settings.smoothing * scores.frame_rate / 2 + TOLERANCE) + 1
-    width = min(width, 2 * len(values) + 1)
-    smooth = values
-    if width > 1 and log_odds:
-        odds = logit(values.clip(1e-7, 1 - 1e-7))
-        smooth = expit(uniform_filter1d(odds, width, mode="nearest"))
-    elif width > 1:
-        smooth = uniform_filter1d(values, width, mode="nearest").clip(0, 1)
+    smooth = smoothed(scores.values[:, column], settings.smoothing * scores.frame_rate, log_odds)
     active = smooth > settings.threshold
-    changes = np.flatnonzero(np.diff(active, prepend=False, append=False))
-    if len(changes) == 0:
+    if not active.any():
         return []
-
-    start, stop = changes[::2], changes[1::2]
-    apart = (start[1:] - stop[:-1]) / scores.frame_rate >= settings.min_gap - TOLERANCE
-    start, stop = start[np.r_[True, apart]], stop[np.r_[apart, True]]
-    long_enough = (stop - start) / scores.frame_rate >= settings.min_duration - TOLERANCE
-
+    gap, shortest = (
+        scores.frame_rate * (s - TOLERANCE) for s in (settings.min_gap, settings.min_duration)
+    )
     edges, label = scores.frame_edges(), scores.classes[column]
     events = []
-    for first, last in zip(start[long_enough], stop[long_enough], strict=True):
-        onset, offset = edges[first], edges[last]
-        score = round(smooth[first:last][active[first:last]].mean(), 6)
-        if scores.directions is None:
-            events.append(Event(onset, offset, label, score=score))
-        else:
-            times = np.arange(first, last) / scores.frame_rate
-            where = _locate(scores.directions[first:last, column], times, onset)
-            events.append(Event(onset, offset, label, score=score, **where))
+    for start, stop in runs(active, gap, shortest):
+        for first, last, place in locate(scores, column, start, stop):
+            own = (
+                smooth[first:last][active[first:last]]
+                if active[first:last].any()
+                else smooth[first:last]
+            )
+            events.append(
+                Event(
+                    edges[first],
+                    edges[last],
+                    label,
+                    score=round(own.mean(), 6),
+                    peak_score=round(own.max(), 6),
+                    **frequency_bounds(scores, first, last),
+                    **place,
+                )
+            )
     return events
 
 
-def _locate(vectors: np.ndarray, times: np.ndarray, onset: float) -> dict:
-    """Return an event's mean direction or, if it moves, a trajectory with a row each 100 ms."""
-    cells, firsts = np.unique(np.floor((times + TOLERANCE) * LABEL_RATE), return_index=True)
-    steps = np.add.reduceat(vectors.astype(float), firsts)
-    mean = steps.sum(axis=0)
-    if angle_between(steps, mean).max() <= _STATIC_SPREAD:
-        return dict(zip(("azimuth", "elevation"), to_angles(mean), strict=True))
-    starts = [onset, *(cells[1:] / LABEL_RATE)]
-    return {"trajectory": np.column_stack([starts, *to_angles(steps)])}
+def smoothed(values: np.ndarray, frames: float, log_odds: bool) -> np.ndarray:
+    """Average scores, or their log odds, over about this many frames of the first axis."""
+    values, half = values.astype(float), min(int(frames / 2 + TOLERANCE), len(values))
+    if half == 0:
+        return values
+    if not log_odds:
+        return moving_mean(values, half).clip(0, 1)
+    values = values.clip(1e-7, 1 - 1e-7)
+    return 1 / (1 + np.exp(-moving_mean(np.log(values / (1 - values)), half)))

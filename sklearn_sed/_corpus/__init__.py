@@ -1,0 +1,28 @@
+"""A detector's input, checked and measured: features in one layout, with what is known of them."""
+
+from ._corpus import Corpus, build_corpus
+from ._layout import Layout, Reading, StreamLayout, blocks, crop
+from ._mirror import valid_symmetries
+from ._sampling import class_ranges, draw_frames, gather, size_of
+from ._split import hold_out
+from ._spread import class_spreads
+from ._timing import Timing, class_timings
+
+__all__ = [
+    "Corpus",
+    "Layout",
+    "Reading",
+    "StreamLayout",
+    "Timing",
+    "blocks",
+    "build_corpus",
+    "class_ranges",
+    "class_spreads",
+    "class_timings",
+    "crop",
+    "draw_frames",
+    "gather",
+    "hold_out",
+    "size_of",
+    "valid_symmetries",
+]

@@ -1,0 +1,105 @@
+"""Setting the default threshold and smoothing from a detector's scores on its training data."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .._core import Label
+from .._corpus import Corpus, Reading
+from .._utils import expand
+from ..runtime import Decoding, smoothed
+
+EXCERPT_FRAMES = 2048
+SAMPLE_FRAMES = 15_000  # of excerpts with events, and as many of those without
+SMOOTHING_FACTORS = (1.0, 0.5, 2.0)
+_LEAST_GAIN = 0.005
+_THRESHOLD_RANGE = (0.25, 0.5)
+
+
+class Excerpt(NamedTuple):
+    """Frames to score, where each class is active, and how many known frames each stands for."""
+
+    reading: Reading
+    active: np.ndarray
+    weight: np.ndarray
+
+
+def sample_excerpts(corpus: Corpus) -> list[Excerpt]:
+    """Return a few minutes that stand for the corpus, however rare its events."""
+    recording, start, stop = corpus.useful_ranges.T
+    owner, number = expand(0 * start, -((start - stop) // EXCERPT_FRAMES))
+    first = start[owner] + number * EXCERPT_FRAMES
+    pieces = np.column_stack(
+        [recording[owner], first, np.minimum(stop[owner], first + EXCERPT_FRAMES)]
+    )
+    spans = [known.events for known in corpus.supervision]
+    has_event = np.array(
+        [((spans[i].start < b) & (spans[i].stop > a)).any() for i, a, b in pieces], bool
+    )
+    is_judged = ~corpus.lacks_background & (corpus.active_frames > 0)
+    excerpts = []
+    for group in (pieces[has_event], pieces[~has_event]) if is_judged.any() else ():
+        step = -(-np.maximum(group[:, 2] - group[:, 1], 128).sum() // SAMPLE_FRAMES) or 1
+        for index, a, b in group[::step].tolist():
+            # Brief spans get audio around them, which a network needs.
+            margin = max(0, 128 - (b - a)) // 2
+            known, first = corpus.supervision[index], max(0, a - margin)
+            reading = corpus.readings[index].excerpt(first, b + margin - first)
+            frames = first + np.arange(reading.length)
+            counts = known.known(frames) & is_judged & ((a <= frames) & (frames < b))[:, None]
+            excerpts.append(Excerpt(reading, known.activity(frames), np.float32(step) * counts))
+    return excerpts
+
+
+def calibrate(
+    defaults: dict[Label, Decoding],
+    excerpts: Sequence[Excerpt],
+    scores: Sequence[np.ndarray],
+    *,
+    log_odds: bool,
+    probabilities: bool,
+) -> dict[Label, Decoding]:
+    """Return one threshold for all classes, and their smoothing scaled by one factor.
+
+    Two numbers can't overfit. For probabilities, the threshold that gives the best F1 is half that
+    F1 (Lipton et al., 2014); unlike a search, that holds when the training scores are too sure.
+    """
+    if not any((excerpt.active * excerpt.weight).any() for excerpt in excerpts):
+        return defaults
+    rate, best = excerpts[0].reading.layout.frame_rate, (-1.0, 0.5, 1.0)
+    widths = np.array([own.smoothing * rate for own in defaults.values()])
+    for factor in SMOOTHING_FACTORS:
+        smooth = [
+            np.transpose(
+                [smoothed(c, factor * w, log_odds) for c, w in zip(own.T, widths, strict=True)]
+            )
+            for own in scores
+        ]
+        f1, threshold = best_f1(np.concatenate(smooth), excerpts)
+        if f1 > best[0] + _LEAST_GAIN:
+            best = f1, threshold, factor
+    f1, threshold, factor = best
+    if probabilities:
+        threshold = np.clip(f1 / 2, *_THRESHOLD_RANGE)
+    return {
+        label: own._replace(threshold=float(threshold), smoothing=factor * own.smoothing)
+        for label, own in defaults.items()
+    }
+
+
+def best_f1(scores: np.ndarray, excerpts: Sequence[Excerpt]) -> tuple[float, float]:
+    """Return the best pooled F1 of the excerpts' frames, and a threshold that gives it."""
+    active, weight = (
+        np.concatenate(parts).ravel() for parts in list(zip(*excerpts, strict=True))[1:]
+    )
+    low, high = min(scores.min(), 0.0), max(scores.max(), 1.0)
+    edges = np.linspace(low, high, 201)
+    cell = ((scores.ravel() - low) / (high - low) * 200).astype(int).clip(0, 199)
+    found, correct = (
+        np.bincount(cell, w, 200)[::-1].cumsum()[::-1] for w in (weight, weight * active)
+    )
+    f1 = 2 * correct / np.maximum(found + correct[0], 1e-9)
+    return float(f1.max()), round(float(np.median(edges[:-1][f1 >= f1.max() - _LEAST_GAIN])), 4)

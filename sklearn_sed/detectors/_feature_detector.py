@@ -1,0 +1,157 @@
+"""What the detectors that learn from features share: checks, calibration and the leak warning."""
+
+from __future__ import annotations
+
+import copy
+import warnings
+from collections.abc import Iterable, Iterator
+from itertools import tee
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from .._core import FrameScores, Streams, check_streams, fingerprint, name_of
+from .._corpus import Corpus, Layout, Reading, Timing, blocks, build_corpus
+from .._utils import object_array, progress
+from ..exceptions import LeakageWarning
+from ..runtime import Decoding, Outputs, to_frame_scores
+from ._base import Detector
+from ._calibration import calibrate, sample_excerpts
+
+FEWEST_FRAMES = 10
+
+
+class FeatureDetector(Detector):
+    """Base class. A detector adds `_learn` and `_outputs`."""
+
+    _causal = False
+    # Whether its scores are probabilities, and not only ranked.
+    _gives_probabilities = False
+    absolute_levels: bool
+    verbose: int
+    layout_: Layout
+    fingerprints_: frozenset[str]
+    source_fingerprints_: frozenset[str]
+
+    def _learn(self, corpus: Corpus, **options: Any) -> dict[str, Any]:
+        """Train, and return the fitted attributes without setting any."""
+        raise NotImplementedError
+
+    def _outputs(self, readings: Iterable[Reading]) -> Iterator[Outputs]:
+        """Yield each recording's frame-wise fields of `FrameScores`."""
+        raise NotImplementedError
+
+    def _check_labels(self, corpus: Corpus) -> None:
+        """Refuse, or warn of, the kinds of label that this detector can't use."""
+
+    def _default_decoding(self, timing: Timing) -> Decoding:
+        return Decoding(
+            threshold=0.5,
+            smoothing=min(timing.typical / 2, timing.short_gap, 1.0),
+            min_duration=min(timing.short / 4, 0.25),
+            min_gap=min(timing.typical / 4, timing.short_gap / 2, 0.5),
+        )
+
+    def _source(self) -> Any:
+        """The fitted detector that training starts from, if any."""
+        return None
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn the classes in `y`.
+
+        Parameters
+        ----------
+        X : object array of shape (n_recordings, n_streams), or a list of Features
+            What a featurizer or a union of featurizers returns.
+        y : sequence of Events
+            For each recording, :class:`~sklearn_sed.Events` or anything that converts to it;
+            None if nothing is known.
+
+        Returns
+        -------
+        self
+        """
+        return self._fit(self._corpus(X, y))
+
+    def _corpus(self, X: Any, y: Any) -> Corpus:
+        return build_corpus(X, y, absolute_levels=self.absolute_levels, causal=self._causal)
+
+    def _fit(self, corpus: Corpus, also_seen: Iterable[Streams] = (), **options: Any) -> Self:
+        source = self._source()
+        self._check_labels(corpus)
+        _name_scarce_classes(corpus)
+        defaults = dict(
+            zip(corpus.classes, map(self._default_decoding, corpus.timings), strict=True)
+        )
+        self._decoding(defaults)  # a bad value should fail now, not after training
+        own = frozenset(map(fingerprint, [*corpus.rows, *also_seen]))
+        inherited = source.fingerprints_ | source.source_fingerprints_ if source else frozenset()
+        fitted = copy.copy(self)
+        vars(fitted).update(
+            classes_=object_array(corpus.classes),
+            layout_=corpus.layout,
+            default_decoding_=defaults,
+            fingerprints_=own,
+            source_fingerprints_=inherited - own,
+        )
+        vars(fitted).update(self._learn(corpus, **options))
+        fitted._calibrate(corpus)
+        # One update at the very end: an interrupted fit leaves the estimator as it was.
+        vars(self).update(vars(fitted))
+        return self
+
+    def _calibrate(self, corpus: Corpus) -> None:
+        excerpts = sample_excerpts(corpus)
+        outputs = self._activity([excerpt.reading for excerpt in excerpts])
+        self.default_decoding_ = calibrate(
+            self.default_decoding_,
+            excerpts,
+            list(outputs),
+            log_odds=self.smooths_log_odds,
+            probabilities=self._gives_probabilities,
+        )
+
+    def _activity(self, readings: Iterable[Reading]) -> Iterator[np.ndarray]:
+        return (outputs["values"] for outputs in self._outputs(readings))
+
+    def _scores(self, X: Any) -> Iterator[FrameScores]:
+        check_is_fitted(self)
+        rows, layout = check_streams(X), self.layout_
+        for index, streams in enumerate(rows):
+            layout.check(streams, index)
+        self._warn_of_leaks(rows)
+        readings, again = tee(map(layout.open, progress(rows, "predicting", show=self.verbose)))
+        for outputs, reading in zip(self._outputs(readings), again, strict=True):
+            if layout.level_stream is not None:
+                parts = [
+                    reading.band_levels(frames).astype(np.float16)
+                    for frames in blocks(reading.length)
+                ]
+                outputs |= {"levels": np.concatenate(parts), "band_edges": layout.band_edges}
+            yield to_frame_scores(
+                outputs, layout.frame_rate, self.classes_, reading.streams[0].duration
+            )
+
+    def _warn_of_leaks(self, rows: list[Streams]) -> None:
+        seen = self.source_fingerprints_
+        leaked = [name_of(s, i) for i, s in enumerate(rows) if seen and fingerprint(s) in seen]
+        if leaked:
+            warnings.warn(
+                f"The transfer source was trained on {len(leaked)} of these recordings, such as "
+                f"{leaked[0]}. Scores on them leak and are too good: train the source on other "
+                "recordings.",
+                LeakageWarning,
+                stacklevel=4,
+            )
+
+
+def _name_scarce_classes(corpus: Corpus) -> None:
+    counts = zip(corpus.classes, corpus.active_frames, corpus.tagged, strict=True)
+    scarce = {label: int(n) for label, n, tagged in counts if n < FEWEST_FRAMES and not tagged}
+    if scarce:
+        warnings.warn(
+            f"These classes have too few training frames to be learned: {scarce}. Label more of "
+            "them or, if their events are brief, shorten hop_duration.",
+            stacklevel=4,
+        )

@@ -1,0 +1,39 @@
+"""What the detectors that judge one frame at a time share."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from .._corpus import Corpus, Reading, blocks
+from ..exceptions import InputError
+from ..runtime import Outputs
+from ._feature_detector import FeatureDetector
+
+
+class FramewiseDetector(FeatureDetector):
+    """Base class. A detector adds `_learn` and `_score_frames`."""
+
+    def _score_frames(self, reading: Reading, frames: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def _outputs(self, readings: Iterable[Reading]) -> Iterator[Outputs]:
+        for reading in readings:
+            parts = [self._score_frames(reading, frames) for frames in blocks(reading.length)]
+            yield {"values": np.concatenate(parts, dtype=np.float32)}
+
+    def _check_labels(self, corpus: Corpus) -> None:
+        name, labels = type(self).__name__, np.array(corpus.classes, object)
+        if only_tags := labels[corpus.tagged & (corpus.active_frames == 0)].tolist():
+            raise InputError(
+                f"{name} can't learn from tags, and {only_tags} have no timed event. Use a neural "
+                "detector, such as make_detector()."
+            )
+        if corpus.tagged.any():
+            warnings.warn(
+                f"{name} can't learn from tags, so it leaves out the tags of "
+                f"{labels[corpus.tagged].tolist()}. A neural detector would use them.",
+                stacklevel=4,
+            )

@@ -1,0 +1,51 @@
+"""How much to trust a network on pretrained embeddings, beside those that learn from nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.special import logit
+
+from .._corpus import Corpus, hold_out
+from ..exceptions import InputError
+from ..nn import Activity, Job, Network, predict_frames, prediction_device
+from ._calibration import best_f1, sample_excerpts
+from ._trainings import Trainings
+
+HELD_OUT = 0.2
+SHARES = np.linspace(0, 1, 11)
+EVEN = 0.5
+
+
+def learn_share(
+    corpus: Corpus,
+    trainings: Trainings,
+    member: Callable[[int, Corpus], Network],
+    last: int,
+    columns: tuple[list[int], list[int]],
+) -> tuple[Network, float]:
+    """Return the first network, and the weight that the `last`, the pretrained one, should have.
+
+    On their own training data both look perfect, so they are compared on recordings that they
+    didn't see.
+    """
+    try:
+        held = hold_out(corpus, HELD_OUT, trainings.groups, trainings.seeds(1)[0])
+    except InputError:
+        return member(0, corpus), EVEN
+    rest, test = corpus.split(held)
+    if corpus.lacks_background.any() or not test.active_frames.any():
+        return member(0, corpus), EVEN  # nothing to compare them on
+    networks = member(0, rest), member(last, rest)
+    task, device = Activity(len(corpus.classes)), prediction_device(trainings.detector.device)
+    odds = []
+    for network, own in zip(networks, columns, strict=True):
+        excerpts = sample_excerpts(test.of_streams(own))
+        jobs, readings = [Job(network, task, list(range(len(own))))], [e.reading for e in excerpts]
+        outputs = predict_frames(jobs, readings, trainings.windows, device)
+        odds.append(logit(np.concatenate([o["values"] for o in outputs]).clip(1e-6, 1 - 1e-6)))
+    scores = np.array([best_f1((1 - s) * odds[0] + s * odds[1], excerpts)[0] for s in SHARES])
+    # A mean of the good shares: the single best one would follow the noise of a small sample.
+    weights = np.exp((scores - scores.max()) / 0.01)
+    return networks[0], round(float(weights @ SHARES / weights.sum()), 2)

@@ -1,0 +1,6 @@
+"""Estimators around detectors. They use a detector's public methods only."""
+
+from ._ensemble import EnsembleDetector
+from ._tuned import TunedDetectorCV
+
+__all__ = ["EnsembleDetector", "TunedDetectorCV"]

@@ -1,0 +1,179 @@
+"""Several detectors that answer as one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import MetaEstimatorMixin, clone
+from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.validation import check_is_fitted
+
+from ..._core import FrameScores, Label, as_list, sorted_labels
+from ..._utils import check_number, final_detector, object_array
+from ...exceptions import InputError
+from ...runtime import Decoding
+from .._base import Detector
+
+_RECORDINGS_AT_ONCE = 64
+
+
+class EnsembleDetector(MetaEstimatorMixin, Detector):
+    """The weighted mean of several detectors' frame scores, whatever their frame rates.
+
+    Scores are interpolated to the fastest clock. Directions are those of the first member that
+    has any.
+
+    Parameters
+    ----------
+    estimators : list of detectors or pipelines, or of (name, estimator) pairs
+        Each is given the same `X`. Wrap one that is already fitted in ``FrozenEstimator``. With
+        names, a search reaches their parameters as ``name__parameter``.
+    weights : list of float, optional
+        By default all count alike. A change takes effect without refitting.
+    threshold, smoothing, min_duration, min_gap : float or dict by label, optional
+        How scores become events; the last three are seconds. By default the weighted mean of the
+        members' settings.
+    n_jobs : int, optional
+        Members to train in parallel.
+
+    Attributes
+    ----------
+    classes_ : array of labels
+    estimators_ : list of fitted estimators
+    """
+
+    estimators_: list[Any]
+
+    def __init__(
+        self,
+        estimators: Sequence[Any],
+        *,
+        weights: Sequence[float] | None = None,
+        threshold: Any = None,
+        smoothing: Any = None,
+        min_duration: Any = None,
+        min_gap: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.estimators = estimators
+        self.weights = weights
+        self.threshold = threshold
+        self.smoothing = smoothing
+        self.min_duration = min_duration
+        self.min_gap = min_gap
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fit a clone of each member.
+
+        Parameters
+        ----------
+        X : whatever the members take
+        y : sequence of Events
+
+        Returns
+        -------
+        self
+        """
+        members = self._members()
+        if not members or not all(hasattr(final_detector(m), "decode") for m in members):
+            raise InputError(
+                f"estimators must list detectors or pipelines, got {self.estimators!r:.200}."
+            )
+        self._weights()
+        fitted = Parallel(n_jobs=self.n_jobs)(delayed(clone(m).fit)(X, y) for m in members)
+        classes = sorted_labels(label for member in fitted for label in member.classes_)
+        vars(self).update(estimators_=fitted, classes_=object_array(classes))
+        return self
+
+    @property
+    def localizes(self) -> bool:
+        return any(final_detector(member).localizes for member in self._members())
+
+    @property
+    def default_decoding_(self) -> dict[Label, Decoding]:  # type: ignore[override]
+        settings = [final_detector(member).decoding_ for member in self.estimators_]
+        shares = self._shares([list(own) for own in settings])
+        return {
+            label: Decoding(
+                *(own @ np.array([s.get(label, (0, 0, 0, 0)) for s in settings])).tolist()
+            )
+            for label, own in zip(self.classes_, shares.T, strict=True)
+        }
+
+    @property
+    def fingerprints_(self) -> frozenset[str]:
+        return frozenset().union(*(final_detector(m).fingerprints_ for m in self.estimators_))
+
+    @property
+    def source_fingerprints_(self) -> frozenset[str]:
+        return frozenset().union(
+            *(final_detector(m).source_fingerprints_ for m in self.estimators_)
+        )
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the parameters, and with `deep` those of named members too."""
+        params = super().get_params(deep=False)
+        for name, member in self._named().items() if deep else ():
+            params[name] = member
+            params |= {f"{name}__{key}": value for key, value in member.get_params().items()}
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters; a member's name replaces that member."""
+        self.estimators = params.pop("estimators", self.estimators)
+        if params.keys() & (named := self._named()):
+            self.estimators = [(name, params.pop(name, old)) for name, old in named.items()]
+        return super().set_params(**params)
+
+    def _named(self) -> dict[str, Any]:
+        items = self.estimators if isinstance(self.estimators, list | tuple) else []
+        return dict(items) if all(isinstance(item, tuple) for item in items) else {}
+
+    def _members(self) -> list[Any]:
+        items = self.estimators if isinstance(self.estimators, list | tuple) else []
+        return [item[1] if isinstance(item, tuple) else item for item in items]
+
+    def _weights(self) -> np.ndarray:
+        count = len(self.estimators)
+        given = [1] * count if self.weights is None else self.weights
+        weights = np.array([check_number(weight, "each weight") for weight in np.ravel(given)])
+        if len(weights) != count or not weights.any():
+            raise InputError(f"weights needs {count} numbers, not all 0; got {self.weights!r}.")
+        return weights
+
+    def _shares(self, classes: list[Sequence[Label]]) -> np.ndarray:
+        """Return ``(members, classes)`` weights. A member has no say on a class that it lacks."""
+        knows = np.array([[label in own for label in self.classes_] for own in classes])
+        shares = knows * (self._weights()[:, None] + 1e-12)
+        return shares / shares.sum(axis=0)
+
+    def _scores(self, X: Any) -> Iterator[FrameScores]:
+        check_is_fitted(self, "estimators_")
+        items = as_list(X, "X")
+        for first in range(0, len(items), _RECORDINGS_AT_ONCE):
+            batch = items[first : first + _RECORDINGS_AT_ONCE]
+            results = [member.predict_proba(batch) for member in self.estimators_]
+            yield from map(self._join, zip(*results, strict=True))
+
+    def _join(self, parts: tuple[FrameScores, ...]) -> FrameScores:
+        clock, classes = max(parts, key=lambda part: part.frame_rate), list(self.classes_)
+        values = np.zeros((len(clock.values), len(classes)))
+        extras: dict[str, Any] = dict.fromkeys(["directions", "peaks", "levels", "band_edges"])
+        for part, shares in zip(parts, self._shares([p.classes for p in parts]), strict=True):
+            at = np.arange(len(values)) * (part.frame_rate / clock.frame_rate)
+            for label, own in zip(part.classes, part.values.T, strict=True):
+                column = classes.index(label)
+                values[:, column] += shares[column] * np.interp(at, np.arange(len(own)), own)
+            nearest = np.minimum(np.rint(at).astype(int), len(part.values) - 1)
+            if part.directions is not None and extras["directions"] is None:
+                if list(part.classes) != classes:
+                    raise InputError(f"The member that localizes must know all of {classes}.")
+                extras["directions"] = part.directions[nearest]
+                extras["peaks"] = None if part.peaks is None else part.peaks[nearest]
+            if part.levels is not None and extras["levels"] is None:
+                extras |= {"levels": part.levels[nearest], "band_edges": part.band_edges}
+        return replace(clock, values=values.clip(0, 1), classes=tuple(classes), **extras)

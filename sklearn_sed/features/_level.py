@@ -1,0 +1,41 @@
+"""The level of the background, which stands in for the recorder's unknown gain."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import torch
+
+SILENCE = -135.0  # dB; frames below it are digital silence, which no gain changes
+_QUANTILE = 0.2
+
+
+@dataclass(frozen=True)
+class Leveling:
+    """Measures the background every `stride` frames, from so many measurements around it."""
+
+    stride: int
+    before: int
+    after: int
+
+    @classmethod
+    def at(cls, frame_rate: float, *, causal: bool = False) -> Leveling:
+        """Ten seconds back and one ahead; at least as many frames for slow features."""
+        stride = max(5, round(frame_rate / 10)) if frame_rate > 20 else 1
+        return cls(stride, 100, 0 if causal else 10)
+
+    def background(self, levels: torch.Tensor) -> torch.Tensor:
+        """Return a level for each row of ``(measurements, bands)``, all in dB.
+
+        Typical bands ignore a whistle or a missing top octave, and a low quantile over time
+        ignores events. A gain on the audio shifts the result by just as much.
+        """
+        bands = levels.shape[1]
+        typical = levels.sort(dim=1).values[:, bands // 4 : bands - bands // 4].mean(dim=1)
+        heard = torch.where(typical > SILENCE, typical, torch.inf)
+        padded = torch.nn.functional.pad(heard, (self.before, self.after), value=torch.inf)
+        around = padded.unfold(0, self.before + 1 + self.after, 1)
+        rank = ((around < torch.inf).sum(dim=1, keepdim=True) - 1).clamp(min=0) * _QUANTILE
+        lowest = around.topk(int(around.shape[1] * _QUANTILE) + 1, largest=False).values
+        quiet = lowest.gather(1, rank.long())[:, 0]
+        return torch.where(quiet < torch.inf, quiet, typical)

@@ -1,0 +1,76 @@
+"""Features made from short-time spectra."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+
+from .._audio import Audio
+from .._utils import check_number
+from ..runtime import Reach
+from ._base import Featurizer
+from ._recipe import AudioRecipe
+from ._spectra import offset_frames, spectra
+
+
+@dataclass(frozen=True, kw_only=True)
+class SpectralRecipe(AudioRecipe):
+    """A kind of spectral feature adds its settings and `convert`."""
+
+    physical: ClassVar[bool] = True
+    frame_length: int
+    remove_offset: bool = True
+
+    @property
+    def fft_length(self) -> int:
+        return 1 << (self.frame_length - 1).bit_length()
+
+    @property
+    def reach(self) -> Reach:
+        frames = math.ceil(self.frame_length / 2 / self.hop_length) + 1
+        if self.remove_offset:  # only the first frames look this far ahead
+            frames = offset_frames(self.frame_length, self.hop_length) + 2
+        return Reach(self.hop_length, frames, frames)
+
+    def convert(self, spectrum: torch.Tensor) -> torch.Tensor:
+        """Turn ``(channels, frames, frequencies)`` spectra into ``(channels, frames, bins)``."""
+        raise NotImplementedError
+
+    def compute(self, samples: torch.Tensor) -> torch.Tensor:
+        """Turn ``(channels, n)`` samples into ``(frames, bins, channels)`` features."""
+        sizes = self.frame_length, self.hop_length, self.fft_length
+        pieces = spectra(samples, *sizes, remove_offset=self.remove_offset)
+        return torch.cat([self.convert(piece).permute(1, 2, 0) for piece in pieces])
+
+
+class SpectralFeaturizer(Featurizer):
+    """A featurizer whose recipe does the work. A subclass adds `_plan`."""
+
+    frame_duration: float
+
+    def compute(self, samples: np.ndarray, sample_rate: int) -> np.ndarray:
+        """Turn ``(channels, n)`` samples, at the fitted rate, into ``(frames, bins, channels)``."""
+        with torch.inference_mode():
+            return self.recipe_.compute(torch.from_numpy(samples)).numpy()
+
+    def _framing(self, recordings: list[Audio]) -> dict[str, Any]:
+        """Return the settings that every spectral recipe has."""
+        rate, hop = self._clock(recordings)
+        frame = check_number(self.frame_duration, "frame_duration", 2 / rate, 10)
+        return {
+            "sample_rate": rate,
+            "hop_length": hop,
+            "frame_length": round(frame * rate),
+            "n_channels": recordings[0].n_channels,
+        }
+
+    def _frames(self, samples: np.ndarray) -> np.ndarray:
+        return self.compute(samples, self.sample_rate_)
+
+    def _cache_key(self) -> str | None:
+        is_ours = type(self).compute is SpectralFeaturizer.compute
+        return repr(self.recipe_) if is_ours else super()._cache_key()

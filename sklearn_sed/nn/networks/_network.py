@@ -1,0 +1,132 @@
+"""What the networks share: building from plain settings, with no global random state."""
+
+from __future__ import annotations
+
+import math
+from contextlib import nullcontext
+from typing import Any, Self
+
+import numpy as np
+import torch
+from torch import nn
+
+
+class Network(nn.Module):
+    """A module that `config`, its constructor's arguments, describes fully.
+
+    Like a user's module, it takes ``(batch, channels, frames, bins)`` streams, and returns
+    ``(batch, steps, classes)`` logits or whatever else its head gives for each class.
+    """
+
+    config: dict[str, Any]
+    causal = False  # a step depends on no later frame
+
+    @property
+    def time_pool(self) -> int:
+        """Frames in a step."""
+        return self.config["time_pool"]
+
+    @property
+    def strides(self) -> list[int] | None:
+        """For each stream, it takes one frame in so many."""
+        return None
+
+    @classmethod
+    def empty(cls, config: dict[str, Any]) -> Self:
+        """Build on the meta device: torch's constructors would draw from the global generator."""
+        with torch.device("meta"):
+            return cls(**config).float()
+
+    @classmethod
+    def seeded(cls, config: dict[str, Any], seed: int) -> Self:
+        network = cls.empty(config).to_empty(device="cpu")
+        generator = torch.Generator().manual_seed(seed)
+        with torch.no_grad():
+            for module in network.modules():
+                _initialize(module, generator)
+        return network.laid_out_for(torch.device("cpu"))
+
+    def laid_out_for(self, device: torch.device) -> Self:
+        """Move to a device, in the memory layout whose convolutions are the fastest there.
+
+        On MPS the backward pass of channels-last convolutions and batch norms isn't reliable.
+        """
+        layout = torch.contiguous_format if device.type == "mps" else torch.channels_last
+        return self.to(device, memory_format=layout)  # type: ignore[call-overload]
+
+    def set_prior(self, logits: torch.Tensor) -> None:
+        """Start the activity outputs at each class's base rate."""
+        raise NotImplementedError
+
+
+def move(module: nn.Module, device: torch.device) -> nn.Module:
+    # A user's module keeps its layout: it may call view() on what a convolution returns.
+    return module.laid_out_for(device) if isinstance(module, Network) else module.to(device)
+
+
+def strides_of(module: nn.Module, n_streams: int) -> list[int]:
+    return (module.strides if isinstance(module, Network) else None) or [1] * n_streams
+
+
+def to_frames(
+    module: nn.Module, values: torch.Tensor, frames: int, *, hold: bool = False
+) -> torch.Tensor:
+    """Bring a module's ``(batch, steps, ...)`` output to the frames of its input."""
+    steps = values.shape[1]
+    if steps == frames:
+        return values
+    # Our networks round a last, partial step up; a user's steps are spread evenly.
+    size = frames
+    if isinstance(module, Network):
+        size, hold = steps * module.time_pool, hold or module.causal
+    if hold:
+        return values.repeat_interleave(size // steps, dim=1)[:, :frames]
+    image = values.flatten(2).transpose(1, 2).unsqueeze(3)
+    image = nn.functional.interpolate(image, (size, 1), mode="bilinear")
+    return image.squeeze(3).transpose(1, 2).unflatten(2, values.shape[2:])[:, :frames]
+
+
+def full_precision_on_gpu(x: torch.Tensor) -> Any:
+    """A context for recurrent layers.
+
+    Under autocast, cuDNN runs them in float16 even where bfloat16 was asked for, and then no
+    gradient scaler guards against underflow.
+    """
+    return torch.autocast("cuda", enabled=False) if x.is_cuda else nullcontext()
+
+
+def weights_of(module: nn.Module) -> dict[str, np.ndarray]:
+    return {name: value.cpu().numpy().copy() for name, value in module.state_dict().items()}
+
+
+def load_weights(module: nn.Module, weights: dict[str, np.ndarray]) -> None:
+    module.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
+
+
+class Dropout(nn.Module):
+    """Dropout from its own generator, so that fits in parallel threads keep their seeds."""
+
+    def __init__(self, rate: float) -> None:
+        super().__init__()
+        self.rate = rate
+        self.generator: torch.Generator | None = None
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        if not self.training or self.rate == 0:
+            return x
+        # One mask for all frames: neighbouring frames would otherwise fill each other's holes.
+        noise = torch.rand(len(x), 1, x.shape[2], generator=self.generator, device=x.device)
+        return x * ((noise >= self.rate) / (1 - self.rate)).to(x.dtype)
+
+
+def _initialize(module: nn.Module, generator: torch.Generator) -> None:
+    if isinstance(module, nn.BatchNorm2d):
+        module.reset_parameters()
+        return
+    for name, parameter in module.named_parameters(recurse=False):
+        if "bias" in name:
+            parameter.zero_()
+        else:
+            is_convolution = isinstance(module, nn.Conv2d)
+            fan_in = parameter[0].numel() if is_convolution else parameter.shape[-1]
+            parameter.uniform_(-1, 1, generator=generator).div_(math.sqrt(fan_in))

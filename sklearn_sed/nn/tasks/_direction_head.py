@@ -1,0 +1,96 @@
+"""The direction head: gathers spatial evidence over time, separately for each class."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import nn
+
+from ._grid import grid
+
+# Each group of evidence is averaged over this many steps on either side.
+REACHES = (2.0, 4.0, 8.0, 8.0, 16.0, 16.0)
+_DIFFERENCE_GAIN = 3.0  # channels differ by far less than levels vary
+
+
+class DirectionHead(nn.Module):
+    """Scores a grid of directions for each class.
+
+    One frame's spatial features are noisy, and follow whichever sound is loudest. So the
+    recurrent state only says how much each moment tells about each class, for or against, and
+    the features are averaged with those weights. All classes share the step from the average
+    to a direction, which matters with few examples.
+
+    It reads the ``spatial`` streams. A stream's first ``levels`` channels are band levels.
+    """
+
+    def __init__(
+        self, state_size: int, streams: Sequence[dict[str, Any]], time_pool: int, task: Any
+    ) -> None:
+        super().__init__()
+        self.streams, self.time_pool, self.task = streams, time_pool, task
+        size = sum(s["bins"] * (s["channels"] - s["levels"]) for s in streams if s["spatial"])
+        size += sum(s["bins"] * s["levels"] for s in streams if self._compares(s))
+        width, cells = len(REACHES) * max(4, state_size // 4), len(grid(task.planar))
+        self.evidence = nn.Linear(size, width)
+        self.relevance = nn.Linear(state_size, 2 * task.n_classes * len(REACHES))
+        self.hidden = nn.Linear(width, 2 * state_size)
+        self.scores = nn.Linear(2 * state_size, cells)
+        if task.max_sources > 1:
+            self.more = nn.Linear(2 * state_size, task.max_sources - 1)
+        if task.distance:
+            self.distances = nn.Linear(2 * state_size, cells)
+            self.class_distance = nn.Linear(state_size, task.n_classes)
+
+    def forward(
+        self, state: torch.Tensor, streams: Sequence[torch.Tensor], wanted: Any = ...
+    ) -> tuple[torch.Tensor, ...]:
+        """Return the grid's logits, those of each further source, and the grid's log distances.
+
+        Each has the axes ``(batch, steps, classes)`` first, or is only the `wanted` rows of that.
+        """
+        groups, steps = len(REACHES), state.shape[1]
+        values = self.evidence(self._evidence(streams))
+        values = values.unflatten(2, (groups, 1, -1)).permute(2, 1, 0, 3, 4)
+        weights = self.relevance(state).unflatten(2, (2, groups, -1, 1)).permute(2, 3, 1, 0, 4, 5)
+        given, taken = 0.5 + 2 * weights
+        time = torch.arange(steps, device=state.device)
+        reaches = torch.tensor(REACHES, device=state.device)[:, None, None]
+        kernels = (-(time[:, None] - time).abs() / reaches).softmax(dim=2)
+        weighted = given.contiguous() * values.contiguous()
+        pooled = (kernels @ weighted.flatten(2)).view(weighted.shape).permute(2, 1, 3, 0, 4)
+        pooled = pooled[wanted] * (0.5 + taken.permute(2, 1, 3, 0, 4)[wanted])
+        hidden = self.hidden(2 * pooled.flatten(-2)).relu()
+        more = distances = hidden[..., :0]
+        if self.task.max_sources > 1:
+            more = self.more(hidden)
+        if self.task.distance:
+            distances = self.distances(hidden) + self.class_distance(state)[wanted][..., None]
+        return 4 * self.scores(hidden).float(), more.float(), distances.float()
+
+    def _compares(self, stream: dict[str, Any]) -> bool:
+        return self.task.level_differences and stream["levels"] > 1
+
+    def _evidence(self, streams: Sequence[torch.Tensor]) -> torch.Tensor:
+        pairs = list(zip(streams, self.streams, strict=True))
+        levels = {
+            kind["bins"]: stream[:, : kind["levels"]].mean(dim=1, keepdim=True)
+            for stream, kind in pairs
+            if kind["levels"]
+        }
+        pooled = []
+        for stream, kind in pairs:
+            parts = [stream[:, kind["levels"] :]] if kind["spatial"] else []
+            if self._compares(kind):
+                own = stream[:, : kind["levels"]]
+                parts.append(_DIFFERENCE_GAIN * (own - own.mean(dim=1, keepdim=True)))
+            for part in parts:
+                if kind["stem"] == "bands" and kind["bins"] in levels:
+                    # A quiet band's direction is that of the noise.
+                    part = part * nn.functional.softplus(levels[kind["bins"]], beta=3)
+                size = (self.time_pool // kind["stride"], 1)
+                part = nn.functional.avg_pool2d(part, size, ceil_mode=True)
+                pooled.append(part.transpose(1, 2).flatten(2))
+        return torch.cat(pooled, dim=2)

@@ -1,0 +1,157 @@
+"""From directions by frame to sources, each with a continuous track."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from .._core import LABEL_RATE, FrameScores
+from .._utils import TOLERANCE
+from ..geometry import angle_between, to_angles
+from ._signals import moving_mean, runs
+
+# Time is counted in cells of 100 ms.
+STATIC_SPREAD = 5.0  # degrees; a source that strays less from its mean gets no trajectory
+STATIC_RATIO = 1.3  # likewise, between its farthest and nearest distance
+GATE = 30.0  # degrees within which a candidate continues a track
+PATIENCE = 10  # cells that a track waits for its next candidate
+SMOOTHING = 3  # cells on either side
+SHORTEST = 4  # cells; a briefer change of direction or count is taken for noise
+FAINT_SHARE = 0.02
+EXTRA_SHARE = 0.1  # of the evidence, that a second or third source needs
+EXTRA_PROBABILITY = 0.4
+Place = dict[str, Any]
+
+
+def locate(scores: FrameScores, column: int, start: int, stop: int) -> list[tuple[int, int, Place]]:
+    """Return the sources in a run of active frames: first frame, last, and `Event`'s fields."""
+    if scores.peaks is None and scores.directions is None:
+        return [(start, stop, {})]
+    times = np.arange(start, stop) / scores.frame_rate
+    cells, firsts = np.unique(np.floor((times + TOLERANCE) * LABEL_RATE), return_index=True)
+    edges = start + np.append(firsts, stop - start)
+
+    def rows_from(first: int, last: int) -> np.ndarray:
+        onset = min(max(0, edges[first] - 0.5) / scores.frame_rate, scores.duration)
+        return np.append(onset, cells[first + 1 : last] / LABEL_RATE)
+
+    if scores.peaks is None:
+        vectors = scores.directions[start:stop, column].astype(float)  # type: ignore[index]
+        return [(start, stop, _place(rows_from(0, len(cells)), np.add.reduceat(vectors, firsts)))]
+    peaks = scores.peaks[(edges[:-1] + edges[1:]) // 2, column].astype(float)
+    has_elevation, has_distance = ~np.isnan(peaks[0, 0, [2, 5]])
+    found: list[tuple[int, int, Place]] = []
+    ends: dict[int, int] = {}
+    for first, last, track in _sources(np.nan_to_num(peaks)):
+        path = track.path(first, last)
+        place = _place(
+            rows_from(first, last), path[:, :3], path[:, 3] if has_distance else None, has_elevation
+        )
+        number = next(n for n in range(len(ends) + 1) if ends.get(n, 0) <= first)
+        ends[number] = last
+        found.append((edges[first], edges[last], place | {"track": number}))
+    return found
+
+
+@dataclass(eq=False)
+class _Track:
+    """Candidates from about one direction, as rows of (cell, x, y, z, share, distance)."""
+
+    rows: list[list[float]] = field(default_factory=list)
+    heading: tuple[float, ...] = (0.0, 0.0, 0.0)
+
+    def add(self, cell: int, x: float, y: float, z: float, share: float, distance: float) -> None:
+        self.rows.append([cell, x, y, z, share, distance])
+        a, b, c = self.heading
+        self.heading = (0.7 * a + share * x, 0.7 * b + share * y, 0.7 * c + share * z)
+
+    def closeness(self, x: float, y: float, z: float) -> float:
+        a, b, c = self.heading
+        return (a * x + b * y + c * z) / (math.hypot(a, b, c) + 1e-12)
+
+    def shares(self, n_cells: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the cells of its life, and its smoothed share in each."""
+        table = np.array(self.rows)
+        seen = table[:, 0].astype(int)
+        first, last = max(0, seen[0] - 1), min(n_cells, seen[-1] + 2)
+        dense = np.bincount(seen - first, table[:, 4], last - first)
+        return np.arange(first, last), moving_mean(dense, SMOOTHING)
+
+    def path(self, first: int, last: int) -> np.ndarray:
+        """Return a smoothed unit vector and distance for each cell."""
+        table = np.array(self.rows)
+        weights = table[:, 4:5] ** 2 + 1e-9
+        means = moving_mean(table[:, [1, 2, 3, 5]] * weights, 2) / moving_mean(weights, 2)
+        return np.transpose([np.interp(np.arange(first, last), table[:, 0], v) for v in means.T])
+
+
+def _link(peaks: np.ndarray) -> list[_Track]:
+    """Let each candidate, the strongest first, continue the nearest free track."""
+    tracks: list[_Track] = []
+    alive: list[_Track] = []
+    gate = math.cos(math.radians(GATE))
+    for cell, candidates in enumerate(peaks.tolist()):
+        alive = [track for track in alive if cell - track.rows[-1][0] <= PATIENCE]
+        for rank, (x, y, z, share, _, distance) in enumerate(candidates):
+            if rank and share < FAINT_SHARE:
+                continue
+            near = [(t.closeness(x, y, z), t) for t in alive if t.rows[-1][0] < cell]
+            closeness, track = max(near, key=lambda pair: pair[0], default=(-1.0, None))
+            if track is None or closeness < gate:
+                track = _Track()
+                tracks.append(track)
+                alive.append(track)
+            track.add(cell, x, y, z, share, distance)
+    return tracks
+
+
+def _sources(peaks: np.ndarray) -> list[tuple[int, int, _Track]]:
+    """Choose, in each cell, as many of the strongest tracks as there are sources."""
+    n_cells, tracks = len(peaks), _link(peaks)
+    counts = 1 + (moving_mean(peaks[:, 1:, 4], SMOOTHING) > EXTRA_PROBABILITY).sum(axis=1)
+    lives = [track.shares(n_cells) for track in tracks]
+    cell, share = (np.concatenate(parts) for parts in zip(*lives, strict=True))
+    # Its whole life counts too, so that two equally likely directions, such as front and back for
+    # a pair of microphones, don't take turns.
+    totals = np.array([own.sum() / max(len(own), PATIENCE) for _, own in lives])
+    sizes = [len(own) for _, own in lives]
+    order = np.lexsort((-share - np.repeat(totals, sizes), cell))
+    rank = np.empty(len(cell), int)
+    rank[order] = np.arange(len(cell)) - np.searchsorted(cell[order], cell[order])
+    chosen = (rank == 0) | ((rank < counts[cell]) & (share > EXTRA_SHARE))
+    found = [
+        [cells[first], cells[last - 1] + 1, track]
+        for track, (cells, _), own in zip(
+            tracks, lives, np.split(chosen, np.cumsum(sizes)[:-1]), strict=True
+        )
+        for first, last in runs(own, 2, SHORTEST)
+    ]
+    found = sorted(found, key=lambda source: source[0]) or [[0, n_cells, tracks[totals.argmax()]]]
+    # The class is active throughout, so a neighbour takes over the cells that no source kept.
+    found[0][0], latest = 0, found[0]
+    for source in found[1:]:
+        latest[1] = max(latest[1], source[0])
+        latest = source if source[1] > latest[1] else latest
+    latest[1] = n_cells
+    return [(first, last, track) for first, last, track in found]
+
+
+def _place(
+    times: np.ndarray, vectors: np.ndarray, distances: Any = None, has_elevation: bool = True
+) -> Place:
+    """Return a source's mean place or, if it moves, a trajectory with a row for each cell."""
+    mean = vectors.sum(axis=0)
+    comes_or_goes = distances is not None and distances.max() > STATIC_RATIO * distances.min()
+    if angle_between(vectors, mean).max() <= STATIC_SPREAD and not comes_or_goes:
+        azimuth, elevation = to_angles(mean)
+        return {
+            "azimuth": azimuth,
+            "elevation": elevation if has_elevation else None,
+            "distance": None if distances is None else distances.mean(),
+        }
+    azimuths, elevations = to_angles(vectors)
+    columns = [times, azimuths, elevations if has_elevation else elevations * np.nan]
+    return {"trajectory": np.column_stack(columns + [distances] * (distances is not None))}

@@ -1,0 +1,114 @@
+"""Running a network over recordings of any length, in windows."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+BATCH_FRAMES = 2048
+# Lists of candidates can't be averaged, so each frame takes them from its best window.
+NOT_AVERAGED = frozenset(["peaks"])
+Outputs = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Windows:
+    """Overlapping windows of `length` frames, one every `hop`.
+
+    Each counts most where it has the most context, so no edge shows in the result. A recording
+    that fits `shortest` frames gets one such window, and is repeated to fill it.
+    """
+
+    length: int
+    hop: int
+    shortest: int
+    causal: bool = False
+
+    def length_for(self, n_frames: int) -> int:
+        return self.shortest if n_frames <= self.shortest and not self.causal else self.length
+
+    def starts(self, n_frames: int) -> np.ndarray:
+        if self.causal:  # every window that covers a frame has its say, however soon the audio ends
+            return np.arange(0, n_frames, self.hop)
+        last = max(0, n_frames - self.length)
+        return np.minimum(np.arange(0, last + self.hop, self.hop), last)
+
+    def weights(self, length: int) -> np.ndarray:
+        position = (np.arange(length, dtype=np.float32) + 0.5) / length
+        return position**2 if self.causal else np.sin(np.pi * position) ** 2
+
+
+@dataclass(eq=False)
+class _Sum:
+    """The weighted outputs of one recording so far."""
+
+    n_frames: int
+    missing: int
+    outputs: Outputs = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.total, self.best = np.zeros((2, self.n_frames), np.float32)
+
+    def add(self, start: int, weights: np.ndarray, window: Outputs) -> None:
+        weights = weights[: self.n_frames - start]
+        part = slice(start, start + len(weights))
+        is_best = weights > self.best[part]
+        self.best[part] = np.maximum(self.best[part], weights)
+        self.total[part] += weights
+        for name, values in window.items():
+            if name not in self.outputs:
+                self.outputs[name] = np.zeros((self.n_frames, *values.shape[1:]), np.float32)
+            if name in NOT_AVERAGED:
+                self.outputs[name][part][is_best] = values[: len(weights)][is_best]
+            else:
+                self.outputs[name][part] += (values[: len(weights)].T * weights).T
+        self.missing -= 1
+
+    def result(self) -> Outputs:
+        for name in self.outputs.keys() - NOT_AVERAGED:
+            np.divide(self.outputs[name].T, self.total, out=self.outputs[name].T)
+        return self.outputs
+
+
+def run_windows(
+    windows: Windows,
+    recordings: Iterable[tuple[Any, int]],
+    run: Callable[[list[Any], np.ndarray], Outputs],
+    batch_frames: int = BATCH_FRAMES,
+) -> Iterator[Outputs]:
+    """Yield the outputs for each (recording, frame count), in order.
+
+    `run` maps a recording for each window, and ``(windows, frames)`` frame numbers, to outputs
+    with those two axes first. Short recordings share a batch. Batches of one window length are
+    all of one size, so that a score never depends on which recordings came with it.
+    """
+    unfinished: deque[_Sum] = deque()
+    waiting: dict[int, list[tuple[Any, _Sum, int]]] = {}
+
+    def flush(length: int) -> None:
+        batch = waiting.pop(length)
+        filled = batch + batch[-1:] * (max(1, batch_frames // length) - len(batch))
+        frames = np.array([(start + np.arange(length)) % own.n_frames for _, own, start in filled])
+        outputs, weights = run([item[0] for item in filled], frames), windows.weights(length)
+        for row, (_, own, start) in enumerate(batch):
+            own.add(start, weights, {name: values[row] for name, values in outputs.items()})
+
+    for recording, n_frames in recordings:
+        starts, length = windows.starts(n_frames), windows.length_for(n_frames)
+        unfinished.append(_Sum(n_frames, len(starts)))
+        for start in starts.tolist():
+            waiting.setdefault(length, []).append((recording, unfinished[-1], start))
+            if len(waiting[length]) >= batch_frames // length:
+                flush(length)
+        if sum(own.n_frames for own in unfinished) > 16 * batch_frames:
+            for length in list(waiting):
+                flush(length)  # one short clip mustn't hold back hours of finished scores
+        while unfinished and not unfinished[0].missing:
+            yield unfinished.popleft().result()
+    for length in list(waiting):
+        flush(length)
+    yield from (own.result() for own in unfinished)
