@@ -21,13 +21,13 @@ from ._version import __version__ as __version__
 from .detectors import (
     CRNNSELD as CRNNSELD,
     CRNNDetector as CRNNDetector,
-    make_detector as make_detector,
     EnsembleDetector as EnsembleDetector,
     FrameClassifierDetector as FrameClassifierDetector,
     GMMEventDetector as GMMEventDetector,
     MultiLabelLSTMDetector as MultiLabelLSTMDetector,
     NetworkDetector as NetworkDetector,
     TunedDetectorCV as TunedDetectorCV,
+    make_detector as make_detector,
 )
 from .features import (
     GCCPHAT as GCCPHAT,

@@ -7,8 +7,8 @@ import pytest
 import torch
 from typer.testing import CliRunner
 
-from sklearn_sed import CRNNSELD, CRNNDetector, MultiLabelLSTMDetector, Recording
 from sklearn_sed.cli import app
+from sklearn_sed import CRNNSELD, CRNNDetector, MultiLabelLSTMDetector, NetworkDetector, Recording
 from sklearn_sed.datasets._acoustics import FreeField
 
 DATA = Path(__file__).parent / "data"
@@ -21,7 +21,23 @@ _SIZES = {
     CRNNDetector: {"filters": (4, 4), "hidden_size": 4},
     CRNNSELD: {"filters": (4, 4), "hidden_size": 4},
     MultiLabelLSTMDetector: {"hidden_size": 8},
+    NetworkDetector: {},
 }
+
+
+class Small(torch.nn.Module):
+    """A user's own network, with half as many steps as frames."""
+
+    def __init__(self, shapes, n_classes, dilation=1):
+        super().__init__()
+        size = sum(bins * channels for bins, channels in shapes)
+        self.encoder = torch.nn.Conv1d(size, 24, 3, 2, dilation, dilation)
+        self.dropout = torch.nn.Dropout(0.1)
+        self.out = torch.nn.Linear(24, n_classes)
+
+    def forward(self, *streams):
+        x = torch.cat([stream.transpose(2, 3).flatten(1, 2) for stream in streams], dim=1)
+        return self.out(self.dropout(self.encoder(x).relu()).transpose(1, 2))
 
 
 def tiny(cls, **params):

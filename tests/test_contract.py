@@ -6,7 +6,7 @@ import random
 import numpy as np
 import pytest
 import torch
-from helpers import tiny
+from helpers import Small, tiny
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
@@ -28,6 +28,7 @@ from sklearn_sed.io import load_model, save_model
 from sklearn_sed.metrics import sed_scorers, seld_scorers
 
 GMM = sed.GMMEventDetector(2, max_iter=3, random_state=0)
+CLASSIFIER = sed.FrameClassifierDetector(random_state=0)
 GCC = sed.GCCPHAT(mic_positions="tetrahedral")
 # Between them, these use every public estimator.
 SYSTEMS = {
@@ -36,10 +37,13 @@ SYSTEMS = {
     "lstm": (sed.MFCCDelta(), tiny(sed.MultiLabelLSTMDetector, threshold=0.3)),
     "crnn": (sed.SALSALite(8, mic_positions="tetrahedral"), tiny(sed.CRNNDetector, threshold=0.3)),
     "seld": (make_union(sed.MelBandEnergy(8), GCC), tiny(sed.CRNNSELD, threshold=0.3)),
+    "own": (sed.MelBandEnergy(8), tiny(sed.NetworkDetector, module=Small, threshold=0.3)),
+    "ensemble": (sed.AdaptiveBands(8), sed.EnsembleDetector([GMM, CLASSIFIER])),
     "tuned": (sed.MelBandEnergy(8, mono=True), sed.TunedDetectorCV(GMM, cv=2)),
 }
+NEEDS = {sed.TunedDetectorCV: [GMM], sed.EnsembleDetector: [[GMM]], sed.NetworkDetector: [Small]}
 ESTIMATORS = [
-    cls(GMM) if cls is sed.TunedDetectorCV else cls()
+    cls(*NEEDS.get(cls, []))
     for cls in (getattr(sed, name) for name in sed.__all__)
     if hasattr(cls, "fit")
 ]
@@ -118,8 +122,8 @@ def test_fit_and_predict(pipeline, data, tmp_path):
     assert same(pipeline.predict(X[3:4]), predicted[3:4])
     assert same(pickle.loads(pickle.dumps(pipeline)).predict(X), predicted)
     save_model(pipeline, tmp_path / "model")
-    assert same(load_model(tmp_path / "model").predict(X), predicted)
-    assert repr(load_model(tmp_path / "model")) == repr(pipeline)
+    assert same(load_model(tmp_path / "model", trusted=[Small]).predict(X), predicted)
+    assert repr(load_model(tmp_path / "model", trusted=[Small])) == repr(pipeline)
 
     other = clone(pipeline).fit(X[:4], [[(0.2, 1, "other", 0, 0)]] * 4)
     assert list(other.classes_) == ["other"]

@@ -24,8 +24,8 @@ from sklearn_sed import (
     Recording,
     SALSALite,
 )
+from sklearn_sed._corpus import _layout
 from sklearn_sed.datasets import make_soundscapes
-from sklearn_sed.detectors import _layout
 from sklearn_sed.detectors._mixtures import log_likelihoods
 from sklearn_sed.exceptions import InputError
 from sklearn_sed.metrics import segment_f1_score, seld_scores
@@ -95,7 +95,8 @@ def test_unusual_but_normal_data(detector, scenes):
     X = MFCCDelta().fit_transform([*scenes.data[:2], silence, blip, silence])
     overlapping = [(0, 2, "a"), (1, 3, "a"), (4, 4, "point"), (5.5, 6.3, "a")]
     y = [overlapping, [(1, 1.1, "five frames"), (6.1, 6.2, "beyond")], [], [], [(0, 2, "hush")]]
-    detector = clone(detector).fit(X, y)
+    with pytest.warns(UserWarning, match="too few.*'beyond': 0, 'five frames': 5, 'point': 1"):
+        detector = clone(detector).fit(X, y)
     assert list(detector.classes_) == ["a", "beyond", "five frames", "hush", "point"]
     assert all(np.isfinite(scores.values).all() for scores in detector.predict_proba(X))
     assert all(event.offset <= 10 / 16_000 for event in detector.predict(X)[3])
@@ -196,8 +197,8 @@ def test_bad_features(gmm, scenes, mel):
     for message, featurizer in cases.items():
         with pytest.raises(InputError, match=message):
             gmm[-1].predict(featurizer.fit_transform(X))
-    clocks = make_union(MelBandEnergy(), MFCCDelta(hop_duration=0.01)).fit_transform(X)
-    with pytest.raises(InputError, match="different clocks"):
+    clocks = [(row[0], Features(row[0].values, 100)) for row in mel[:2]]
+    with pytest.raises(InputError, match=r"last 3\.01 and 6\.02 s"):
         GMMEventDetector().fit(clocks, y)
     with pytest.raises(InputError, match="featurizer"):
         GMMEventDetector().fit(["a.wav", "b.wav"], y)

@@ -15,9 +15,9 @@ from typer.testing import CliRunner
 import sklearn_sed
 from sklearn_sed.cli import app
 from sklearn_sed.datasets import make_soundscapes
-from sklearn_sed.detectors._neural import NeuralDetector
+from sklearn_sed.detectors._trainings import Trainings
 from sklearn_sed.io import read_event_table, write_event_table, write_events
-from sklearn_sed.nn._training import Schedule
+from sklearn_sed.nn import Schedule
 
 # The speed page needs other computers; test_cluster.py runs its like on this one.
 PAGES = [ROOT / "README.md", *sorted(p for p in ROOT.glob("docs/*.md") if p.stem != "speed")]
@@ -31,7 +31,7 @@ def blocks(page, language):
 @pytest.fixture(autouse=True)
 def users_folder(corpus, scenes, tmp_path, monkeypatch):
     brief = Schedule(1, 1, 1e-3, "muon", "one_cycle")
-    monkeypatch.setattr(NeuralDetector, "_schedule", lambda *_: brief)
+    monkeypatch.setattr(Trainings, "schedule", lambda *_: brief)
     monkeypatch.chdir(tmp_path)
     table = dict(list(read_event_table(corpus / "events.tsv").items())[:4])
     write_event_table(table, "labels.csv")

@@ -16,7 +16,7 @@ from sklearn_sed import (
     _audio,
 )
 from sklearn_sed.exceptions import AudioError, InputError
-from sklearn_sed.features import _spectra
+from sklearn_sed.features import _base, _spectra
 from sklearn_sed.geometry import SPEED_OF_SOUND, angle_between, resolve_positions, to_vector
 
 FEATURIZERS = [MelBandEnergy, MFCCDelta, GCCPHAT, IntensityVector, SALSALite]
@@ -52,7 +52,9 @@ def test_mel_matches_librosa(rng):
 
 def test_mfcc_and_deltas_match_librosa(rng):
     samples = (rng.standard_normal((2, 20_000)) * np.linspace(0.1, 1, 20_000)).astype("f")
-    mfcc = librosa.feature.mfcc(S=librosa_levels(samples.mean(0), 16_000, n_mels=40), n_mfcc=20)
+    powers = librosa.db_to_power(librosa_levels(samples, 16_000, n_mels=40))
+    levels = librosa.power_to_db(powers.mean(0), top_db=None)
+    mfcc = librosa.feature.mfcc(S=levels, n_mfcc=20)
     expected = np.vstack([mfcc, *(librosa.feature.delta(mfcc, order=k) for k in (1, 2))])
     values = one(MFCCDelta(), Recording(samples, 16_000)).values
     np.testing.assert_allclose(values[:, :, 0], expected.T, atol=2e-3)
@@ -113,18 +115,19 @@ def test_directions_in_a_measured_room():
 
 @given(
     st.sampled_from(FEATURIZERS),
-    st.integers(0, 6000),
-    st.integers(40, 3000),
+    st.integers(1, 40_000),
+    st.integers(400, 3000),
     st.sampled_from([0.005, 0.02, 0.07]),
     st.sampled_from([8000, 11_025]),
 )
 def test_blocks_give_the_whole_files_features(cls, length, block, hop, rate):
-    recording = Recording(np.random.default_rng(0).standard_normal((4, length)), rate)
+    recording = Recording(np.random.default_rng(0).standard_normal((4, length)) + 0.5, rate)
     featurizer = cls(hop_duration=hop, sample_rate=8000).fit([recording])
     whole = featurizer.transform([recording])[0, 0]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(_audio, "BLOCK_VALUES", block)
-        patch.setattr(_spectra, "BLOCK_VALUES", 3 * block)
+        patch.setattr(_spectra, "PIECE_VALUES", 3 * block)
+        patch.setattr(_base, "BLOCK_VALUES", block)
         pieces = featurizer.transform([recording])[0, 0]
     np.testing.assert_allclose(pieces.values, whole.values, atol=2e-3)
     assert pieces.fingerprint == whole.fingerprint

@@ -7,14 +7,15 @@ from joblib import Parallel, delayed
 from skorch.callbacks import Callback, EarlyStopping
 
 from sklearn_sed import CRNNSELD, CRNNDetector, Features, MultiLabelLSTMDetector
-from sklearn_sed.detectors._batches import BatchSampler
-from sklearn_sed.detectors._corpus import build_corpus
+from sklearn_sed._corpus import build_corpus
+from sklearn_sed.detectors._trainings import Trainings
 from sklearn_sed.exceptions import InputError, TrainingError
-from sklearn_sed.nn import MultiLabelLSTM, _inference
-from sklearn_sed.nn._gru import BiGRU
-from sklearn_sed.nn._losses import FrameLoss
-from sklearn_sed.nn._lstm import OUTPUT_GAIN
-from sklearn_sed.nn._muon import orthogonalize
+from sklearn_sed.nn import BatchSampler, MultiLabelLSTM
+from sklearn_sed.nn.networks._gru import BiGRU
+from sklearn_sed.nn.networks._lstm import OUTPUT_GAIN
+from sklearn_sed.nn.networks._stems import MaxPool
+from sklearn_sed.nn.training._muon import orthogonalize
+from sklearn_sed.runtime import Windows, run_windows
 
 both = pytest.mark.parametrize("cls", [CRNNDetector, MultiLabelLSTMDetector])
 
@@ -61,40 +62,53 @@ def test_the_lstm_is_causal(mfcc, scenes, cut):
     np.testing.assert_allclose(start.values, whole.values[:cut], atol=1e-6)
 
 
-class Copy(torch.nn.Module):
-    def forward(self, streams):
-        return {"direction": streams[0]}
+@given(
+    st.lists(st.integers(1, 700), max_size=4),
+    st.integers(2, 64),
+    st.floats(0.5, 1),
+    st.booleans(),
+    st.integers(1, 300),
+)
+def test_windows_cover_every_frame_once(lengths, length, overlap, causal, batch_frames):
+    windows = Windows(length, int(overlap * length), length // 2, causal)
 
+    def run(recordings, frames):
+        values = (frames + np.array(recordings)[:, None])[..., None].astype("f")
+        return {"values": values, "peaks": values}
 
-@given(st.integers(1, 700), st.integers(2, 64), st.booleans())
-def test_windows_cover_every_frame_once(n_frames, window, causal):
-    network, values = Copy(), np.arange(n_frames, dtype="f")[:, None]
-    network.causal = causal
-    result = _inference.infer(network, lambda frames: [values[frames]], n_frames, window, "cpu")
-    np.testing.assert_allclose(result["direction"], values, rtol=1e-5)
+    results = run_windows(windows, enumerate(lengths), run, batch_frames)
+    for index, (count, result) in enumerate(zip(lengths, results, strict=True)):
+        np.testing.assert_allclose(result["values"][:, 0], index + np.arange(count), rtol=1e-5)
+        np.testing.assert_array_equal(result["peaks"][:, 0], index + np.arange(count))
 
 
 @both
-def test_scores_ignore_how_windows_are_batched(cls, mel, scenes, monkeypatch):
+def test_scores_ignore_which_recordings_share_a_batch(cls, mel, scenes):
     detector = tiny(cls).fit(mel[:2], scenes.target[:2])
-    whole = detector.predict_proba(mel[3:4])[0].values
-    monkeypatch.setattr(_inference, "WINDOWS_AT_ONCE", 1)
-    np.testing.assert_allclose(detector.predict_proba(mel[3:4])[0].values, whole, atol=1e-5)
+    X = [Features(mel[k, 0].values[: 20 + 19 * k], 50) for k in range(9)]
+    assert same_scores(detector.predict_proba(X), [detector.predict_proba([x])[0] for x in X])
 
 
-@pytest.mark.parametrize("name", ["sed_module_", "sel_module_"])
-def test_padding_never_counts_in_a_loss(name, spatial, array_scenes):
-    corpus = build_corpus(spatial[:2], array_scenes.target[:2])
-    sampler = BatchSampler(corpus, 2, 400, 0, augment=False, directions=True)
+@given(st.integers(1, 9), st.integers(1, 9), st.sampled_from([(1, 2), (2, 2), (3, 1), (4, 2)]))
+def test_pooling_without_gradients_equals_torchs(frames, bins, size):
+    x = torch.randn(2, 3, frames, bins, generator=torch.Generator().manual_seed(0))
+    with torch.no_grad():
+        ours = MaxPool(size, ceil_mode=True)(x)
+    assert torch.equal(ours, torch.nn.functional.max_pool2d(x, size, ceil_mode=True))
+
+
+@pytest.mark.parametrize("number", [0, 1], ids=["activity", "direction"])
+def test_padding_never_counts_in_a_loss(number, spatial, array_scenes):
+    X, y = spatial[:2], array_scenes.target[:2]
+    network, task, _ = tiny(CRNNSELD, max_epochs=0, time_pool=1).fit(X, y)._jobs()[number]
+    sampler = BatchSampler(build_corpus(X, y), network, task, 2, 400, seed=0, augment=False)
     streams, target = sampler()
     assert target["valid"].sum(axis=1).tolist() == [301, 301]
-    detector = tiny(CRNNSELD, max_epochs=0, time_pool=1).fit(spatial[:2], array_scenes.target[:2])
-    network = getattr(detector, name)
 
     def loss_with_a_source_in(frames):
-        target["activity"][:, frames], target["direction"][:, frames] = 1, [0, 0, 1]
+        target["sources" if number else "activity"][:, frames] = [0, 0, 1, 0] if number else True
         tensors = {key: torch.from_numpy(value) for key, value in target.items()}
-        return FrameLoss()(*network.paired([torch.from_numpy(s) for s in streams], tensors))
+        return task.loss(network, [torch.from_numpy(s) for s in streams], tensors).value
 
     before = loss_with_a_source_in([])
     assert loss_with_a_source_in(slice(301, None)) == before
@@ -143,7 +157,8 @@ def test_seeds_hold_in_threads_and_differ_from_each_other(cls, mel, scenes):
 def test_training_length_follows_the_data():
     def plan(minutes):
         X = [Features(np.zeros((3000, 1)), 50)] * minutes
-        schedule = CRNNDetector()._schedule(build_corpus(X, [[(0, 2, "a")]] * minutes))
+        trainings = Trainings(CRNNDetector(batch_size=8), 4, 256, None, 32_000)
+        schedule = trainings.schedule(build_corpus(X, [[(0, 2, "a")]] * minutes))
         return schedule.epochs, schedule.epochs * schedule.steps_per_epoch
 
     (few_epochs, few_steps), (many_epochs, many_steps) = plan(5), plan(3000)

@@ -19,9 +19,9 @@ from sklearn_sed import (
     MultiLabelLSTMDetector,
     Recording,
 )
-from sklearn_sed.detectors import _neural
+from sklearn_sed.detectors import _trainings
 from sklearn_sed.exceptions import InputError, LeakageWarning
-from sklearn_sed.features import _base
+from sklearn_sed.features import Featurizer
 from sklearn_sed.io import load_model, save_model
 from sklearn_sed.metrics import seld_scorers
 
@@ -31,13 +31,13 @@ SUBSETS = [("cnn",), ("bgru",), ("cnn", "bgru")]
 @pytest.fixture
 def starts(monkeypatch):
     """A copy of each network as its training begins."""
-    copies, train = [], _neural.train
+    copies, train = [], _trainings.train
 
     def record(network, *args, **kwargs):
         copies.append(pickle.loads(pickle.dumps(network)))
         return train(network, *args, **kwargs)
 
-    monkeypatch.setattr(_neural, "train", record)
+    monkeypatch.setattr(_trainings, "train", record)
     return copies
 
 
@@ -111,8 +111,8 @@ def test_lstm_heads_are_matched_by_label(modules, mfcc, starts):
 @pytest.mark.parametrize("module", ["active", "background"])
 def test_em_starts_from_the_sources_mixtures(module, gmm, mfcc, scenes):
     def means(detector, name, attribute="means_"):
-        layout, mixture = detector.layout_, getattr(detector, f"{name}_")["bird"]
-        return getattr(mixture, attribute) * layout.scales[0].ravel() + layout.means[0].ravel()
+        (stream,), mixture = detector.layout_.streams, getattr(detector, f"{name}_")["bird"]
+        return getattr(mixture, attribute) * stream.scale.ravel() + stream.mean.ravel()
 
     before = means(gmm[-1], module)
     model = GMMEventDetector(4, transfer_from=gmm, transfer_modules=[module])
@@ -154,8 +154,13 @@ def test_a_source_that_saw_the_test_recordings_warns(gmm, scenes):
 
 
 def test_the_seven_conditions_cost_eight_trainings(array_scenes, tmp_path, starts, monkeypatch):
-    computed, compute = [], _base._compute
-    monkeypatch.setattr(_base, "_compute", lambda *a: computed.append(a) or compute(*a))
+    computed, blocks = [], Featurizer._blocks
+
+    def recorded(*arguments):
+        computed.append(arguments)
+        yield from blocks(*arguments)
+
+    monkeypatch.setattr(Featurizer, "_blocks", recorded)
 
     def search(memory, thresholds):
         features = make_union(MelBandEnergy(memory=memory), GCCPHAT(memory=memory))

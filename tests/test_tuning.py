@@ -4,8 +4,15 @@ import sklearn
 from sklearn.model_selection import GroupKFold, KFold, cross_validate
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from sklearn_sed import Events, FrameScores, GMMEventDetector, MFCCDelta, TunedDetectorCV
-from sklearn_sed.detectors._tuning import DecodingSearch
+from sklearn_sed import (
+    Events,
+    FrameClassifierDetector,
+    FrameScores,
+    GMMEventDetector,
+    MFCCDelta,
+    TunedDetectorCV,
+)
+from sklearn_sed.detectors.meta._tuning import DecodingSearch
 from sklearn_sed.exceptions import InputError
 from sklearn_sed.metrics import sed_scorers
 from sklearn_sed.runtime import Decoding
@@ -67,6 +74,8 @@ def test_common_classes_are_tuned_and_rare_ones_left_alone(rng):
         scores.append(FrameScores(values, 10, classes))
         targets.append(Events(events))
     start = dict.fromkeys(classes, Decoding(0.5, 0, 0, 0))
-    best = DecodingSearch(scores, targets, start, sed_scorers()["f1"], log_odds=False).run()
+    detector = FrameClassifierDetector()
+    detector.default_decoding_ = start
+    best = DecodingSearch(scores, targets, detector, sed_scorers()["f1"]).run()
     assert best["quiet"].threshold < 0.3
     assert best["rare"] == best["steady"] == start["rare"]

@@ -7,13 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 from sklearn.model_selection import GroupKFold
 from sklearn.pipeline import Pipeline
 
+from .._audio import Reader, open_audio
 from .._core import Events, FrameScores
-from .._utils import progress
-from ..detectors._corpus import fingerprint
+from .._utils import final_detector, progress
 from ..exceptions import InputError
 from ._console import counted, note
 from ._data import spelled_like
@@ -32,9 +33,10 @@ class Outcome:
     scores: dict[int, FrameScores] = field(default_factory=dict)
     events: dict[int, Events] = field(default_factory=dict)
 
-    def add(self, index: int, detector: Any, features: Any) -> None:
-        (self.scores[index],) = detector.predict_proba(features)
-        self.events[index] = detector.decode(self.scores[index])
+    def add(self, indices: list[int], model: Any, X: Any) -> None:
+        detector = final_detector(model)
+        for index, scores in zip(indices, model.predict_proba(X), strict=True):
+            self.scores[index], self.events[index] = scores, detector.decode(scores)
 
     def report(self, scoring: Scoring) -> dict[str, Any]:
         tested = sorted(self.events)
@@ -57,23 +59,30 @@ def cross_validate(pipeline: Pipeline, data: Any, folds: int) -> Outcome:
         raise InputError("Cross-validation needs at least two recordings, in two groups.")
     homes = defaultdict(set)
     for events, group in zip(data.target, data.groups, strict=True):
-        for event in events:
-            homes[event.label].add(group)
+        for label in events.labels:
+            homes[label].add(group)
     _name_hopeless([c for c in data.classes if len(homes[c]) == 1], "in one group only")
     name = type(pipeline[-1]).__name__
     note(f"Training {name} {folds} times.")
-    # Featurizers learn nothing from the labels, only a sample rate that suits every fold.
-    features = pipeline[0].fit_transform(data.data)
     source = getattr(pipeline[-1].transfer_from, "estimator", None)
-    fresh = _unseen(source, features) if source else range(len(features))
+    fresh = _unseen(source, data.data) if source else range(len(data.data))
     outcome = Outcome(data, f"{name} in {folds}-fold cross-validation")
     _leave_out_seen(outcome, len(fresh), "the transfer source")
-    splits = GroupKFold(folds).split(features, groups=data.groups)
+    splits = GroupKFold(folds).split(data.data, groups=data.groups)
+    settled = features = None
     for train, test in progress(splits, "folds", total=folds):
+        # The featurizer sees every recording's sample rate, but no label of the test fold.
+        is_test = np.isin(range(len(data.data)), test)
+        featurizer = clone(pipeline[0]).fit(data.data, np.where(is_test, None, data.target))
+        recipes = [
+            getattr(step, "recipe_", None)
+            for step in [featurizer, *featurizer.get_params().values()]
+        ]
+        if features is None or recipes != settled:
+            settled, features = recipes, featurizer.transform(data.data)
         detector = clone(pipeline[-1]).fit(features[train], data.target[train])
-        for index in test:
-            if index in fresh or not fresh:
-                outcome.add(index, detector, features[[index]])
+        tested = [index for index in test if index in fresh or not fresh]
+        outcome.add(tested, detector, features[tested])
     return outcome
 
 
@@ -83,12 +92,11 @@ def held_out_test(path: Path, settings: list[str] | None, data: Any) -> Outcome:
     model = load_for_prediction(path, settings)
     data = spelled_like(data, model.classes_)
     _name_hopeless([c for c in data.classes if c not in model.classes_], "unknown to the model")
-    features = model[:-1].transform(data.data)
-    fresh = _unseen(model[-1], features)
+    fresh = _unseen(model[-1], data.data)
     outcome = Outcome(data, str(path))
     _leave_out_seen(outcome, len(fresh), "the model")
-    for index in progress(sorted(fresh) or range(len(features)), "predicting"):
-        outcome.add(index, model[-1], features[[index]])
+    tested = sorted(fresh) or list(range(len(data.data)))
+    outcome.add(tested, model, data.data[tested])
     return outcome
 
 
@@ -97,9 +105,17 @@ def _name_hopeless(labels: list[Any], reason: str) -> None:
         note(f"Classes that are {reason} will score 0: {', '.join(map(str, labels))}.")
 
 
-def _unseen(detector: Any, features: Any) -> set[int]:
+def _unseen(detector: Any, paths: Any) -> set[int]:
     seen = detector.fingerprints_ | detector.source_fingerprints_
-    return {index for index, row in enumerate(features) if fingerprint(tuple(row)) not in seen}
+    return {index for index, path in enumerate(paths) if _fingerprint(path) not in seen}
+
+
+def _fingerprint(path: Any) -> str:
+    audio = open_audio(path)
+    reader = Reader(audio, audio.sample_rate, mono=False)
+    for _ in reader:
+        pass
+    return reader.fingerprint
 
 
 def _leave_out_seen(outcome: Outcome, n_fresh: int, trainee: str) -> None:

@@ -14,20 +14,29 @@ from sklearn.pipeline import Pipeline, make_union
 
 from .._audio import open_audio
 from .._utils import check_choice, final_detector
-from ..detectors import CRNNSELD, CRNNDetector, GMMEventDetector, MultiLabelLSTMDetector
+from ..detectors import (
+    CRNNSELD,
+    CRNNDetector,
+    EnsembleDetector,
+    GMMEventDetector,
+    MultiLabelLSTMDetector,
+    make_detector,
+)
 from ..exceptions import InputError
-from ..features import GCCPHAT, IntensityVector, MelBandEnergy, MFCCDelta
+from ..features import GCCPHAT, AdaptiveBands, IntensityVector, MelBandEnergy, MFCCDelta
 from ..model_files import load_model, save_model
 from ..runtime import Decoding
 from ._console import note, say
 
 MODELS: dict[str, Any] = {
+    "best": lambda: make_detector()[-1],
     "crnn": CRNNDetector,
     "lstm": MultiLabelLSTMDetector,
     "gmm": GMMEventDetector,
     "seld": CRNNSELD,
 }
-_SIZES = ("filters", "hidden_size", "n_layers", "head_size")
+_SIZES = ("filters", "hidden_size", "n_layers", "head_size", "n_networks", "absolute_levels")
+_SETTLED_AT_FIT = ("sample_rate", "fmin", "fmax", "frame_duration", "hop_duration")
 _PREDICTION_SETTINGS = (*Decoding._fields, "device", "memory", "n_jobs", "verbose")
 
 
@@ -40,18 +49,20 @@ def build(
     settings: list[str] | None,
 ) -> Pipeline:
     """Return an unfitted pipeline that suits the data."""
-    check_choice(name or "crnn", "--model", MODELS)
+    check_choice(name or "best", "--model", MODELS)
     headers = [open_audio(path) for path in data.data]
     if source_path is not None:
         features, detector = _like_source(load_pipeline(source_path), name)
     else:
         events = [event for item in data.target for event in item]
         has_directions = bool(events) and all(event.azimuth is not None for event in events)
-        name = name or ("seld" if has_directions and headers[0].n_channels > 1 else "crnn")
+        name = name or ("seld" if has_directions and headers[0].n_channels > 1 else "best")
         detector = MODELS[name]()
         if name == "seld":
             features = _spatial_features(array, headers[0].n_channels)
             detector.set_params(transfer_from="sed")
+        elif name == "best":
+            features = make_detector()[0]
         else:
             features = MelBandEnergy(mono=True) if name == "crnn" else MFCCDelta()
     pipeline = Pipeline(
@@ -63,9 +74,11 @@ def build(
 
 def load_pipeline(path: Path) -> Any:
     model = load_model(path)
-    if not isinstance(getattr(model, "best_estimator_", model), Pipeline):
+    model = getattr(model, "best_estimator_", model)
+    members = model.estimators_ if isinstance(model, EnsembleDetector) else [model]
+    if not all(isinstance(getattr(member, "estimator", member), Pipeline) for member in members):
         raise InputError(f"{path} holds a detector without a featurizer. Save the whole Pipeline.")
-    return getattr(model, "best_estimator_", model)
+    return model if isinstance(model, Pipeline) else Pipeline([("detector", model)])
 
 
 def load_for_prediction(path: Path, settings: list[str] | None) -> Pipeline:
@@ -92,10 +105,11 @@ def fit_and_save(pipeline: Pipeline, data: Any, output: Path) -> None:
 
 def apply_settings(pipeline: Pipeline, settings: list[str] | None) -> None:
     """A bare name goes to every one of our steps that has such a parameter."""
+    params = pipeline.get_params()
     keys = [
         key
-        for key in pipeline.get_params()
-        if "transfer_from__" not in key and _is_ours(pipeline, key)
+        for key in params
+        if "transfer_from__" not in key and _is_ours(params.get(key.rpartition("__")[0]))
     ]
     for setting in settings or []:
         name, is_given, text = (part.strip() for part in setting.partition("="))
@@ -111,8 +125,7 @@ def apply_settings(pipeline: Pipeline, settings: list[str] | None) -> None:
         pipeline.set_params(**dict.fromkeys(chosen, _parse(text)))
 
 
-def _is_ours(pipeline: Pipeline, key: str) -> bool:
-    owner = pipeline.get_params().get(key.rpartition("__")[0])
+def _is_ours(owner: Any) -> bool:
     return type(owner).__module__.startswith("sklearn_sed.")
 
 
@@ -137,11 +150,13 @@ def _spatial_features(array: str | None, n_channels: int) -> Any:
 def _like_source(source: Pipeline, name: str | None) -> tuple[Any, Any]:
     """Transferred weights only make sense with the source's features and sizes."""
     features, fitted = clone(source[0]), final_detector(source)
-    for key, step in [("", source[0]), *source[0].get_params().items()]:
-        if hasattr(step, "sample_rate_"):
-            features.set_params(**{f"{key}__sample_rate".lstrip("_"): step.sample_rate_})
-    detector = MODELS[name]() if name else type(fitted)()
-    if not hasattr(detector, "transfer_from"):
+    if not hasattr(fitted, "transfer_from"):
         raise InputError(f"A {type(fitted).__name__} can't be a transfer source.")
+    for key, step in [("", source[0]), *source[0].get_params().items()]:
+        for setting in _SETTLED_AT_FIT if isinstance(step, AdaptiveBands) else ["sample_rate"]:
+            if hasattr(step, f"{setting}_") and setting in step.get_params():
+                value = getattr(step, f"{setting}_")
+                features.set_params(**{f"{key}__{setting}".lstrip("_"): value})
+    detector = MODELS[name]() if name else type(fitted)()
     sizes = {k: getattr(fitted, k) for k in _SIZES if hasattr(fitted, k) and hasattr(detector, k)}
     return features, detector.set_params(transfer_from=FrozenEstimator(fitted), **sizes)

@@ -10,7 +10,6 @@ from ._seld import CRNNSELD
 from .meta import EnsembleDetector, TunedDetectorCV
 
 __all__ = [
-    "make_detector",
     "CRNNSELD",
     "CRNNDetector",
     "EnsembleDetector",
@@ -19,4 +18,5 @@ __all__ = [
     "MultiLabelLSTMDetector",
     "NetworkDetector",
     "TunedDetectorCV",
+    "make_detector",
 ]

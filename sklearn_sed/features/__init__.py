@@ -18,8 +18,8 @@ from ._salsa import SALSALite, SALSARecipe as SALSARecipe
 
 # The other names are for this library's own packages.
 __all__ = [
-    "AdaptiveBands",
     "GCCPHAT",
+    "AdaptiveBands",
     "Featurizer",
     "IntensityVector",
     "MFCCDelta",

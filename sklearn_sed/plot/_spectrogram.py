@@ -23,9 +23,7 @@ _BOX_STYLES: dict[str, dict[str, Any]] = {
 def draw_spectrogram(
     ax: Any, recording: Any, span: tuple[float, float], sides: dict[str, Events]
 ) -> None:
-    from librosa import mel_frequencies
-
-    from ..features import MelBandEnergy
+    from ..features import MelBandEnergy, mel_corners
 
     # Fine steps for a short clip; for a long one, frames that still leave no sample out.
     is_brief = span[1] - span[0] < _BRIEF
@@ -49,7 +47,7 @@ def draw_spectrogram(
         vmin=max(top - _DYNAMIC_RANGE, np.quantile(levels, 0.05)) - 1,
         vmax=top,
     )
-    centres = mel_frequencies(_BANDS + 2, fmax=featurizer.sample_rate_ / 2)[1:-1] / 1000
+    centres = mel_corners(_BANDS, 0, featurizer.sample_rate_ / 2)[1:-1] / 1000
     ticks = [khz for khz in 0.5 * 2.0 ** np.arange(12) if centres[0] <= khz <= centres[-1]]
     ax.set_yticks(np.interp(ticks, centres, np.arange(_BANDS) + 0.5), [f"{t:g}" for t in ticks])
     ax.set_ylabel("Frequency (kHz)")

@@ -36,7 +36,7 @@ def evaluate(
     annotations: Annotations = None,
     model: Annotated[
         str | None,
-        Option(help="crnn, lstm, gmm or seld to cross-validate, or a saved model to test."),
+        Option(help="best, crnn, lstm, gmm or seld to cross-validate, or a saved model."),
     ] = None,
     groups: Annotated[
         str | None,

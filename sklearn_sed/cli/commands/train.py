@@ -31,7 +31,7 @@ def train(
     model: Annotated[
         str | None,
         Option(
-            help="crnn, lstm, gmm or seld. [default: seld if labels have directions, else crnn]"
+            help="best, crnn, lstm, gmm or seld. [default: best; seld if labels have directions]"
         ),
     ] = None,
     transfer_from: TransferFrom = None,
