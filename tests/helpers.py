@@ -7,8 +7,8 @@ import pytest
 import torch
 from typer.testing import CliRunner
 
-from sklearn_sed.cli import app
 from sklearn_sed import CRNNSELD, CRNNDetector, MultiLabelLSTMDetector, NetworkDetector, Recording
+from sklearn_sed.cli import app
 from sklearn_sed.datasets._acoustics import FreeField
 
 DATA = Path(__file__).parent / "data"

@@ -13,8 +13,8 @@ from sklearn_sed import (
     MFCCDelta,
     Recording,
     SALSALite,
-    _audio,
 )
+from sklearn_sed._audio import _reading
 from sklearn_sed.exceptions import AudioError, InputError
 from sklearn_sed.features import _base, _spectra
 from sklearn_sed.geometry import SPEED_OF_SOUND, angle_between, resolve_positions, to_vector
@@ -125,7 +125,7 @@ def test_blocks_give_the_whole_files_features(cls, length, block, hop, rate):
     featurizer = cls(hop_duration=hop, sample_rate=8000).fit([recording])
     whole = featurizer.transform([recording])[0, 0]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_audio, "BLOCK_VALUES", block)
+        patch.setattr(_reading, "BLOCK_VALUES", block)
         patch.setattr(_spectra, "PIECE_VALUES", 3 * block)
         patch.setattr(_base, "BLOCK_VALUES", block)
         pieces = featurizer.transform([recording])[0, 0]
@@ -172,7 +172,7 @@ def test_ultrasound_is_kept_and_never_dropped_silently():
     band = one(MelBandEnergy(), bat).values[2, :, 0].argmax()
     assert librosa.mel_frequencies(42, fmax=192_000)[band + 1] == pytest.approx(90_000, rel=0.1)
     with pytest.warns(UserWarning, match="ultrasound"):
-        MelBandEnergy().fit([bat, Recording(np.zeros(100), 48_000)])
+        MelBandEnergy().fit([bat, Recording(np.zeros(9600), 48_000)])
 
 
 def test_missing_bands_are_refused(wav):
@@ -214,7 +214,7 @@ def test_channel_counts(wav):
 def test_files_read_in_blocks_equal_their_samples(wav, name, subtype, monkeypatch):
     path = wav(name, rate=16_000, channels=2, subtype=subtype)
     samples, rate = soundfile.read(path, dtype="float32")
-    monkeypatch.setattr(_audio, "BLOCK_VALUES", 10_000)
+    monkeypatch.setattr(_reading, "BLOCK_VALUES", 10_000)
     from_file, from_memory = MelBandEnergy().fit_transform([path, Recording(samples.T, rate)])[:, 0]
     np.testing.assert_allclose(from_file.values, from_memory.values, atol=1e-2)
 

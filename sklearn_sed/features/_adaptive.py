@@ -146,5 +146,5 @@ def _frames(sounds: list[Salience]) -> tuple[float, float]:
 
 
 def _rounded(value: float, how: Any) -> float:
-    """Round to a ladder of half octaves, so that the folds of one data set share cached features."""
+    """Round to half octaves, so that the folds of one data set share cached features."""
     return value if math.isinf(value) else 1000 * 2 ** (how(2 * math.log2(value / 1000)) / 2)
