@@ -36,4 +36,5 @@ from .features import (
     MelBandEnergy as MelBandEnergy,
     MFCCDelta as MFCCDelta,
     SALSALite as SALSALite,
+    YAMNetEmbedding as YAMNetEmbedding,
 )

@@ -15,6 +15,7 @@ from ._recipe import (
     shared_symmetries as shared_symmetries,
 )
 from ._salsa import SALSALite, SALSARecipe as SALSARecipe
+from .pretrained import YAMNetEmbedding, YAMNetRecipe as YAMNetRecipe
 
 # The other names are for this library's own packages.
 __all__ = [
@@ -25,4 +26,5 @@ __all__ = [
     "MFCCDelta",
     "MelBandEnergy",
     "SALSALite",
+    "YAMNetEmbedding",
 ]

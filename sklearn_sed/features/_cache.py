@@ -109,11 +109,16 @@ def _content_hash(audio: Audio) -> str:
     if isinstance(audio.source, Recording):
         samples = np.ascontiguousarray(audio.source.samples)
         return f"{samples.shape} {audio.sample_rate} {hashlib.sha256(samples.data).hexdigest()}"
-    stat = os.stat(audio.source)
+    return file_hash(audio.source)
+
+
+def file_hash(path: str) -> str:
+    """Return a file's SHA-256, reading it again only if it has changed."""
+    stat = os.stat(path)
     # Time stamps are coarse: a file written moments ago can change again without a new one.
     is_settled = time.time() - max(stat.st_mtime, stat.st_ctime) > 3
     hash_file = _hash_file if is_settled else _hash_file.__wrapped__
-    return hash_file(audio.source, (stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
+    return hash_file(path, (stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
 
 
 @lru_cache(maxsize=2**17)

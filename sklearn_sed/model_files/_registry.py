@@ -32,6 +32,7 @@ OWN_ESTIMATORS: dict[str, Any] = {
     "NetworkDetector": detectors.NetworkDetector,
     "SALSALite": features.SALSALite,
     "TunedDetectorCV": detectors.TunedDetectorCV,
+    "YAMNetEmbedding": features.YAMNetEmbedding,
 }
 # scikit-learn estimators whose whole state is in public attributes, which stay stable.
 ESTIMATORS = OWN_ESTIMATORS | {
@@ -57,6 +58,7 @@ RECORDS: dict[str, Any] = {
     "recipe.mfcc": features.MFCCRecipe,
     "recipe.plain": features.Recipe,
     "recipe.salsa": features.SALSARecipe,
+    "recipe.yamnet": features.YAMNetRecipe,
     "task.activity": nn.Activity,
     "task.direction": nn.Direction,
     "windows": runtime.Windows,

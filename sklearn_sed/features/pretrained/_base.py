@@ -1,0 +1,37 @@
+"""What the embedding featurizers share."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from .._base import Featurizer
+from .._recipe import AudioRecipe, Symmetry
+
+
+@dataclass(frozen=True, kw_only=True)
+class EmbeddingRecipe(AudioRecipe):
+    """A network's view of all channels together."""
+
+    pretrained: ClassVar[bool] = True
+    spatial: ClassVar[bool] = False
+    name: str  # of the weights, for messages; never a path
+    sha256: str | None  # of the weights; None for a user's callable
+    absolute_levels: bool
+
+    def can_swap(self, symmetry: Symmetry) -> bool:
+        return True
+
+
+class Embedding(Featurizer):
+    """A featurizer whose weights lie outside the estimator, and are loaded once a process."""
+
+    source_parameter: ClassVar[str]  # the parameter that says where the weights are
+
+    def _frames(self, samples: np.ndarray) -> np.ndarray:
+        return self.compute(samples, self.sample_rate_)
+
+    def _cache_key(self) -> str | None:
+        return repr(self.recipe_) if self.recipe_.sha256 else super()._cache_key()

@@ -1,0 +1,102 @@
+"""Embeddings from Google's AudioSet network."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import torch
+
+from ..._audio import Audio
+from ..._utils import PathLike
+from ...exceptions import InputError
+from ...runtime import Reach
+from ._base import Embedding, EmbeddingRecipe
+from ._weights import checksum, verify
+from ._yamnet_file import FILE_NAME, read_convolutions, yamnet_path
+from ._yamnet_network import LEVELING, PATCH, POOL, SAMPLE_RATE, STEP, YAMNet
+
+
+@dataclass(frozen=True, kw_only=True)
+class YAMNetRecipe(EmbeddingRecipe):
+    """A frame depends on its whole patch, and on the background around that."""
+
+    @property
+    def highest_frequency(self) -> float:
+        return 7500.0
+
+    @property
+    def reach(self) -> Reach:
+        patch = PATCH // POOL
+        before, after = (0, 0) if self.absolute_levels else (LEVELING.before, LEVELING.after)
+        return Reach(self.hop_length, patch + before, patch + after, patch)
+
+
+class YAMNetEmbedding(Embedding):
+    """Embeddings from YAMNet, Google's AudioSet network, of shape ``(frames, 1920, 1)``.
+
+    They are the maps of four layers, averaged over frequency, at 12.5 frames a second. The network
+    hears 125 to 7,500 Hz. Any number of channels is accepted, and their powers are averaged.
+
+    Parameters
+    ----------
+    weights : path, optional
+        Google's ``yamnet_spectra_in.tflite`` (4 MB, Apache-2.0). By default it is downloaded once,
+        unless the environment variable ``SKLEARN_SED_WEIGHTS`` names it or a folder that holds it.
+    absolute_levels : bool, default=False
+        Keep the recordings' levels. By default the background is brought to one level, so that a
+        recorder's gain doesn't matter.
+    n_jobs : int, optional
+        Recordings to process in parallel.
+    memory : path or joblib.Memory, optional
+        Folder that caches each recording's features, which are then memory-mapped.
+    """
+
+    source_parameter = "weights"
+
+    def __init__(
+        self,
+        weights: PathLike | None = None,
+        *,
+        absolute_levels: bool = False,
+        n_jobs: int | None = None,
+        memory: Any = None,
+    ) -> None:
+        self.weights = weights
+        self.absolute_levels = absolute_levels
+        self.n_jobs = n_jobs
+        self.memory = memory
+
+    def module(self) -> torch.nn.Module:
+        """Return the shared torch module that turns ``(channels, n)`` samples into features."""
+        return _network(self.weights, self.recipe_)
+
+    def compute(self, samples: np.ndarray, sample_rate: int) -> np.ndarray:
+        """Turn ``(channels, n)`` samples at 16 kHz into ``(frames, 1920, 1)``."""
+        network = self.module()
+        with torch.inference_mode():
+            return network(torch.from_numpy(samples)).numpy()
+
+    def _plan(self, recordings: list[Audio], y: Any) -> YAMNetRecipe:
+        if not isinstance(self.weights, str | os.PathLike | None):
+            raise InputError(f"weights must be a path or None, got {self.weights!r:.80}.")
+        recipe = YAMNetRecipe(
+            SAMPLE_RATE,
+            STEP * POOL,
+            None,
+            name=FILE_NAME,
+            sha256=checksum(yamnet_path(self.weights)),
+            absolute_levels=bool(self.absolute_levels),
+        )
+        _network(self.weights, recipe)
+        return recipe
+
+
+@lru_cache(maxsize=4)
+def _network(weights: PathLike | None, recipe: YAMNetRecipe) -> YAMNet:
+    path = yamnet_path(weights)
+    verify(path, recipe.name, str(recipe.sha256))
+    return YAMNet(read_convolutions(path), absolute_levels=recipe.absolute_levels)

@@ -1,0 +1,129 @@
+"""YAMNet in plain torch: from samples to the maps of four of its layers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn import functional
+
+from .._level import SILENCE, Leveling
+from .._spectra import power
+
+SAMPLE_RATE = 16_000
+PATCH = 96  # spectra that the network sees at once; on longer ones it calls everything music
+POOL = 8  # spectra to a frame
+STEP, _WINDOW, _FFT, _BANDS = 160, 400, 512, 64
+LEVELING = Leveling(stride=1, before=120, after=12)
+_BACKGROUND = -26.0  # dB in a band: a quiet recording, 34 dB above the network's own floor
+_TAPS = (6, 10, 22, 26)
+_BATCH = 8  # patches whose maps stay in a CPU's cache
+
+
+class Layer(NamedTuple):
+    shape: tuple[int, int, int, int]
+    stride: int
+    groups: int
+
+
+def _mobilenet() -> Iterator[Layer]:
+    yield Layer((32, 1, 3, 3), 2, 1)
+    widths = [32, 64, 128, 128, 256, 256, *[512] * 6, 1024, 1024]
+    for block, width in enumerate(widths[:-1]):
+        yield Layer((width, 1, 3, 3), 2 if block in (1, 3, 5, 11) else 1, width)
+        yield Layer((widths[block + 1], width, 1, 1), 1, 1)
+
+
+LAYERS = list(_mobilenet())
+
+
+class YAMNet(nn.Module):
+    """Turns ``(channels, n)`` samples at 16 kHz into ``(1 + n // 1280, 1920, 1)`` features."""
+
+    window: torch.Tensor
+    bank: torch.Tensor
+    timing: torch.Tensor
+
+    def __init__(
+        self, convolutions: list[tuple[np.ndarray, np.ndarray]], *, absolute_levels: bool
+    ) -> None:
+        super().__init__()
+        self.absolute_levels = absolute_levels
+        self.weights = nn.ParameterList(torch.tensor(pair[0]) for pair in convolutions)
+        self.biases = nn.ParameterList(torch.tensor(pair[1]) for pair in convolutions)
+        self.register_buffer("window", torch.hann_window(_WINDOW, dtype=torch.float32))
+        self.register_buffer("bank", _mel_bank())
+        self.register_buffer("timing", torch.cat([_timing(n) for n in (4, 8, 16, 32)], dim=1))
+        self.requires_grad_(False).eval()
+        for weight in self.weights:
+            weight.data = weight.data.to(memory_format=torch.channels_last)
+
+    def forward(self, samples: torch.Tensor) -> torch.Tensor:
+        patches = self.patches(samples)
+        batches = [patches] if torch.compiler.is_exporting() else patches.split(_BATCH)
+        frames = torch.cat([self.embed(batch) for batch in batches]).flatten(0, 1)
+        return frames[: 1 + samples.shape[1] // (STEP * POOL), :, None]
+
+    def patches(self, samples: torch.Tensor) -> torch.Tensor:
+        """Return the network's input, ``(patches, 96, 64)``."""
+        n, span = samples.shape[1], PATCH * STEP
+        # The layers pad only their ends, which centres a patch's first frame on its 8th spectrum.
+        lead = (POOL - 1) * STEP + _WINDOW // 2
+        total = (1 + n // span) * span + _WINDOW - STEP
+        padded = functional.pad(samples, (lead, span), mode="replicate")[:, :total]
+        frames = padded.unfold(1, _WINDOW, STEP)
+        pieces = [frames] if torch.compiler.is_exporting() else frames.split(_BATCH * PATCH, 1)
+        bands = torch.cat([self._bands(piece) for piece in pieces]).reshape(-1, PATCH, _BANDS)
+        if not self.absolute_levels:
+            bands = bands * self._gains(bands)[:, None, None]
+        return (bands + 0.001).log()
+
+    def _bands(self, frames: torch.Tensor) -> torch.Tensor:
+        # An offset would leak into the lowest bands, so each frame loses its mean.
+        centred = frames - (frames @ self.window / self.window.sum())[..., None]
+        spectra = torch.fft.rfft(functional.pad(centred * self.window, (0, _FFT - _WINDOW)))
+        return power(spectra).mean(dim=0).sqrt() @ self.bank
+
+    def _gains(self, bands: torch.Tensor) -> torch.Tensor:
+        """Return the factor that brings each patch's background to the usual level."""
+        levels = 20 * bands.reshape(-1, POOL, _BANDS).mean(dim=1).clamp(min=1e-12).log10()
+        background = LEVELING.background(levels).reshape(-1, PATCH // POOL)[:, -1]
+        return 10 ** ((_BACKGROUND - background.clamp(min=SILENCE)) / 20)
+
+    def maps(self, patches: torch.Tensor) -> list[torch.Tensor]:
+        """Return the tapped layers' ``(patches, steps, filters)``, averaged over frequency."""
+        maps, taps = patches[:, None], []
+        for number, (shape, stride, groups) in enumerate(LAYERS):
+            if stride == 2:  # TensorFlow's "same" padding
+                maps = functional.pad(maps, (0, 1, 0, 1))
+            padding = shape[2] // 2 if stride == 1 else 0
+            weight, bias = self.weights[number], self.biases[number]
+            maps = functional.conv2d(maps, weight, bias, stride, padding, groups=groups)
+            maps = functional.relu6(maps, inplace=True)
+            if number in _TAPS:
+                taps.append(maps.permute(0, 2, 3, 1).mean(dim=2))
+        return taps
+
+    def embed(self, patches: torch.Tensor) -> torch.Tensor:
+        """Return ``(patches, 12, 1920)``: every tapped layer at the frames' times."""
+        taps = self.maps(patches)
+        timings = self.timing.split([tap.shape[1] for tap in taps], dim=1)
+        return torch.cat([timing @ tap for timing, tap in zip(timings, taps, strict=True)], dim=2)
+
+
+def _timing(stride: int) -> torch.Tensor:
+    """Return the weights that interpolate a layer's steps, `stride` spectra apart, to frames."""
+    steps, frames = (torch.arange(n - 1, PATCH, n, dtype=torch.float32) for n in (stride, POOL))
+    weights = (1 - (frames[:, None] - steps).abs() / max(stride, POOL)).clamp(min=0)
+    return weights / weights.sum(dim=1, keepdim=True)
+
+
+def _mel_bank() -> torch.Tensor:
+    """Return triangles of height 1 on the HTK scale, as ``(frequencies, bands)``."""
+    mels = np.log1p(np.fft.rfftfreq(_FFT, 1 / SAMPLE_RATE) / 700)
+    corners, spacing = np.linspace(*np.log1p(np.array([125, 7500]) / 700), _BANDS + 2, retstep=True)
+    bank = np.maximum(0, 1 - np.abs(mels[:, None] - corners[1:-1]) / spacing)
+    return torch.from_numpy(bank.astype(np.float32))
