@@ -1,5 +1,6 @@
 """Small models and comparisons that several test files use."""
 
+import itertools
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import torch
 from typer.testing import CliRunner
 
 from sklearn_sed import CRNNSELD, CRNNDetector, MultiLabelLSTMDetector, NetworkDetector, Recording
+from sklearn_sed._utils import final_detector
 from sklearn_sed.cli import app
 from sklearn_sed.datasets._acoustics import FreeField
 
@@ -66,3 +68,42 @@ def run(*args, status=0):
     result = CliRunner().invoke(app, list(map(str, args)), catch_exceptions=False)
     assert result.exit_code == status, result.output
     return result
+
+
+def assert_same_events(found, expected, tolerance=1e-4):
+    """The same times, bands and tracks; scores and places up to rounding."""
+
+    def ordered(events):
+        return sorted(events, key=lambda e: (e.onset, e.offset, str(e.label), e.track or 0))
+
+    assert len(found) == len(expected)
+    for one, other in zip(ordered(found), ordered(expected), strict=True):
+        for name in ("onset", "offset", "label", "track", "low_frequency", "high_frequency"):
+            assert getattr(one, name) == getattr(other, name)
+        scores = (other.score, other.peak_score)
+        assert (one.score, one.peak_score) == pytest.approx(scores, abs=tolerance)
+        np.testing.assert_allclose(one.path(), other.path(), atol=500 * tolerance)
+
+
+def streamed(stream, samples, sizes):
+    """Push chunks of these sizes in turn, and check that no event is later than promised."""
+    events, start = [], 0
+    for size in itertools.cycle(sizes):
+        heard, is_over = stream.duration, start >= samples.shape[-1]
+        new = stream.close() if is_over else stream.push(samples[..., start : start + size])
+        for event in new:
+            ended = max(other.offset for other in new if other.label == event.label)
+            assert heard < (event.offset if event.track is None else ended) + stream.latency
+        events += new
+        start += size
+        if is_over:
+            return events
+
+
+def eager(model, recording):
+    """Give an untrained model thresholds at which it finds many events."""
+    scores = model.predict_proba([recording])[0]
+    middles = np.quantile(scores.values, 0.6, axis=0) + 1e-5
+    thresholds = dict(zip(scores.classes, middles.tolist(), strict=True))
+    final_detector(model).set_params(threshold=thresholds, smoothing=0.1, min_gap=0.1)
+    return model

@@ -46,12 +46,8 @@ class Reader:
     def _checked_blocks(self) -> Iterator[np.ndarray]:
         position = 0
         for block in _native_blocks(self.audio):
-            if not -_MAX_AMPLITUDE < block.min() <= block.max() < _MAX_AMPLITUDE:
-                first = position + np.argmin((np.abs(block) < _MAX_AMPLITUDE).all(axis=0))
-                raise AudioError(
-                    f"{self.audio.name} has NaN, infinite or absurdly large samples, first at "
-                    f"{first / self.audio.sample_rate:.2f} s. Repair or remove the recording."
-                )
+            rate = self.audio.sample_rate
+            check_amplitude(block, self.audio.name, position / rate, rate)
             sparse = block[:, -position % _FINGERPRINT_STRIDE :: _FINGERPRINT_STRIDE]
             self._hash.update(sparse.T.tobytes())
             position += block.shape[1]
@@ -59,6 +55,16 @@ class Reader:
                 # Adding rows is far faster than mean() on interleaved channels.
                 block = (sum(block[1:], block[0]) / len(block))[None]
             yield block
+
+
+def check_amplitude(block: np.ndarray, name: str, seconds: float, sample_rate: int) -> None:
+    """Refuse samples that can't be sound. The block begins `seconds` into its recording."""
+    if not -_MAX_AMPLITUDE < block.min() <= block.max() < _MAX_AMPLITUDE:
+        seconds += int(np.argmin((np.abs(block) < _MAX_AMPLITUDE).all(axis=0))) / sample_rate
+        raise AudioError(
+            f"{name} has NaN, infinite or absurdly large samples, first at {seconds:.2f} s. "
+            "Repair or remove the recording."
+        )
 
 
 def read_excerpts(audio: Audio, starts: np.ndarray, length: int) -> np.ndarray:

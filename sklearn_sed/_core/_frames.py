@@ -135,9 +135,12 @@ class FrameScores:
         }
         return replace(self, classes=(label,), **own)
 
-    def frame_edges(self) -> np.ndarray:
-        """Return the ``frames + 1`` times at which frames begin and end, from 0 to `duration`."""
-        edges = (np.arange(len(self.values) + 1) - 0.5) / self.frame_rate
+    def frame_edges(self, origin: int = 0) -> np.ndarray:
+        """Return the ``frames + 1`` times at which frames begin and end, from 0 to `duration`.
+
+        For an excerpt, `origin` is the number of its first frame in the whole.
+        """
+        edges = (origin + np.arange(len(self.values) + 1) - 0.5) / self.frame_rate
         # The last frame takes the tail, but not one longer than a frame.
         edges[-1] += 1 / self.frame_rate
         return np.clip(edges, 0, self.duration)

@@ -2,6 +2,7 @@
 
 from ._corpus import Corpus, build_corpus
 from ._layout import Layout, Reading, StreamLayout, blocks, crop
+from ._leveled import level, read_leveled
 from ._mirror import valid_symmetries
 from ._sampling import class_ranges, draw_frames, gather, size_of
 from ._split import hold_out
@@ -23,6 +24,8 @@ __all__ = [
     "draw_frames",
     "gather",
     "hold_out",
+    "level",
+    "read_leveled",
     "size_of",
     "valid_symmetries",
 ]

@@ -13,6 +13,7 @@ import torch
 from .._core import Features, Streams, n_frames, name_of, same_rate
 from ..exceptions import InputError
 from ..features import Leveling, Recipe
+from ..runtime import Reach
 
 BLOCK_FRAMES = 4096
 # Digital silence lies tens of deviations out, and would swamp a mixture or a batch's statistics.
@@ -41,12 +42,38 @@ class StreamLayout:
     def lowest(self) -> np.ndarray:
         return np.where(self.response > 0, -DEPTH_DB * self.response, -np.inf).astype(np.float32)
 
-    def background(self, values: np.ndarray) -> np.ndarray | None:
+    @property
+    def reach(self) -> Reach:
+        """The frames that a frame's relative level depends on."""
+        if self.leveling is None:
+            return Reach(1, 0, 0)
+        stride, before, after = self.leveling.stride, self.leveling.before, self.leveling.after
+        return Reach(1, before * stride, after * stride, stride)
+
+    # The next four take ``(frames, bins, channels)``, as an array or, for export, as a tensor.
+
+    def background(self, values: Any) -> Any:
         """Return the background's level at every ``leveling.stride`` frames."""
         if self.leveling is None:
             return None
-        sparse = torch.tensor(values[:: self.leveling.stride]).permute(2, 0, 1)
-        return self.leveling.background(self.recipe.levels(sparse).mean(dim=0)).numpy()
+        sparse = values[:: self.leveling.stride]
+        sparse = (sparse if torch.is_tensor(values) else torch.tensor(sparse)).permute(2, 0, 1)
+        levels = self.leveling.background(self.recipe.levels(sparse).mean(dim=0))
+        return levels if torch.is_tensor(values) else levels.numpy()
+
+    def relative(self, values: Any, background: Any) -> Any:
+        """Count levels from each frame's background, in place."""
+        values -= background[:, None, None] * _like(values, self.response)
+        if torch.is_tensor(values):
+            return values.maximum(_like(values, self.lowest))
+        return np.maximum(values, self.lowest, out=values)
+
+    def band_levels(self, values: Any) -> Any:
+        """Return ``(frames, bands)`` in dB, averaged over the channels."""
+        return self.recipe.levels(values.swapaxes(1, 2).swapaxes(0, 1)).mean(0)
+
+    def standardized(self, values: Any) -> Any:
+        return ((values - _like(values, self.mean)) / _like(values, self.scale)).clip(-CLIP, CLIP)
 
     def check(self, stream: Features, name: str) -> None:
         if not same_rate(stream.frame_rate, self.frame_rate):
@@ -141,27 +168,28 @@ class Reading:
         numbers = np.minimum(numbers.astype(np.int64), stream.shape[0] - 1)
         values = np.asarray(stream.values).take(numbers, axis=0)
         if own.leveling:
-            background = self.backgrounds[column][numbers // own.leveling.stride]
-            values -= background[:, None, None] * own.response
-            np.maximum(values, own.lowest, out=values)
+            own.relative(values, self.backgrounds[column][numbers // own.leveling.stride])
         return values
 
     def band_levels(self, frames: np.ndarray) -> np.ndarray:
         """Return ``(frames, bands)`` in dB, averaged over the channels."""
         column: Any = self.layout.level_stream
-        values = self.take(column, frames).transpose(2, 0, 1)
-        return self.layout.recipes[column].levels(values).mean(axis=0)
+        return self.layout.streams[column].band_levels(self.take(column, frames))
 
     def vectors(self, frames: np.ndarray) -> np.ndarray:
         """Return standardized frames as rows, the streams side by side."""
         parts = [
-            ((self.take(column, frames) - own.mean) / own.scale).reshape(-1, own.mean.size)
+            own.standardized(self.take(column, frames)).reshape(-1, own.mean.size)
             for column, own in enumerate(self.layout.streams)
         ]
-        return np.hstack(parts).clip(-CLIP, CLIP)
+        return np.hstack(parts)
 
     def excerpt(self, start: int, length: int) -> Reading:
         return replace(self, start=self.start + start, length=min(length, self.length - start))
+
+
+def _like(values: Any, array: np.ndarray) -> Any:
+    return torch.tensor(array) if torch.is_tensor(values) else array
 
 
 def blocks(length: int) -> Iterator[np.ndarray]:

@@ -2,41 +2,30 @@
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from .._core import Events, FrameScores, Label, as_list, check_targets
-from .._utils import check_number, object_array
-from ..exceptions import InputError
+from .._core import FrameScores, Label, check_targets
+from .._utils import object_array
 from ..metrics import segment_f1_score, seld_scores
-from ..runtime import Decoding, decode
+from ..runtime import Decoding, DecodingMixin
 
 
-class Detector(BaseEstimator):
+class Detector(DecodingMixin, BaseEstimator):
     """Base class. A detector adds `fit` and `_scores`."""
 
     # With metadata routing on, Pipeline.score offers sample_weight even when there is none.
     __metadata_request__score = {"sample_weight": None}  # noqa: RUF012
-    threshold: Any
-    smoothing: Any
-    min_duration: Any
-    min_gap: Any
     classes_: np.ndarray
     default_decoding_: dict[Label, Decoding]
 
     @property
     def localizes(self) -> bool:
         """Whether its events have directions."""
-        return False
-
-    @property
-    def smooths_log_odds(self) -> bool:
-        """Whether smoothing averages the scores' log odds, and not the scores."""
         return False
 
     def _scores(self, X: Any) -> Iterator[FrameScores]:
@@ -71,22 +60,6 @@ class Detector(BaseEstimator):
         settings = self.decoding_
         return object_array([self._decode(item, settings) for item in self._scores(X)])
 
-    def decode(self, scores: Any) -> Any:
-        """Turn frame scores into events, with the current decoding parameters.
-
-        Parameters
-        ----------
-        scores : sequence of FrameScores, or one FrameScores
-
-        Returns
-        -------
-        object array of Events, or one Events
-        """
-        settings = self.decoding_
-        if isinstance(scores, FrameScores):
-            return self._decode(scores, settings)
-        return object_array([self._decode(item, settings) for item in as_list(scores, "scores")])
-
     def score(self, X: Any, y: Any) -> float:
         """Return the segment-based F1 score, with one-second segments.
 
@@ -117,33 +90,6 @@ class Detector(BaseEstimator):
         """The threshold, smoothing, minimum duration and minimum gap in force for each class."""
         check_is_fitted(self)
         return self._decoding(self.default_decoding_)
-
-    def _decoding(self, defaults: dict[Label, Decoding]) -> dict[Label, Decoding]:
-        def pick(name: str, label: Label) -> float:
-            value = getattr(self, name)
-            if isinstance(value, Mapping):
-                value = value.get(label)
-            if value is None:
-                return getattr(defaults[label], name)
-            return check_number(value, name, 0, 1 if name == "threshold" else np.inf)
-
-        for name in Decoding._fields:
-            # A fold may lack a class, so unknown labels pass, unless that is all there is.
-            value = getattr(self, name)
-            if isinstance(value, Mapping) and value and not value.keys() & defaults.keys():
-                warnings.warn(
-                    f"{name} names {list(value)}, but the classes are {list(defaults)}.",
-                    stacklevel=2,
-                )
-        return {c: Decoding(*(pick(name, c) for name in Decoding._fields)) for c in defaults}
-
-    def _decode(self, scores: FrameScores, settings: dict[Label, Decoding]) -> Events:
-        if not isinstance(scores, FrameScores) or not settings.keys() >= set(scores.classes):
-            raise InputError(
-                f"decode takes FrameScores of the classes {list(settings)}, as predict_proba "
-                f"returns them; got {getattr(scores, 'classes', type(scores).__name__)}."
-            )
-        return decode(scores, settings, log_odds=self.smooths_log_odds)
 
     def __sklearn_tags__(self) -> Any:
         # No estimator type: as a classifier, halving search would try to stratify y.

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import copy
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import tee
 from typing import Any, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._core import FrameScores, Streams, check_streams, fingerprint, name_of
-from .._corpus import Corpus, Layout, Reading, Timing, blocks, build_corpus
+from .._core import Features, FrameScores, Streams, check_streams, fingerprint, name_of
+from .._corpus import Corpus, Layout, Reading, Timing, blocks, build_corpus, level, read_leveled
 from .._utils import object_array, progress
-from ..exceptions import LeakageWarning
-from ..runtime import Decoding, Outputs, to_frame_scores
+from ..exceptions import InputError, LeakageWarning
+from ..runtime import Chain, Decoding, Extractor, Leveler, Outputs, Windows, to_frame_scores
 from ._base import Detector
 from ._calibration import calibrate, sample_excerpts
 
@@ -40,6 +41,13 @@ class FeatureDetector(Detector):
 
     def _outputs(self, readings: Iterable[Reading]) -> Iterator[Outputs]:
         """Yield each recording's frame-wise fields of `FrameScores`."""
+        raise NotImplementedError
+
+    def _runner(self) -> tuple[Any, Windows | None, int]:
+        """Return a function that scores ``(windows, frames)`` of readings, and their extent.
+
+        That is a network's windows, or else the frames of context on either side of a frame.
+        """
         raise NotImplementedError
 
     def _check_labels(self, corpus: Corpus) -> None:
@@ -133,6 +141,25 @@ class FeatureDetector(Detector):
                 outputs, layout.frame_rate, self.classes_, reading.streams[0].duration
             )
 
+    def stages(self, extractors: Sequence[Extractor]) -> Chain:
+        """Return the steps from these featurizers to scores, for streams and export."""
+        check_is_fitted(self)
+        layout, (run, windows, context) = self.layout_, self._runner()
+        if not extractors:
+            raise InputError(f"{type(self).__name__} has no featurizer. Pass the whole Pipeline.")
+        layout.check(tuple(map(_features_of_silence, extractors)), 0)
+        return Chain(
+            extractors,
+            [Leveler(own.reach, partial(level, layout, k)) for k, own in enumerate(layout.streams)],
+            lambda streams, frames: run([read_leveled(layout, streams)] * len(frames), frames),
+            windows,
+            context,
+            layout.frame_rate,
+            tuple(self.classes_),
+            None if layout.level_stream is None else layout.band_edges,
+            self,
+        )
+
     def _warn_of_leaks(self, rows: list[Streams]) -> None:
         seen = self.source_fingerprints_
         leaked = [name_of(s, i) for i, s in enumerate(rows) if seen and fingerprint(s) in seen]
@@ -144,6 +171,12 @@ class FeatureDetector(Detector):
                 LeakageWarning,
                 stacklevel=4,
             )
+
+
+def _features_of_silence(extractor: Extractor) -> Features:
+    recipe = extractor.featurizer.recipe_
+    values = extractor.compute(np.zeros((recipe.n_channels or 1, recipe.hop_length), np.float32))
+    return Features(np.nan_to_num(values), recipe.frame_rate, origin="the pipeline", recipe=recipe)
 
 
 def _name_scarce_classes(corpus: Corpus) -> None:

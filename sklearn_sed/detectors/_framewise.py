@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +24,12 @@ class FramewiseDetector(FeatureDetector):
         for reading in readings:
             parts = [self._score_frames(reading, frames) for frames in blocks(reading.length)]
             yield {"values": np.concatenate(parts, dtype=np.float32)}
+
+    def _runner(self) -> tuple[Any, None, int]:
+        def run(readings: list[Reading], frames: np.ndarray) -> Outputs:
+            return {"values": self._score_frames(readings[0], frames[0]).astype(np.float32)[None]}
+
+        return run, None, getattr(self, "context_", 0)
 
     def _check_labels(self, corpus: Corpus) -> None:
         name, labels = type(self).__name__, np.array(corpus.classes, object)

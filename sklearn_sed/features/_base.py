@@ -21,12 +21,11 @@ from .._utils import (
     code_digest,
     object_array,
     progress,
-    spelled,
 )
 from ..exceptions import AudioError, InputError
-from ..runtime import Blocks
+from ..runtime import Blocks, Extractor, check_bandwidth
 from ._cache import cached_features
-from ._rates import BANDWIDTH_SLACK, common_rate
+from ._rates import common_rate
 from ._recipe import AudioRecipe, CustomRecipe
 
 BLOCK_VALUES = 2**21
@@ -160,6 +159,13 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         recordings = self._open(X)
         return self.fit(recordings, y)._transform(recordings)
 
+    def extractor(self) -> Extractor:
+        """Return the step from samples to frames, for streams and export."""
+        check_is_fitted(self)
+        recipe = self.recipe_
+        audio = recipe.sample_rate, recipe.n_channels, recipe.averages_samples, self.bandwidth_
+        return Extractor(*audio, recipe.reach, self._frames, self)
+
     def _plan(self, recordings: list[Audio], y: Any) -> AudioRecipe:
         """Return the settings for these recordings."""
         rate, hop = self._clock(recordings)
@@ -206,12 +212,7 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
 
     def _check_unseen(self, audio: Audio) -> None:
         """Refuse a recording, other than those of `fit`, that the recipe would misrepresent."""
-        if audio.sample_rate / 2 < BANDWIDTH_SLACK * self.bandwidth_:
-            raise AudioError(
-                f"{audio.name} is sampled at {audio.sample_rate} Hz, so it lacks the bands from "
-                f"{audio.sample_rate / 2:g} to {self.bandwidth_:g} Hz that were there at fit. "
-                f"To use such audio, fit again with {spelled('sample_rate')}={audio.sample_rate}."
-            )
+        check_bandwidth(audio.name, audio.sample_rate, self.bandwidth_)
 
     def _transform(self, recordings: list[Audio]) -> np.ndarray:
         folder = cache_folder(self.memory, "features")

@@ -36,8 +36,9 @@ class MFCCRecipe(MelRecipe):
 
     @property
     def reach(self) -> Reach:
-        hop, before, after, _ = super().reach
-        return Reach(hop, before + DELTA_WIDTH, after + DELTA_WIDTH)
+        hop, before, after, _, start = super().reach
+        start = max(start, after + DELTA_WIDTH)
+        return Reach(hop, before + DELTA_WIDTH, after + DELTA_WIDTH // 2, start=start)
 
     def compute(self, samples: torch.Tensor) -> torch.Tensor:
         return self._from_levels(super().compute(samples)[:, :, 0])[:, :, None]

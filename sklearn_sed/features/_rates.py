@@ -8,9 +8,7 @@ import numpy as np
 
 from .._audio import Audio
 from .._utils import spelled
-
-# 44.1 kHz audio may stand in for 48 kHz: it only lacks the edge of the top band.
-BANDWIDTH_SLACK = 0.9
+from ..runtime import BANDWIDTH_SLACK
 
 
 def usual_rate(recordings: list[Audio]) -> int:

@@ -32,9 +32,10 @@ class SpectralRecipe(AudioRecipe):
     @property
     def reach(self) -> Reach:
         frames = math.ceil(self.frame_length / 2 / self.hop_length) + 1
-        if self.remove_offset:  # only the first frames look this far ahead
-            frames = offset_frames(self.frame_length, self.hop_length) + 2
-        return Reach(self.hop_length, frames, frames)
+        if not self.remove_offset:
+            return Reach(self.hop_length, frames, frames)
+        span = offset_frames(self.frame_length, self.hop_length) + 2
+        return Reach(self.hop_length, span, frames, start=span)
 
     def convert(self, spectrum: torch.Tensor) -> torch.Tensor:
         """Turn ``(channels, frames, frequencies)`` spectra into ``(channels, frames, bins)``."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -39,14 +39,12 @@ def read_all(jobs: Sequence[Job], streams: Sequence[torch.Tensor], frames: int) 
     return outputs
 
 
-def predict_frames(
-    jobs: Sequence[Job], readings: Iterable[Reading], windows: Windows, device: torch.device
-) -> Iterator[Outputs]:
-    """Yield each recording's fields of `FrameScores`."""
-    options = {}
+def window_runner(
+    jobs: Sequence[Job], device: torch.device
+) -> Callable[[list[Reading], np.ndarray], Outputs]:
+    """Return a function from a recording and frame numbers for each window to its outputs."""
     if device.type != "cpu":
         jobs = [job._replace(network=move(copy.deepcopy(job.network), device)) for job in jobs]
-        options["batch_frames"] = GPU_BATCH_FRAMES
 
     def run(batch: list[Reading], frames: np.ndarray) -> Outputs:
         streams = crop(batch, frames, strides_for(jobs))
@@ -56,4 +54,13 @@ def predict_frames(
             outputs = read_all(jobs, tensors, frames.shape[1])
             return {name: values.cpu().numpy() for name, values in outputs.items()}
 
-    return run_windows(windows, ((reading, reading.length) for reading in readings), run, **options)
+    return run
+
+
+def predict_frames(
+    jobs: Sequence[Job], readings: Iterable[Reading], windows: Windows, device: torch.device
+) -> Iterator[Outputs]:
+    """Yield each recording's fields of `FrameScores`."""
+    options = {} if device.type == "cpu" else {"batch_frames": GPU_BATCH_FRAMES}
+    recordings = ((reading, reading.length) for reading in readings)
+    return run_windows(windows, recordings, window_runner(jobs, device), **options)

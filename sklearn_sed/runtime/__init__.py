@@ -1,10 +1,24 @@
 """Running a model without torch: windows, decoding, streams and ONNX files."""
 
 from ._blocks import Blocks as Blocks, Reach as Reach
+from ._decoder import DecodingMixin as DecodingMixin
 from ._decoding import (
     Decoding as Decoding,
     decode as decode,
     smoothed as smoothed,
     to_frame_scores as to_frame_scores,
 )
+from ._models import detector_of as detector_of, stages_of as stages_of
+from ._stages import (
+    BANDWIDTH_SLACK as BANDWIDTH_SLACK,
+    Chain as Chain,
+    Ensemble as Ensemble,
+    Extractor as Extractor,
+    Leveler as Leveler,
+    check_bandwidth as check_bandwidth,
+)
+from ._stream import Stream
 from ._windows import Outputs as Outputs, Windows as Windows, run_windows as run_windows
+
+# The other names are for this library's own packages.
+__all__ = ["Stream"]

@@ -11,13 +11,15 @@ class Reach(NamedTuple):
     """How far a frame's value depends on the audio around it.
 
     Frame ``k`` lies on sample ``k * hop``. It needs `before` and `after` more frames' worth of
-    audio, and a block that starts on a multiple of `period` frames.
+    audio, and a block that starts on a multiple of `period` frames. The first frames also need
+    the first `start` frames' worth.
     """
 
     hop: int
     before: int
     after: int
     period: int = 1
+    start: int = 0
 
 
 class Block(NamedTuple):
@@ -40,7 +42,8 @@ class Blocks:
     @property
     def ready(self) -> int:
         """The number of new frames that later audio can't change."""
-        return self.n_samples // self.reach.hop - self.reach.after + 1 - self.done
+        hops = self.n_samples // self.reach.hop
+        return hops - self.reach.after + 1 - self.done if hops >= self.reach.start else 0
 
     def add(self, chunk: np.ndarray) -> None:
         self._chunks.append(chunk)
@@ -48,7 +51,7 @@ class Blocks:
 
     def take(self, *, last: bool = False) -> Block:
         """Return the frames that are ready or, after the last chunk, all that remain."""
-        hop, before, _, period = self.reach
+        hop, before, _, period, _ = self.reach
         stop = 1 + self.n_samples // hop if last else self.done + self.ready
         # Into a new array, which also undoes the interleaving of channels read from a file.
         held = np.empty((len(self._chunks[0]), self.n_samples - self._first * hop), np.float32)

@@ -17,9 +17,18 @@ def frequency_bounds(scores: FrameScores, first: int, last: int) -> dict[str, An
     """Return the outer edges of the bands that rise well above what they held before the event."""
     if scores.levels is None or scores.band_edges is None:
         return {}
-    power = np.exp(scores.levels[first:last] * np.float32(np.log(10) / 10)).mean(axis=0)
-    during = 10 * np.log10(power + 1e-30)
     before = scores.levels[max(0, first - round(BACKGROUND_SECONDS * scores.frame_rate)) : first]
+    power = band_power(scores.levels[first:last]).mean(axis=0, dtype=float)
+    return bounds_from(power, before, scores.band_edges)
+
+
+def band_power(levels: np.ndarray) -> np.ndarray:
+    return np.exp(levels.astype(np.float32) * np.float32(np.log(10) / 10))
+
+
+def bounds_from(power: np.ndarray, before: np.ndarray, edges: np.ndarray) -> dict[str, Any]:
+    """Return the bounds for an event's mean power in each band, and the levels before it."""
+    during = 10 * np.log10(power + 1e-30)
     rise = during - np.sort(during)[len(during) // 2]
     if len(before) >= 3:
         change = during - np.sort(before.astype(np.float32), axis=0)[len(before) // 3]
@@ -27,5 +36,5 @@ def frequency_bounds(scores: FrameScores, first: int, last: int) -> dict[str, An
         rise = change if change.max() > _LEAST_RISE_DB else rise
     peak = rise.max()
     bands = np.flatnonzero(rise >= min(peak, max(peak / 2, peak - _RANGE_DB)))
-    low, high = scores.band_edges[bands[0]], scores.band_edges[bands[-1] + 1]
+    low, high = edges[bands[0]], edges[bands[-1] + 1]
     return {"low_frequency": round(low, 1), "high_frequency": round(high, 1)}

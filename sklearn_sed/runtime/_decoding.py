@@ -51,35 +51,62 @@ def decode_class(
     active = smooth > settings.threshold
     if not active.any():
         return []
-    gap, shortest = (
-        scores.frame_rate * (s - TOLERANCE) for s in (settings.min_gap, settings.min_duration)
-    )
-    edges, label = scores.frame_edges(), scores.classes[column]
+    edges = scores.frame_edges()
+    return [
+        event
+        for start, stop in runs(active, *frame_limits(settings, scores.frame_rate))
+        for event in describe(
+            scores, column, smooth[start:stop], settings.threshold, start, edges=edges
+        )
+    ]
+
+
+def frame_limits(settings: Decoding, frame_rate: float) -> tuple[float, float]:
+    """Return the shortest gap and the shortest event that count, in frames."""
+    gap, shortest = settings.min_gap - TOLERANCE, settings.min_duration - TOLERANCE
+    return frame_rate * gap, frame_rate * shortest
+
+
+def describe(
+    scores: FrameScores,
+    column: int,
+    smooth: np.ndarray,
+    threshold: float,
+    start: int,
+    origin: int = 0,
+    edges: np.ndarray | None = None,
+) -> list[Event]:
+    """Return an event for each source in one run, whose scores from `start` on are `smooth`.
+
+    `scores` may be an excerpt that begins at the frame `origin`.
+    """
+    edges = scores.frame_edges(origin) if edges is None else edges
     events = []
-    for start, stop in runs(active, gap, shortest):
-        for first, last, place in locate(scores, column, start, stop):
-            own = (
-                smooth[first:last][active[first:last]]
-                if active[first:last].any()
-                else smooth[first:last]
+    for first, last, place in locate(scores, column, start, start + len(smooth), origin):
+        own = smooth[first - start : last - start]
+        own = own[own > threshold] if own.max() > threshold else own
+        events.append(
+            Event(
+                edges[first],
+                edges[last],
+                scores.classes[column],
+                score=round(own.mean(), 6),
+                peak_score=round(own.max(), 6),
+                **frequency_bounds(scores, first, last),
+                **place,
             )
-            events.append(
-                Event(
-                    edges[first],
-                    edges[last],
-                    label,
-                    score=round(own.mean(), 6),
-                    peak_score=round(own.max(), 6),
-                    **frequency_bounds(scores, first, last),
-                    **place,
-                )
-            )
+        )
     return events
+
+
+def half_width(frames: float) -> int:
+    """Return how many frames on either side a smoothing over this many takes."""
+    return int(frames / 2 + TOLERANCE)
 
 
 def smoothed(values: np.ndarray, frames: float, log_odds: bool) -> np.ndarray:
     """Average scores, or their log odds, over about this many frames of the first axis."""
-    values, half = values.astype(float), min(int(frames / 2 + TOLERANCE), len(values))
+    values, half = values.astype(float), min(half_width(frames), len(values))
     if half == 0:
         return values
     if not log_odds:

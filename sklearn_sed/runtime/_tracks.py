@@ -26,16 +26,18 @@ EXTRA_PROBABILITY = 0.4
 Place = dict[str, Any]
 
 
-def locate(scores: FrameScores, column: int, start: int, stop: int) -> list[tuple[int, int, Place]]:
+def locate(
+    scores: FrameScores, column: int, start: int, stop: int, origin: int = 0
+) -> list[tuple[int, int, Place]]:
     """Return the sources in a run of active frames: first frame, last, and `Event`'s fields."""
     if scores.peaks is None and scores.directions is None:
         return [(start, stop, {})]
-    times = np.arange(start, stop) / scores.frame_rate
+    times = (origin + np.arange(start, stop)) / scores.frame_rate
     cells, firsts = np.unique(np.floor((times + TOLERANCE) * LABEL_RATE), return_index=True)
     edges = start + np.append(firsts, stop - start)
 
     def rows_from(first: int, last: int) -> np.ndarray:
-        onset = min(max(0, edges[first] - 0.5) / scores.frame_rate, scores.duration)
+        onset = min(max(0, origin + edges[first] - 0.5) / scores.frame_rate, scores.duration)
         return np.append(onset, cells[first + 1 : last] / LABEL_RATE)
 
     if scores.peaks is None:

@@ -31,11 +31,12 @@ class Windows:
     def length_for(self, n_frames: int) -> int:
         return self.shortest if n_frames <= self.shortest and not self.causal else self.length
 
-    def starts(self, n_frames: int) -> np.ndarray:
+    def starts(self, n_frames: int, since: int = 0) -> np.ndarray:
+        """Return where the windows begin, leaving out those before `since`, a multiple of `hop`."""
         if self.causal:  # every window that covers a frame has its say, however soon the audio ends
-            return np.arange(0, n_frames, self.hop)
+            return np.arange(since, n_frames, self.hop)
         last = max(0, n_frames - self.length)
-        return np.minimum(np.arange(0, last + self.hop, self.hop), last)
+        return np.minimum(np.arange(since, last + self.hop, self.hop), last)
 
     def weights(self, length: int) -> np.ndarray:
         position = (np.arange(length, dtype=np.float32) + 0.5) / length
@@ -43,7 +44,7 @@ class Windows:
 
 
 @dataclass(eq=False)
-class _Sum:
+class WindowSum:
     """The weighted outputs of one recording so far."""
 
     n_frames: int
@@ -86,8 +87,8 @@ def run_windows(
     with those two axes first. Short recordings share a batch. Batches of one window length are
     all of one size, so that a score never depends on which recordings came with it.
     """
-    unfinished: deque[_Sum] = deque()
-    waiting: dict[int, list[tuple[Any, _Sum, int]]] = {}
+    unfinished: deque[WindowSum] = deque()
+    waiting: dict[int, list[tuple[Any, WindowSum, int]]] = {}
 
     def flush(length: int) -> None:
         batch = waiting.pop(length)
@@ -99,7 +100,7 @@ def run_windows(
 
     for recording, n_frames in recordings:
         starts, length = windows.starts(n_frames), windows.length_for(n_frames)
-        unfinished.append(_Sum(n_frames, len(starts)))
+        unfinished.append(WindowSum(n_frames, len(starts)))
         for start in starts.tolist():
             waiting.setdefault(length, []).append((recording, unfinished[-1], start))
             if len(waiting[length]) >= batch_frames // length:

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..._core import FrameScores, Label, as_list, sorted_labels
 from ..._utils import check_number, final_detector, object_array
 from ...exceptions import InputError
-from ...runtime import Decoding
+from ...runtime import Decoding, Ensemble, Extractor, stages_of
 from .._base import Detector
 
 _RECORDINGS_AT_ONCE = 64
@@ -159,12 +159,28 @@ class EnsembleDetector(MetaEstimatorMixin, Detector):
             results = [member.predict_proba(batch) for member in self.estimators_]
             yield from map(self._join, zip(*results, strict=True))
 
+    def stages(self, extractors: Sequence[Extractor]) -> Ensemble:
+        """Return the members' steps from samples to scores, for streams."""
+        check_is_fitted(self, "estimators_")
+        members = [stages_of(member, extractors) for member in self.estimators_]
+        edges = next((m.band_edges for m in members if m.band_edges is not None), None)
+        rate = max(member.frame_rate for member in members)
+        return Ensemble(members, self._join_at, rate, tuple(self.classes_), edges)
+
     def _join(self, parts: tuple[FrameScores, ...]) -> FrameScores:
+        clock = max(parts, key=lambda part: part.frame_rate)
+        frames = np.arange(len(clock.values))
+        return self._join_at(parts, [frames * (p.frame_rate / clock.frame_rate) for p in parts])
+
+    def _join_at(
+        self, parts: Sequence[FrameScores], positions: Sequence[np.ndarray]
+    ) -> FrameScores:
+        """Return the mean of the parts, each read at its own fractional frame numbers."""
         clock, classes = max(parts, key=lambda part: part.frame_rate), list(self.classes_)
-        values = np.zeros((len(clock.values), len(classes)))
+        values = np.zeros((len(positions[0]), len(classes)))
         extras: dict[str, Any] = dict.fromkeys(["directions", "peaks", "levels", "band_edges"])
-        for part, shares in zip(parts, self._shares([p.classes for p in parts]), strict=True):
-            at = np.arange(len(values)) * (part.frame_rate / clock.frame_rate)
+        all_shares = self._shares([part.classes for part in parts])
+        for part, shares, at in zip(parts, all_shares, positions, strict=True):
             for label, own in zip(part.classes, part.values.T, strict=True):
                 column = classes.index(label)
                 values[:, column] += shares[column] * np.interp(at, np.arange(len(own)), own)

@@ -1,0 +1,75 @@
+"""The decoding settings of a detector or an exported model."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from .._core import Events, FrameScores, Label, as_list
+from .._utils import check_number, object_array
+from ..exceptions import InputError
+from ._decoding import Decoding, decode
+
+
+class DecodingMixin:
+    """Turns frame scores into events. A subclass adds `decoding_`."""
+
+    threshold: Any
+    smoothing: Any
+    min_duration: Any
+    min_gap: Any
+
+    @property
+    def decoding_(self) -> dict[Label, Decoding]:
+        raise NotImplementedError
+
+    @property
+    def smooths_log_odds(self) -> bool:
+        """Whether smoothing averages the scores' log odds, and not the scores."""
+        return False
+
+    def decode(self, scores: Any) -> Any:
+        """Turn frame scores into events, with the current decoding parameters.
+
+        Parameters
+        ----------
+        scores : sequence of FrameScores, or one FrameScores
+
+        Returns
+        -------
+        object array of Events, or one Events
+        """
+        settings = self.decoding_
+        if isinstance(scores, FrameScores):
+            return self._decode(scores, settings)
+        return object_array([self._decode(item, settings) for item in as_list(scores, "scores")])
+
+    def _decoding(self, defaults: dict[Label, Decoding]) -> dict[Label, Decoding]:
+        def pick(name: str, label: Label) -> float:
+            value = getattr(self, name)
+            if isinstance(value, Mapping):
+                value = value.get(label)
+            if value is None:
+                return getattr(defaults[label], name)
+            return check_number(value, name, 0, 1 if name == "threshold" else np.inf)
+
+        for name in Decoding._fields:
+            # A fold may lack a class, so unknown labels pass, unless that is all there is.
+            value = getattr(self, name)
+            if isinstance(value, Mapping) and value and not value.keys() & defaults.keys():
+                warnings.warn(
+                    f"{name} names {list(value)}, but the classes are {list(defaults)}.",
+                    stacklevel=2,
+                )
+        return {c: Decoding(*(pick(name, c) for name in Decoding._fields)) for c in defaults}
+
+    def _decode(self, scores: FrameScores, settings: dict[Label, Decoding]) -> Events:
+        if not isinstance(scores, FrameScores) or not settings.keys() >= set(scores.classes):
+            raise InputError(
+                f"decode takes FrameScores of the classes {list(settings)}, as predict_proba "
+                f"returns them; got {getattr(scores, 'classes', type(scores).__name__)}."
+            )
+        return decode(scores, settings, log_odds=self.smooths_log_odds)

@@ -1,0 +1,84 @@
+"""From chunks of audio to one stream's finished frames."""
+
+from __future__ import annotations
+
+import math
+from functools import cache
+
+import numpy as np
+import soxr
+
+from ..exceptions import InputError
+from ._blocks import Blocks
+from ._stages import Extractor, Leveler
+from ._tape import Tape
+from ._windows import Outputs
+
+
+class Frontend:
+    """Resamples, computes features, and makes their levels relative."""
+
+    def __init__(self, extractor: Extractor, leveler: Leveler, sample_rate: int) -> None:
+        self.extractor, self.leveler, self.sample_rate = extractor, leveler, sample_rate
+        self.frame_rate = extractor.sample_rate / extractor.reach.hop
+        self._blocks, self._features = Blocks(extractor.reach), Tape()
+        self._resampler: soxr.ResampleStream | None = None
+        self._heard = self._done = 0
+
+    def lookahead(self, later: float) -> float:
+        """Return the seconds of audio past a frame that it, and `later` seconds more, need."""
+        reach = self.extractor.reach
+        frames = max(reach.start, reach.after + self.leveler.reach.after + later * self.frame_rate)
+        delay = _resampling_delay(self.sample_rate, self.extractor.sample_rate)
+        return frames / self.frame_rate + delay
+
+    def push(self, samples: np.ndarray, last: bool) -> Outputs:
+        self._blocks.add(self._resampled(samples, last))
+        if last or self._blocks.ready > 0:
+            block, keep = self._blocks.take(last=last)
+            features = self.extractor.compute(block)[keep]
+            if not np.isfinite(features).all():
+                raise InputError("The featurizer returned NaN or infinite values.")
+            self._features.append(features)
+        return self._leveled(last)
+
+    def _resampled(self, samples: np.ndarray, last: bool) -> np.ndarray:
+        rate = self.extractor.sample_rate
+        self._heard += samples.shape[1]
+        if self.extractor.averages_samples and len(samples) > 1:
+            samples = (sum(samples[1:], samples[0]) / len(samples))[None]
+        if rate == self.sample_rate:
+            return samples
+        if self._resampler is None:
+            self._resampler = soxr.ResampleStream(self.sample_rate, rate, len(samples))
+        samples = self._resampler.resample_chunk(np.ascontiguousarray(samples.T), last=last).T
+        if not last:
+            return samples
+        # A resampler may round the length the other way.
+        missing = round(self._heard * rate / self.sample_rate) - self._blocks.n_samples
+        return np.pad(samples, [(0, 0), (0, max(0, missing - samples.shape[1]))])[:, :missing]
+
+    def _leveled(self, last: bool) -> Outputs:
+        reach, tape, start = self.leveler.reach, self._features, self._done
+        stop = tape.stop - (0 if last else reach.after)
+        if stop <= start:
+            return {}
+        outputs = self.leveler.compute(tape.between(tape.first, tape.stop))
+        keep = slice(start - tape.first, stop - tape.first)
+        self._done = stop
+        tape.forget((stop - reach.before) // reach.period * reach.period)
+        return {name: values[keep] for name, values in outputs.items()}
+
+
+@cache
+def _resampling_delay(source: int, target: int) -> float:
+    """Return the most seconds that the resampler holds back. It works in blocks, so try it."""
+    if source == target:
+        return 0.0
+    resampler, chunk = soxr.ResampleStream(source, target, 1), math.ceil(16 * source / target)
+    silence, given, returned, most = np.zeros(chunk, np.float32), 0, 0, 0.0
+    while min(given, returned) < 2**15:
+        given += chunk
+        most = max(most, given / source - returned / target)
+        returned += len(resampler.resample_chunk(silence))
+    return 1.25 * most  # its stages' blocks may yet line up worse than they did here

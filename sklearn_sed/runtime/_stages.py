@@ -1,0 +1,84 @@
+"""A fitted model as plain functions on arrays, each with the context that it needs.
+
+Estimators and ONNX files both describe themselves in these terms, and run alike from there on.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._core import FrameScores, Label
+from .._utils import spelled
+from ..exceptions import AudioError
+from ._blocks import Reach
+from ._windows import Outputs, Windows
+
+# 44.1 kHz audio may stand in for 48 kHz: it only lacks the edge of the top band.
+BANDWIDTH_SLACK = 0.9
+
+
+class Extractor(NamedTuple):
+    """From ``(channels, n)`` samples to ``(frames, bins, channels)`` features."""
+
+    sample_rate: int
+    n_channels: int | None  # None: any number
+    averages_samples: bool
+    bandwidth: float
+    reach: Reach
+    compute: Callable[[np.ndarray], np.ndarray]
+    featurizer: Any = None
+
+
+class Leveler(NamedTuple):
+    """From features to ``values`` that count from the background, and perhaps band ``levels``."""
+
+    reach: Reach
+    compute: Callable[[np.ndarray], Outputs]
+
+
+class Chain(NamedTuple):
+    """One detector with its featurizers.
+
+    `run` takes each stream's values on the common clock, and ``(windows, frames)`` row numbers. It
+    returns outputs with those two axes first. Without `windows`, it judges each frame from
+    `context` rows on either side.
+    """
+
+    extractors: Sequence[Extractor]
+    levelers: Sequence[Leveler]
+    run: Callable[[list[np.ndarray], np.ndarray], Outputs]
+    windows: Windows | None
+    context: int
+    frame_rate: float
+    classes: tuple[Label, ...]
+    band_edges: np.ndarray | None
+    detector: Any = None
+
+
+class Ensemble(NamedTuple):
+    """Several models. `join` takes their scores, and where in each the wanted frames lie."""
+
+    members: Sequence[Chain | Ensemble]
+    join: Callable[[Sequence[FrameScores], Sequence[np.ndarray]], FrameScores]
+    frame_rate: float
+    classes: tuple[Label, ...]
+    band_edges: np.ndarray | None
+
+
+def check_bandwidth(name: str, sample_rate: int, bandwidth: float) -> None:
+    """Refuse audio that lacks bands which the model was trained on."""
+    if sample_rate / 2 < BANDWIDTH_SLACK * bandwidth:
+        raise AudioError(
+            f"{name} is sampled at {sample_rate} Hz, so it lacks the bands from "
+            f"{sample_rate / 2:g} to {bandwidth:g} Hz that were there at fit. "
+            f"To use such audio, fit again with {spelled('sample_rate')}={sample_rate}."
+        )
+
+
+def extractors_of(stages: Chain | Ensemble) -> list[Extractor]:
+    if isinstance(stages, Chain):
+        return list(stages.extractors)
+    return [extractor for member in stages.members for extractor in extractors_of(member)]

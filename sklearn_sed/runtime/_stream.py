@@ -1,0 +1,135 @@
+"""Detecting events in audio that is still arriving."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from .._audio import check_amplitude
+from .._core import Events, Recording, in_time_order
+from .._utils import MAX_TIME, check_number
+from ..exceptions import AudioError, InputError
+from ._following import Follower
+from ._models import detector_of, stages_of
+from ._scorers import Scorer
+
+SHORTEST_INTERVAL = 0.5
+LONGEST_LOCATED = 3600.0
+
+
+class Stream:
+    """Takes audio in chunks of any size, and returns each event once it has ended.
+
+    The events are those that the model's ``predict`` finds in the whole recording, with the
+    decoding settings that it has now. Memory doesn't grow with the audio.
+
+    Parameters
+    ----------
+    model : fitted pipeline, or what :func:`load_onnx` returns
+        Also a search, a tuner or an ensemble of pipelines.
+    sample_rate : int
+        Of the audio to come, which is resampled as the model needs.
+    interval : float, optional
+        Seconds of audio to collect before computing. Less is sooner, and more is cheaper. By
+        default half a second, or more for a model that looks several seconds ahead anyway.
+
+    Attributes
+    ----------
+    latency : float
+        An event has been returned once the audio reaches this many seconds past its offset.
+        Sources of one class that overlap in time are returned together, after the last has ended.
+    interval : float
+        The interval in use.
+    """
+
+    def __init__(self, model: Any, sample_rate: int, *, interval: float | None = None) -> None:
+        self.sample_rate = Recording(np.empty(0), sample_rate).sample_rate
+        stages, detector = stages_of(model), detector_of(model)
+        self._scorer = Scorer(stages, self.sample_rate, "The stream")
+        self._follower = Follower(
+            stages, detector.decoding_, detector.smooths_log_odds, LONGEST_LOCATED
+        )
+        if interval is None:
+            ahead, margin = self._scorer.lookahead(0), self._scorer.margin
+            interval = max(SHORTEST_INTERVAL, ahead / 10, margin / 4)
+        self.interval = check_number(interval, "interval", 0, 600)
+        self.latency = self._scorer.lookahead(self._follower.lookahead) + self.interval
+        self._waiting: list[np.ndarray] = []
+        self._n_channels = self._n_samples = self._n_computed = 0
+        self._is_closed = False
+
+    @property
+    def duration(self) -> float:
+        """Seconds of audio so far."""
+        return self._n_samples / self.sample_rate
+
+    def push(self, samples: Any) -> Events:
+        """Add audio. A chunk that is refused leaves the stream as it was.
+
+        Parameters
+        ----------
+        samples : array of shape (n,) or (channels, n)
+            Integers are scaled to [-1, 1), as a file's samples would be.
+
+        Returns
+        -------
+        Events
+            Those that are now known to have ended. Times count from the stream's first sample.
+        """
+        chunk = self._checked(samples)
+        if chunk.size == 0:
+            return Events()
+        self._n_channels = len(chunk)
+        self._n_samples += chunk.shape[1]
+        self._waiting.append(chunk.copy())  # a sound card reuses its buffer
+        if self._n_samples - self._n_computed < self.interval * self.sample_rate:
+            return Events()
+        return self._compute(last=False)
+
+    def close(self) -> Events:
+        """End the audio.
+
+        Returns
+        -------
+        Events
+            All that haven't been returned. One that is still going on ends here.
+        """
+        if self._is_closed or not self._n_samples:
+            self._is_closed = True
+            return Events()
+        self._waiting.append(np.empty((self._n_channels, 0), np.float32))
+        return self._compute(last=True)
+
+    def _checked(self, samples: Any) -> np.ndarray:
+        if self._is_closed:
+            raise InputError("This stream is closed, or has failed. Start a new Stream.")
+        if np.size(samples) == 0:
+            return np.empty((1, 0))
+        chunk = np.atleast_2d(Recording(np.atleast_1d(samples), self.sample_rate).samples)
+        if not self._n_channels:
+            self._scorer.check_channels(len(chunk))
+        elif len(chunk) != self._n_channels:
+            raise AudioError(
+                f"This chunk has {len(chunk)} channel(s), but the stream began with "
+                f"{self._n_channels}. The shape is (channels, n)."
+            )
+        if self.duration + chunk.shape[1] / self.sample_rate > MAX_TIME:
+            raise InputError(
+                f"The stream has reached the limit of {MAX_TIME / 86_400:.1f} days on event times. "
+                "Close it, and start a new one."
+            )
+        check_amplitude(chunk, "The stream", self.duration, self.sample_rate)
+        return chunk
+
+    def _compute(self, last: bool) -> Events:
+        self._is_closed = True  # stages that are interrupted halfway can't go on
+        waiting, self._waiting, self._n_computed = self._waiting, [], self._n_samples
+        samples = waiting[0] if len(waiting) == 1 else np.concatenate(waiting, axis=1)
+        events = []
+        for outputs in self._scorer.push(samples, last=last):
+            events += self._follower.push(outputs, self.duration)
+        if last:
+            events += self._follower.push({}, self.duration, last=True)
+        self._is_closed = last
+        return in_time_order(events)
