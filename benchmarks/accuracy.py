@@ -1,75 +1,130 @@
 """Score each detector with its default parameters. docs/benchmarks.md has the protocol."""
 
 import time
-from pathlib import Path
 
 import numpy as np
-from common import load_birds, load_rooms, parser, print_hardware, print_header, print_row
+import peers
+import soundfile
+from common import (
+    LAYOUTS,
+    add_training_options,
+    configured,
+    load,
+    parser,
+    print_hardware,
+    print_header,
+    print_row,
+    slashed,
+)
 from joblib import Parallel, delayed
-from sklearn.base import clone
-from sklearn.pipeline import make_union
+from sklearn.pipeline import make_pipeline, make_union
 
 import sklearn_sed as sed
-from sklearn_sed.metrics import segment_error_rate, segment_f1_score, seld_scores
+from sklearn_sed import metrics
 
-SPATIAL = make_union(sed.MelBandEnergy(), sed.GCCPHAT(mic_positions="tetrahedral"))
-SYSTEMS = {
-    "gmm": (sed.MFCCDelta(), sed.GMMEventDetector()),
-    "lstm": (sed.MFCCDelta(), sed.MultiLabelLSTMDetector()),
-    "crnn": (sed.MelBandEnergy(mono=True), sed.CRNNDetector()),
-    "seld": (SPATIAL, sed.CRNNSELD(transfer_from="sed")),
+
+def localizer(data, *more_features, **params):
+    gcc = sed.GCCPHAT(mic_positions=None if data.name == "heads" else "tetrahedral")
+    return make_pipeline(
+        make_union(sed.MelBandEnergy(), gcc, *more_features), sed.CRNNSELD(**params)
+    )
+
+
+DETECTORS = {
+    "best": lambda data: sed.make_detector(),
+    "pretrained": lambda data: sed.make_detector(pretrained="yamnet"),
+    "crnn": lambda data: make_pipeline(sed.MelBandEnergy(mono=True), sed.CRNNDetector()),
+    "lstm": lambda data: make_pipeline(sed.MFCCDelta(), sed.MultiLabelLSTMDetector()),
+    "gmm": lambda data: make_pipeline(sed.MFCCDelta(), sed.GMMEventDetector()),
+    "dcase_2016": lambda data: peers.dcase_2016(data.segment),
+    "frozen_embedding": lambda data: peers.frozen_embedding(),
+}
+LOCALIZERS = {
+    "seld": localizer,
+    "seld_pretrained": lambda data: localizer(data, sed.YAMNetEmbedding()),
+    "seld_absolute": lambda data: localizer(data, absolute_levels=True),
 }
 
 
-def fit_and_predict(detector, X, y, train, test):
+def amplified(path, decibels):
+    samples, rate = soundfile.read(path, dtype="float32")
+    return sed.Recording(samples.T * np.float32(10 ** (decibels / 20)), rate)
+
+
+def fit_and_predict(model, data, train, test, gains):
+    """Return the seconds that the detector took to fit, and its predictions at each gain."""
+    features = model[0].fit_transform(data.data[train], data.target[train])
     start = time.process_time()
-    detector.fit(X[train], y[train])
-    return time.process_time() - start, detector.predict(X[test])
+    model[-1].fit(features, data.target[train])
+    seconds, predictions = time.process_time() - start, [model.predict(data.data[test])]
+    configured(model, memory=None)
+    for gain in gains:
+        predictions.append([model.predict([amplified(p, gain)])[0] for p in data.data[test]])
+    return seconds, predictions
 
 
-def score(y_true, y_pred, segment):
-    if segment is None:
-        return seld_scores(y_true, y_pred, version="2020")
-    return [f(y_true, y_pred, segment=segment) for f in (segment_error_rate, segment_f1_score)]
+def score(data, y_true, y_pred, localizes):
+    if not localizes:
+        functions = metrics.segment_error_rate, metrics.segment_f1_score
+        return [function(y_true, y_pred, segment=data.segment) for function in functions]
+    scores = metrics.seld_scores(y_true, y_pred, version="2020" if data.name == "rooms" else "2022")
+    if data.name != "crowds":
+        return scores
+    return [
+        *scores,
+        metrics.relative_distance_error(y_true, y_pred, version="2024", average="micro"),
+    ]
 
 
-def run(name, data, splits, segment, options):
-    """Return each seed's pooled scores, and the mean processor seconds of a fit."""
-    features, detector = SYSTEMS[name]
-    X, y = clone(features).fit_transform(data.data), data.target
-    results = Parallel(options.jobs)(
-        delayed(fit_and_predict)(clone(detector).set_params(random_state=seed), X, y, *split)
-        for seed in options.seeds
-        for split in splits
-    )
-    seconds, predictions = zip(*results, strict=True)
-    y_true = np.concatenate([y[test] for _, test in splits])
-    by_seed = np.concatenate(predictions).reshape(len(options.seeds), -1)
-    return np.array([score(y_true, y_pred, segment) for y_pred in by_seed]), np.mean(seconds)
+def run(name, data, options):
+    """Return scores with the axes seed, gain and metric, and the mean CPU seconds of a fit."""
+    build, scores, seconds = (DETECTORS | LOCALIZERS)[name], [], []
+    y_true = np.concatenate([data.target[test] for _, test in data.splits])
+    for seed in options.seeds:
+        results = Parallel(options.jobs)(
+            delayed(fit_and_predict)(
+                configured(build(data), random_state=seed, memory=options.memory),
+                data,
+                *split,
+                options.gains,
+            )
+            for split in data.splits
+        )
+        seconds += [own for own, _ in results]
+        by_gain = zip(*(predictions for _, predictions in results), strict=True)
+        pooled = [[events for fold in folds for events in fold] for folds in by_gain]
+        scores.append([score(data, y_true, y_pred, name in LOCALIZERS) for y_pred in pooled])
+    return np.array(scores), np.mean(seconds)
 
 
 def main():
-    arguments = parser(__doc__)
-    arguments.add_argument("--birds", type=Path, help="has audio, events.tsv and folds.tsv")
-    arguments.add_argument("--systems", nargs="+", choices=SYSTEMS, default=list(SYSTEMS))
-    arguments.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
-    arguments.add_argument("--jobs", type=int, default=1, help="fits at once; they share the cores")
+    arguments = parser(__doc__, *LAYOUTS)
+    arguments.add_argument(
+        "--systems", nargs="+", choices=[*DETECTORS, *LOCALIZERS], default=[*DETECTORS, "seld"]
+    )
+    arguments.add_argument(
+        "--gains", nargs="*", type=float, default=[-20, 20], help="dB, on the test audio"
+    )
+    add_training_options(arguments)
     options = arguments.parse_args()
-    if not (options.birds or options.rooms):
-        arguments.error("give --birds, --rooms or both")
     print_hardware()
-    print_header("System", "Data", "ER / F1 (/ LE / LR)", "Each seed", "CPU seconds a fit")
+    gains = [f"F1 at {gain:+g} dB" for gain in options.gains]
+    print_header("System", "Data", "ER / F1 (/ LE / LR / RDE)", "F1 by seed", *gains, "CPU seconds")
     for name in options.systems:
-        localizes, tasks = name == "seld", {}
-        if options.birds and not localizes:
-            tasks["birds"] = (*load_birds(options.birds), 0.1)
-        if options.rooms:
-            segment = None if localizes else 1.0
-            tasks["rooms"] = (*load_rooms(options.rooms, directions=localizes), segment)
-        for title, task in tasks.items():
-            scores, seconds = run(name, *task, options)
-            mean, *each = (" / ".join(f"{v:.3f}" for v in row) for row in [scores.mean(0), *scores])
-            print_row(name, title, mean, "; ".join(each), round(seconds))
+        localizes = name in LOCALIZERS
+        for title in ("rooms", "crowds", "heads") if localizes else ("birds", "rooms", "lungs"):
+            if root := getattr(options, title):
+                data = load(title, root, directions=localizes, folds=options.folds)
+                scores, seconds = run(name, data, options)
+                mean, shifted = scores[:, 0].mean(axis=0), scores[:, 1:, 1].mean(axis=0)
+                print_row(
+                    name,
+                    title,
+                    slashed(mean),
+                    slashed(scores[:, 0, 1]),
+                    *map(slashed, shifted),
+                    round(seconds),
+                )
 
 
 if __name__ == "__main__":

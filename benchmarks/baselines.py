@@ -8,9 +8,8 @@ import librosa
 import numpy as np
 import torch
 from sklearn.mixture import GaussianMixture
-from torch import nn
-
 from sklearn_sed.nn._losses import FrameLoss
+from torch import nn
 
 
 def _framing(rate):

@@ -6,36 +6,66 @@ from pathlib import Path
 
 import joblib
 import numpy as np
+import pandas as pd
 import torch
-from sklearn.model_selection import LeaveOneGroupOut
+from sklearn.utils import Bunch
 
 from sklearn_sed.datasets import load_dcase_seld, load_folder
-from sklearn_sed.nn._devices import cpu_has_bfloat16
+from sklearn_sed.nn import cpu_has_bfloat16
+
+LAYOUTS = {
+    "birds": "has audio, events.tsv and folds.tsv",
+    "lungs": "has audio, events.tsv and folds.tsv",
+    "rooms": "has mic_dev, metadata_dev and events.tsv",
+    "crowds": "has mic_dev and metadata_dev",
+    "heads": "has stereo_dev and metadata_dev",
+}
 
 
-def parser(description: str) -> argparse.ArgumentParser:
+def parser(description, *data_sets):
     result = argparse.ArgumentParser(description=description)
-    result.add_argument("--rooms", type=Path, help="has mic_dev, metadata_dev and events.tsv")
+    for name in data_sets:
+        result.add_argument(f"--{name}", type=Path, help=LAYOUTS[name])
     return result
 
 
-def load_birds(root: Path):
-    """Return the data, and its four splits."""
-    data = load_folder(root / "audio", root / "events.tsv", groups=root / "folds.tsv")
-    return data, list(LeaveOneGroupOut().split(data.data, groups=data.groups))
+def add_training_options(arguments):
+    arguments.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
+    arguments.add_argument("--folds", nargs="+", type=int, help="test on these instead")
+    arguments.add_argument("--jobs", type=int, default=1, help="fits at once; they share the cores")
+    arguments.add_argument("--memory", help="keeps features and networks, so a run can resume")
 
 
-def load_rooms(root: Path, *, directions: bool):
-    """Return the data, and its one split: fold 1 is the test set."""
-    if directions:
-        data = load_dcase_seld(root)
+def load(name, root, *, directions=False, folds=None):
+    """Return the data with its `splits`, and the `segment` length that it is scored in.
+
+    The recorded sets are cross-validated. In the rendered ones fold 1 is the test set, and is
+    never trained on.
+    """
+    is_recorded = name in ("birds", "lungs")
+    if is_recorded:
+        data = load_folder(root / "audio", root / "events.tsv")
+        table = pd.read_csv(root / "folds.tsv", sep="\t", index_col="filename")
+        data.groups = table.loc[data.filenames, "fold"].to_numpy()
+    elif directions:
+        data = load_dcase_seld(root, "stereo" if name == "heads" else "mic")
     else:
         data = load_folder(root / "mic_dev", root / "events.tsv", groups=r"^fold(\d)")
-    is_test = data.groups.astype(int) == 1
-    return data, [(np.flatnonzero(~is_test), np.flatnonzero(is_test))]
+    fold = data.groups.astype(int)
+    splits = [
+        (np.flatnonzero((fold != k) & (is_recorded | (fold != 1))), np.flatnonzero(fold == k))
+        for k in folds or (np.unique(fold) if is_recorded else [1])
+    ]
+    return Bunch(**data, name=name, splits=splits, segment=0.1 if is_recorded else 1.0)
 
 
-def print_hardware() -> None:
+def configured(model, **params):
+    """Set these parameters on every step of a pipeline that has them."""
+    keys = [key for key in model.get_params() if "__" in key]
+    return model.set_params(**{k: params[n] for k in keys if (n := k.split("__")[-1]) in params})
+
+
+def print_hardware():
     print(
         f"{platform.machine()}, {joblib.cpu_count()} cores, "
         f"{torch.backends.cpu.get_cpu_capability()}, bfloat16: {cpu_has_bfloat16()}, "
@@ -43,10 +73,14 @@ def print_hardware() -> None:
     )
 
 
-def print_header(*names: str) -> None:
+def print_header(*names):
     print_row(*names)
     print_row(*["---"] * len(names))
 
 
-def print_row(*cells: object) -> None:
+def print_row(*cells):
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def slashed(values):
+    return " / ".join(f"{value:.3f}" for value in np.atleast_1d(values))

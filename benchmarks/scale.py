@@ -13,11 +13,11 @@ import numpy as np
 import soundfile
 from common import print_hardware, print_header, print_row
 from sklearn.pipeline import make_pipeline, make_union
+from sklearn_sed.nn._training import _Net
 
 import sklearn_sed as sed
 from sklearn_sed.datasets import make_soundscapes
 from sklearn_sed.io import load_model, save_model
-from sklearn_sed.nn._training import _Net
 
 STEPS = 420  # the same at both sizes, so that only the cost of the data differs
 

@@ -12,18 +12,18 @@ import torch
 from common import load_rooms, parser, print_hardware, print_header, print_row
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline, make_union
+from sklearn_sed.detectors._batches import BatchSampler
+from sklearn_sed.detectors._corpus import build_corpus
+from sklearn_sed.nn._training import Schedule, build_net
 from transfer import CONDITIONS
 
 import sklearn_sed as sed
 from sklearn_sed import metrics
 from sklearn_sed.datasets import make_soundscapes
 from sklearn_sed.detectors import _neural
-from sklearn_sed.detectors._batches import BatchSampler
-from sklearn_sed.detectors._corpus import build_corpus
 from sklearn_sed.features import _base
 from sklearn_sed.io import read_event_table
 from sklearn_sed.nn import MultiLabelLSTM
-from sklearn_sed.nn._training import Schedule, build_net
 
 
 def compare(name, ours, baseline, repeats=7):

@@ -8,7 +8,14 @@ import pytest
 import torch
 from typer.testing import CliRunner
 
-from sklearn_sed import CRNNSELD, CRNNDetector, MultiLabelLSTMDetector, NetworkDetector, Recording
+from sklearn_sed import (
+    CRNNSELD,
+    CRNNDetector,
+    Events,
+    MultiLabelLSTMDetector,
+    NetworkDetector,
+    Recording,
+)
 from sklearn_sed._utils import final_detector
 from sklearn_sed.cli import app
 from sklearn_sed.datasets._acoustics import FreeField
@@ -107,3 +114,31 @@ def eager(model, recording):
     thresholds = dict(zip(scores.classes, middles.tolist(), strict=True))
     final_detector(model).set_params(threshold=thresholds, smoothing=0.1, min_gap=0.1)
     return model
+
+
+def tones(classes, count=8, rate=16_000, seconds=4.0, length=0.4, each=4, noise=0.003):
+    """Noise with `each` tones a recording; `classes` maps a label to its (Hz, amplitude)."""
+    rng, X, y = np.random.default_rng(0), [], []
+    time = np.arange(round(length * rate)) / rate
+    fade = np.minimum(1, 10 * np.minimum(time, length - time) / length)
+    for number in range(count):
+        samples, rows = rng.normal(0, noise, round(rate * seconds)), []
+        for slot in range(each):
+            label = list(classes)[rng.integers(len(classes)) if slot else number % len(classes)]
+            hertz, amplitude = classes[label]
+            start = round(
+                (slot + rng.uniform(0.1, 0.9 - length * each / seconds)) * len(samples) / each
+            )
+            samples[start : start + len(time)] += (
+                amplitude * fade * np.sin(2 * np.pi * hertz * time)
+            )
+            rows.append((start / rate, start / rate + length, label))
+        X.append(Recording(samples, rate))
+        y.append(Events(rows))
+    return X, y
+
+
+def small_crnn(cls=CRNNDetector, **params):
+    """A network that learns easy sounds in a second or two."""
+    sizes = {"filters": (8, 16), "hidden_size": 16, "batch_size": 8, "block_frames": 64}
+    return cls(**{**sizes, "max_epochs": 12, "learning_rate": 0.02, "random_state": 0, **params})

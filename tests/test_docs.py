@@ -72,7 +72,7 @@ def run_example(name, monkeypatch, *arguments):
     runpy.run_path(str(ROOT / "examples" / f"plot_{name}.py"), run_name="__main__")
 
 
-@pytest.mark.parametrize("name", ["quick_start", "gmm_against_lstm", "seld_transfer"])
+@pytest.mark.parametrize("name", sorted(path.stem[5:] for path in ROOT.glob("examples/*.py")))
 def test_examples_say_that_their_data_are_synthetic(name, monkeypatch, capsys):
     def fewer(count=None, **options):
         return make_soundscapes(4, duration=4, **options)

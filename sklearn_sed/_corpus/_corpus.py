@@ -63,6 +63,11 @@ class Corpus:
         spans, size = [known.events for known in self.supervision], len(self.classes)
         return np.sum([np.bincount(s.column, s.stop - s.start, size) for s in spans], axis=0)
 
+    @property
+    def is_complete(self) -> bool:
+        """Whether every class is known in every frame."""
+        return all(known.reviewed is None for known in self.supervision)
+
     @cached_property
     def tagged(self) -> np.ndarray:
         """Whether each class is, in some recording, only a tag."""
@@ -120,16 +125,8 @@ class Corpus:
 
     def of_streams(self, columns: Sequence[int]) -> Corpus:
         """Return some of the streams, on the same clock."""
-        layout = replace(self.layout, streams=[self.layout.streams[k] for k in columns])
-        readings = [
-            replace(
-                reading,
-                layout=layout,
-                streams=tuple(reading.streams[k] for k in columns),
-                backgrounds=[reading.backgrounds[k] for k in columns],
-            )
-            for reading in self.readings
-        ]
+        layout = self.layout.of_streams(columns)
+        readings = [reading.of_streams(columns, layout) for reading in self.readings]
         return replace(self, readings=readings, layout=layout)
 
     def like(self, X: Any, y: Any) -> Corpus:

@@ -137,6 +137,9 @@ class Layout:
         for stream, own in zip(streams, self.streams, strict=True):
             own.check(stream, name)
 
+    def of_streams(self, columns: Sequence[int]) -> Layout:
+        return replace(self, streams=[self.streams[k] for k in columns])
+
     def open(self, streams: Streams) -> Reading:
         backgrounds = [
             own.background(s.values) for own, s in zip(self.streams, streams, strict=True)
@@ -183,6 +186,11 @@ class Reading:
             for column, own in enumerate(self.layout.streams)
         ]
         return np.hstack(parts)
+
+    def of_streams(self, columns: Sequence[int], layout: Layout) -> Reading:
+        streams = tuple(self.streams[k] for k in columns)
+        backgrounds = [self.backgrounds[k] for k in columns]
+        return replace(self, layout=layout, streams=streams, backgrounds=backgrounds)
 
     def excerpt(self, start: int, length: int) -> Reading:
         return replace(self, start=self.start + start, length=min(length, self.length - start))

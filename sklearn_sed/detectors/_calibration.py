@@ -15,8 +15,9 @@ from ..runtime import Decoding, smoothed
 EXCERPT_FRAMES = 2048
 SAMPLE_FRAMES = 15_000  # of excerpts with events, and as many of those without
 SMOOTHING_FACTORS = (1.0, 0.5, 2.0)
+_UNMEASURED_F1 = 0.55
 _LEAST_GAIN = 0.005
-_THRESHOLD_RANGE = (0.25, 0.5)
+_LEAST_F1 = 0.5
 
 
 class Excerpt(NamedTuple):
@@ -62,13 +63,17 @@ def calibrate(
     log_odds: bool,
     probabilities: bool,
 ) -> dict[Label, Decoding]:
-    """Return one threshold for all classes, and their smoothing scaled by one factor.
+    """Return the defaults with a threshold that suits the task, and scaled smoothing.
 
     Two numbers can't overfit. For probabilities, the threshold that gives the best F1 is half that
-    F1 (Lipton et al., 2014); unlike a search, that holds when the training scores are too sure.
+    F1 (Lipton et al., 2014), so each default, about a half, is scaled by it. Unlike a search, that
+    holds when the training scores are too sure. Other scores are searched, but only downward: on
+    their own training data, a class stands out more than it will elsewhere.
     """
     if not any((excerpt.active * excerpt.weight).any() for excerpt in excerpts):
-        return defaults
+        # With nothing to measure on, the labels are few or untimed, and the task is hard.
+        scale = _UNMEASURED_F1 if probabilities else 1
+        return {c: own._replace(threshold=scale * own.threshold) for c, own in defaults.items()}
     rate, best = excerpts[0].reading.layout.frame_rate, (-1.0, 0.5, 1.0)
     widths = np.array([own.smoothing * rate for own in defaults.values()])
     for factor in SMOOTHING_FACTORS:
@@ -82,10 +87,13 @@ def calibrate(
         if f1 > best[0] + _LEAST_GAIN:
             best = f1, threshold, factor
     f1, threshold, factor = best
-    if probabilities:
-        threshold = np.clip(f1 / 2, *_THRESHOLD_RANGE)
     return {
-        label: own._replace(threshold=float(threshold), smoothing=factor * own.smoothing)
+        label: own._replace(
+            threshold=round(max(f1, _LEAST_F1) * own.threshold, 4)
+            if probabilities
+            else min(threshold, own.threshold),
+            smoothing=factor * own.smoothing,
+        )
         for label, own in defaults.items()
     }
 

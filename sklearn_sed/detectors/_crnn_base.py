@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,11 @@ from ..nn import CRNN, Activity, Committee, Network, Task
 from ..runtime import Windows
 from ._joining import learn_share
 from ._neural import NeuralDetector
+from ._self_training import self_labelled
 from ._trainings import Trainings
 from ._transfer import chosen_modules, copy_module, fitted_source
+
+SELF_TRAIN = True
 
 
 class CRNNBase(NeuralDetector):
@@ -99,7 +103,16 @@ class CRNNBase(NeuralDetector):
         if pretrained:
             first, share = learn_share(corpus, trainings, member, count, (own, pretrained))
             members.append(first)
-        members += [member(number) for number in range(len(members), count + bool(pretrained))]
+        for number in range(len(members), count):
+            is_taught = SELF_TRAIN and number > 0 and number == count - 1 and not corpus.is_complete
+            data = (
+                self_labelled(corpus, partial(trainings.scores, members, own))
+                if is_taught
+                else corpus
+            )
+            members.append(member(number, data))
+        if pretrained:
+            members.append(member(count))
         if len(members) == 1:
             return members[0]
         columns = [own] * count + [pretrained] * bool(pretrained)

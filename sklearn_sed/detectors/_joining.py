@@ -9,7 +9,7 @@ from scipy.special import logit
 
 from .._corpus import Corpus, hold_out
 from ..exceptions import InputError
-from ..nn import Activity, Job, Network, predict_frames, prediction_device
+from ..nn import Network
 from ._calibration import best_f1, sample_excerpts
 from ._trainings import Trainings
 
@@ -38,13 +38,10 @@ def learn_share(
     if corpus.lacks_background.any() or not test.active_frames.any():
         return member(0, corpus), EVEN  # nothing to compare them on
     networks = member(0, rest), member(last, rest)
-    task, device = Activity(len(corpus.classes)), prediction_device(trainings.detector.device)
-    odds = []
+    excerpts, odds = sample_excerpts(test), []
     for network, own in zip(networks, columns, strict=True):
-        excerpts = sample_excerpts(test.of_streams(own))
-        jobs, readings = [Job(network, task, list(range(len(own))))], [e.reading for e in excerpts]
-        outputs = predict_frames(jobs, readings, trainings.windows, device)
-        odds.append(logit(np.concatenate([o["values"] for o in outputs]).clip(1e-6, 1 - 1e-6)))
+        outputs = trainings.scores([network], own, (excerpt.reading for excerpt in excerpts))
+        odds.append(logit(np.concatenate(list(outputs)).clip(1e-6, 1 - 1e-6)))
     scores = np.array([best_f1((1 - s) * odds[0] + s * odds[1], excerpts)[0] for s in SHARES])
     # A mean of the good shares: the single best one would follow the noise of a small sample.
     weights = np.exp((scores - scores.max()) / 0.01)

@@ -9,11 +9,11 @@ from typing import Any, Self
 import numpy as np
 
 from .._core import check_streams
-from .._corpus import Corpus, Reading, hold_out
+from .._corpus import Corpus, Reading, Timing, hold_out
 from .._utils import check_count, check_number, draw_seeds
 from ..exceptions import InputError
 from ..nn import Activity, Job, check_callbacks, predict_frames, prediction_device, window_runner
-from ..runtime import Outputs, Windows
+from ..runtime import Decoding, Outputs, Windows
 from ._feature_detector import FeatureDetector
 from ._trainings import Trainings
 
@@ -108,6 +108,11 @@ class NeuralDetector(FeatureDetector):
         )
         networks = self._networks(corpus, trainings)
         return {**networks, "history_": trainings.history, "windows_": trainings.windows}
+
+    def _default_decoding(self, timing: Timing) -> Decoding:
+        # A network blurs in time, so a brief event's score peaks lower.
+        threshold = float(np.interp(timing.typical, [0.25, 1.0], [0.375, 0.5]))
+        return super()._default_decoding(timing)._replace(threshold=threshold)
 
     def _time_pool(self, corpus: Corpus) -> int:
         """Step as coarsely as the briefest class allows, and at least every 100 ms."""

@@ -3,19 +3,26 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from torch import nn
 
-from .._corpus import Corpus
+from .._corpus import Corpus, Reading
 from .._utils import cache_folder, check_choice, check_count, check_number, draw_seeds
 from ..nn import (
     BatchSampler,
+    Committee,
     History,
+    Job,
+    Network,
     Schedule,
     Task,
     ValidationBatches,
+    predict_frames,
+    prediction_device,
     resolve_device,
     train,
     train_once,
@@ -61,6 +68,20 @@ class Trainings:
             epochs = check_count(own.max_epochs, "max_epochs", 0)
         rate = check_number(own.learning_rate, "learning_rate")
         return Schedule(epochs, steps_per_epoch, rate, own.optimizer, own.lr_schedule)
+
+    def scores(
+        self, networks: Sequence[Network], columns: list[int], readings: Iterable[Reading]
+    ) -> Iterator[np.ndarray]:
+        """Yield the joint frame scores of detection networks that read some of the streams."""
+        count, own = len(networks), list(range(len(columns)))
+        job = Job(
+            Committee.of(networks, [own] * count, [1 / count] * count),
+            networks[0].config["task"],
+            own,
+        )
+        some = (r.of_streams(columns, r.layout.of_streams(columns)) for r in readings)
+        device = prediction_device(self.detector.device)
+        return (out["values"] for out in predict_frames([job], some, self.windows, device))
 
     def run(
         self,

@@ -9,6 +9,7 @@ from ._decoding import (
     to_frame_scores as to_frame_scores,
 )
 from ._models import detector_of as detector_of, stages_of as stages_of
+from ._signals import runs as runs
 from ._stages import (
     BANDWIDTH_SLACK as BANDWIDTH_SLACK,
     Chain as Chain,

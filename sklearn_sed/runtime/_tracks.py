@@ -18,11 +18,11 @@ STATIC_SPREAD = 5.0  # degrees; a source that strays less from its mean gets no 
 STATIC_RATIO = 1.3  # likewise, between its farthest and nearest distance
 GATE = 30.0  # degrees within which a candidate continues a track
 PATIENCE = 10  # cells that a track waits for its next candidate
-SMOOTHING = 3  # cells on either side
-SHORTEST = 4  # cells; a briefer change of direction or count is taken for noise
+SMOOTHING = 4  # cells on either side
+SHORTEST = 5  # cells; a briefer change of direction or count is taken for noise
 FAINT_SHARE = 0.02
-EXTRA_SHARE = 0.1  # of the evidence, that a second or third source needs
-EXTRA_PROBABILITY = 0.4
+EXTRA_SHARE = 0.13  # of the evidence, that a second or third source needs
+EXTRA_PROBABILITY = 0.2
 Place = dict[str, Any]
 
 

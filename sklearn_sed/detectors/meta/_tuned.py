@@ -86,6 +86,11 @@ class TunedDetectorCV(MetaEstimatorMixin, BaseEstimator):
         # First, since it checks the data. A frozen detector is its own clone, and must not change.
         fitted = copy.deepcopy(clone(self.estimator).fit(items, labels))
         targets = object_array([to_events(item, "y") for item in labels])
+        if not any(len(own.reviewed_for(c)) for own in targets for c in fitted.classes_):
+            raise InputError(
+                "These labels say nowhere that a class is absent, so no false alarm would count, and "
+                "tuning would detect everything. Review some spans or detections first."
+            )
         splits = [(train, test) for train, test in splits if any(e.labels for e in targets[train])]
         folds = Parallel(n_jobs=self.n_jobs)(
             delayed(_held_out_scores)(clone(self.estimator), items, targets, train, test)

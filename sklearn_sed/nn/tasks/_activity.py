@@ -16,6 +16,8 @@ from ._task import Loss, Target, Task, Tensors
 
 CONTRAST_WEIGHT = 1.0
 TAG_WEIGHT = 1.0
+SPARED = 0.0
+POWER = 1.0
 
 
 class ActivityHead(nn.Linear):
@@ -72,6 +74,8 @@ class Activity(Task):
             # With no background to go by, a class is told from the unknown audio at large. The
             # more a frame resembles the class, the less it counts, so unmarked calls are spared.
             doubt = (1 - 2 * logits.detach().sigmoid()).clamp(min=0)
+            if SPARED:
+                doubt *= logits < logits.detach().flatten(0, 1).quantile(1 - SPARED, dim=0)
             weights = weights + CONTRAST_WEIGHT * doubt * (~known & valid & target["contrast"])
         entropy = nn.functional.binary_cross_entropy_with_logits(
             logits, active.float(), weights, reduction="sum"
@@ -101,7 +105,9 @@ def _tag_loss(logits: torch.Tensor, target: Tensors) -> torch.Tensor:
     """Linear-softmax pooling (Wang et al., 2019): each frame counts as much as it scores."""
     valid = target["valid"][..., None]
     scores = logits.sigmoid() * valid
-    pooled = (scores.square().sum(dim=1) / scores.sum(dim=1).clamp(min=1e-7)).clamp(1e-7, 1 - 1e-7)
+    pooled = (
+        (scores * (w := (scores + 1e-7) ** POWER * valid)).sum(dim=1) / w.sum(dim=1).clamp(min=1e-7)
+    ).clamp(1e-7, 1 - 1e-7)
     absent = ((target["known"] & ~target["activity"]) | ~valid).all(dim=1) & target["tagged"]
     total = (pooled.log() * target["tags"]).sum() + ((1 - pooled).log() * absent).sum()
     return -total / pooled.numel()

@@ -1,0 +1,159 @@
+"""Learning from tags, partly reviewed recordings, five examples and verdicts, on birds."""
+
+from collections import defaultdict
+
+import numpy as np
+import peers
+import soundfile
+from common import (
+    add_training_options,
+    configured,
+    load,
+    parser,
+    print_hardware,
+    print_header,
+    print_row,
+    slashed,
+)
+from joblib import Parallel, delayed
+
+import sklearn_sed as sed
+from sklearn_sed.metrics import average_precision, segment_f1_score
+from sklearn_sed.review import Verdict, order_queue, verdicts_to_events
+
+N_VERDICTS = 100
+LOW_THRESHOLD = 0.1  # for a ranked list
+MINUTES = (1.5, 4)
+
+# Each study takes a function that fits the detector, the training data, and the test recordings.
+# It returns predictions by the name of a condition.
+
+
+def tags(fit, X, y, test, rng):
+    return {"Tags only": fit(X, [sed.Events(tags=events.labels) for events in y]).predict(test)}
+
+
+def quarter(fit, X, y, test, rng):
+    cuts = [sed.Recording(s[: len(s) // 4], rate) for s, rate in map(soundfile.read, X)]
+    rows = [
+        [(e.onset, min(e.offset, cut.duration), e.label) for e in events if e.onset < cut.duration]
+        for events, cut in zip(y, cuts, strict=True)
+    ]
+    partly = [
+        sed.Events(own, reviewed=[(0, cut.duration)]) for own, cut in zip(rows, cuts, strict=True)
+    ]
+    return {
+        "First quarter reviewed": fit(X, partly).predict(test),
+        "Those quarters cut out": fit(cuts, rows).predict(test),
+    }
+
+
+def curve(fit, X, y, test, rng):
+    order, found = rng.permutation(len(X)), {}
+    minutes = np.cumsum([soundfile.info(path).duration for path in X[order]]) / 60
+    for limit in MINUTES:
+        some = order[minutes <= limit]
+        found[f"{limit} minutes"] = fit(X[some], y[some]).predict(test)
+        peer = peers.frozen_embedding().fit(X[some], y[some])
+        found[f"{limit} minutes, frozen embedding"] = peer.predict(test)
+    return found
+
+
+def five(fit, X, y, test, rng):
+    by_class, examples = defaultdict(list), {path: [] for path in X}
+    for path, events in zip(X, y, strict=True):
+        for event in events:
+            by_class[event.label].append((path, event))
+    for own in by_class.values():
+        for index in rng.permutation(len(own))[:5]:
+            examples[own[index][0]].append(own[index][1])
+    known = {path: sed.Events(rows, reviewed=[]) for path, rows in examples.items()}
+
+    def ranker(labels):
+        model = fit(X, [labels[path] for path in X])
+        return model.set_params(detector__threshold=LOW_THRESHOLD)
+
+    first, truth = ranker(known), dict(zip(X, y, strict=True))
+    detections = {
+        path: [event for event in found if not _overlapping(event, examples[path])]
+        for path, found in zip(X, first.predict(X), strict=True)
+    }
+    queue = order_queue(detections, "uncertain")[:N_VERDICTS]
+    # The same spans and classes, at random places: as much listening, without the model's help.
+    anywhere = defaultdict(list)
+    for item, path in zip(queue, rng.choice(X, len(queue)), strict=True):
+        length = min(item.event.duration, duration := soundfile.info(path).duration)
+        start = rng.uniform(0, duration - length)
+        anywhere[path].append(sed.Event(start, start + length, item.event.label))
+    rounds = {"100 verdicts": queue, "100 random spans": order_queue(anywhere, "time")}
+    found = {
+        "Five examples": first.predict(test),
+        "Template matching": peers.match_templates(X, known.values(), test),
+    }
+    for name, items in rounds.items():
+        verdicts = [_answer(item, truth[item.filename]) for item in items]
+        found[f"Five examples and {name}"] = ranker(verdicts_to_events(verdicts, known)).predict(
+            test
+        )
+    return found
+
+
+def _overlapping(event, others):
+    return [e for e in others if e.onset < event.offset and event.onset < e.offset]
+
+
+def _answer(item, truth):
+    """The reference answers as a person would: it accepts, relabels or rejects, and fits edges."""
+    heard = _overlapping(item.event, truth)
+    if not heard:
+        return Verdict.reject(item)
+    best = max(heard, key=lambda e: (e.label == item.event.label, e.duration))
+    same = [e for e in heard if e.label == best.label]
+    onset, offset = min(e.onset for e in same), max(e.offset for e in same)
+    return Verdict.accept(item, label=best.label, onset=onset, offset=offset)
+
+
+def run_fold(study, data, train, test, seed, options):
+    def fit(X, y):
+        model = sed.make_detector(memory=options.memory, random_state=seed)
+        return configured(model, n_networks=options.networks or model[-1].n_networks).fit(X, y)
+
+    rng = np.random.default_rng(seed)
+    return study(fit, data.data[train], data.target[train], data.data[test], rng)
+
+
+def main():
+    studies = {study.__name__: study for study in (tags, quarter, five, curve)}
+    arguments = parser(__doc__, "birds")
+    arguments.add_argument("--only", nargs="+", choices=studies, default=list(studies))
+    arguments.add_argument("--networks", type=int, help="fewer than the default, to save time")
+    add_training_options(arguments)
+    options = arguments.parse_args()
+    if not options.birds:
+        arguments.error("give --birds")
+    data = load("birds", options.birds, folds=options.folds)
+    y_true = np.concatenate([data.target[test] for _, test in data.splits])
+    print_hardware()
+    print_header("Labels", "Score", "Mean", "By seed")
+    for name in options.only:
+        scores = defaultdict(list)
+        for seed in options.seeds:
+            folds = Parallel(options.jobs)(
+                delayed(run_fold)(studies[name], data, *split, seed, options)
+                for split in data.splits
+            )
+            for condition in folds[0]:
+                y_pred = [events for fold in folds for events in fold[condition]]
+                scores[condition].append(
+                    average_precision(y_true, y_pred)
+                    if name == "five"
+                    else segment_f1_score(y_true, y_pred, segment=data.segment)
+                )
+        for condition, own in scores.items():
+            print_row(
+                condition, "AP" if name == "five" else "F1", slashed(np.mean(own)), slashed(own)
+            )
+
+
+if __name__ == "__main__":
+    main()
