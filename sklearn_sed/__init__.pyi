@@ -35,6 +35,7 @@ from .features import (
     IntensityVector as IntensityVector,
     MelBandEnergy as MelBandEnergy,
     MFCCDelta as MFCCDelta,
+    ModelEmbedding as ModelEmbedding,
     SALSALite as SALSALite,
     YAMNetEmbedding as YAMNetEmbedding,
 )

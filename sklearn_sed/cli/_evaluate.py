@@ -86,10 +86,12 @@ def cross_validate(pipeline: Pipeline, data: Any, folds: int) -> Outcome:
     return outcome
 
 
-def held_out_test(path: Path, settings: list[str] | None, data: Any) -> Outcome:
+def held_out_test(
+    path: Path, settings: list[str] | None, data: Any, weights: Any = None
+) -> Outcome:
     if not path.is_file():
         raise InputError(f"--model is {', '.join(MODELS)} or a saved model; there is no {path}.")
-    model = load_for_prediction(path, settings)
+    model = load_for_prediction(path, settings, weights)
     data = spelled_like(data, model.classes_)
     _name_hopeless([c for c in data.classes if c not in model.classes_], "unknown to the model")
     fresh = _unseen(model[-1], data.data)

@@ -23,7 +23,14 @@ from ..detectors import (
     make_detector,
 )
 from ..exceptions import InputError
-from ..features import GCCPHAT, AdaptiveBands, IntensityVector, MelBandEnergy, MFCCDelta
+from ..features import (
+    GCCPHAT,
+    AdaptiveBands,
+    IntensityVector,
+    MelBandEnergy,
+    MFCCDelta,
+    join_pretrained,
+)
 from ..model_files import load_model, save_model
 from ..runtime import Decoding
 from ._console import note, say
@@ -47,12 +54,21 @@ def build(
     array: str | None,
     seed: int,
     settings: list[str] | None,
+    pretrained: str | None = None,
+    weights: Any = None,
 ) -> Pipeline:
     """Return an unfitted pipeline that suits the data."""
     check_choice(name or "best", "--model", MODELS)
+    if pretrained is not None and (source_path is not None or name in ("gmm", "lstm")):
+        raise InputError(
+            "--pretrained goes with --model best, crnn or seld, and not with --transfer-from, "
+            "whose features are kept."
+        )
+    if weights and source_path is None:
+        raise InputError("--weights is for a saved model. To train with them, use --pretrained.")
     headers = [open_audio(path) for path in data.data]
     if source_path is not None:
-        features, detector = _like_source(load_pipeline(source_path), name)
+        features, detector = _like_source(load_pipeline(source_path, weights), name)
     else:
         events = [event for item in data.target for event in item]
         has_directions = bool(events) and all(event.azimuth is not None for event in events)
@@ -65,6 +81,7 @@ def build(
             features = make_detector()[0]
         else:
             features = MelBandEnergy(mono=True) if name == "crnn" else MFCCDelta()
+        features = join_pretrained(features, pretrained)
     pipeline = Pipeline(
         [("features", features), ("detector", detector.set_params(random_state=seed))]
     )
@@ -72,8 +89,8 @@ def build(
     return pipeline
 
 
-def load_pipeline(path: Path) -> Any:
-    model = load_model(path)
+def load_pipeline(path: Path, weights: Any = None) -> Any:
+    model = load_model(path, weights=weights)
     model = getattr(model, "best_estimator_", model)
     members = model.estimators_ if isinstance(model, EnsembleDetector) else [model]
     if not all(isinstance(getattr(member, "estimator", member), Pipeline) for member in members):
@@ -81,9 +98,9 @@ def load_pipeline(path: Path) -> Any:
     return model if isinstance(model, Pipeline) else Pipeline([("detector", model)])
 
 
-def load_for_prediction(path: Path, settings: list[str] | None) -> Pipeline:
+def load_for_prediction(path: Path, settings: list[str] | None, weights: Any = None) -> Pipeline:
     """Load a model, with only those settings changed that work without training."""
-    model = load_pipeline(path)
+    model = load_pipeline(path, weights)
     model = Pipeline([*model.steps[:-1], ("detector", final_detector(model))])
     for setting in settings or []:
         if (name := setting.partition("=")[0].split("__")[-1].strip()) not in _PREDICTION_SETTINGS:

@@ -48,6 +48,20 @@ Array = Annotated[
     str | None,
     Option(help="For seld: tetrahedral, foa, or positions in metres like '[[0,.1,0],[0,-.1,0]]'."),
 ]
+Pretrained = Annotated[
+    str | None,
+    Option(
+        metavar="MODEL",
+        help="Add a frozen network: yamnet, an ONNX or TFLite file, or a Hugging Face name.",
+    ),
+]
+Weights = Annotated[
+    list[str] | None,
+    Option(
+        metavar="PATH",
+        help="Where a saved model's pretrained weights are, or a name to download. Repeatable.",
+    ),
+]
 TransferFrom = Annotated[Path | None, Option(help="Start from this saved model.")]
 Settings = Annotated[
     list[str] | None,

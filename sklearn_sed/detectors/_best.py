@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from sklearn.pipeline import FeatureUnion, Pipeline
+from sklearn.pipeline import Pipeline
 
-from ..features import AdaptiveBands, YAMNetEmbedding
+from ..features import AdaptiveBands, join_pretrained
 from ._crnn import CRNNDetector
 
 N_NETWORKS = 3
@@ -19,10 +19,31 @@ def make_detector(
     n_jobs: int | None = None,
     random_state: Any = None,
 ) -> Pipeline:
-    """Return an unfitted pipeline with the steps ``features`` and ``detector``."""
+    """Return an unfitted pipeline with the steps ``features`` and ``detector``.
+
+    It is the most accurate detector that we know: bands that follow the labelled events, and
+    several CRNNs whose scores are averaged.
+
+    Parameters
+    ----------
+    pretrained : "yamnet", path, str or featurizer, optional
+        A frozen network whose embeddings join the bands. A further recurrent head is trained on
+        them, and `fit` learns how much to trust it. ``"yamnet"`` or the path of its file gives a
+        :class:`YAMNetEmbedding`; another file, or a Hugging Face name or folder, a
+        :class:`ModelEmbedding`. A featurizer is cloned. Without it, nothing is downloaded.
+    memory : path or joblib.Memory, optional
+        Folder that caches features and trained networks.
+    n_jobs : int, optional
+        Recordings to featurize in parallel.
+    random_state : int, optional
+        Seed of the training.
+
+    Returns
+    -------
+    Pipeline
+        With `pretrained`, its ``features`` are a union of ``bands`` and ``pretrained``.
+    """
     features = AdaptiveBands(memory=memory, n_jobs=n_jobs)
-    if pretrained == "yamnet":
-        embedding = YAMNetEmbedding(memory=memory, n_jobs=n_jobs)
-        features = FeatureUnion([("bands", features), ("pretrained", embedding)])
+    features = join_pretrained(features, pretrained, memory=memory, n_jobs=n_jobs)
     detector = CRNNDetector(n_networks=N_NETWORKS, memory=memory, random_state=random_state)
     return Pipeline([("features", features), ("detector", detector)])

@@ -15,7 +15,17 @@ from ._recipe import (
     shared_symmetries as shared_symmetries,
 )
 from ._salsa import SALSALite, SALSARecipe as SALSARecipe
-from .pretrained import YAMNetEmbedding, YAMNetRecipe as YAMNetRecipe
+from .pretrained import (
+    Embedding as Embedding,
+    ModelEmbedding,
+    ModelRecipe as ModelRecipe,
+    WeightsFinder as WeightsFinder,
+    YAMNetEmbedding,
+    YAMNetRecipe as YAMNetRecipe,
+    join_pretrained as join_pretrained,
+    portable_name as portable_name,
+    remember_place as remember_place,
+)
 
 # The other names are for this library's own packages.
 __all__ = [
@@ -25,6 +35,7 @@ __all__ = [
     "IntensityVector",
     "MFCCDelta",
     "MelBandEnergy",
+    "ModelEmbedding",
     "SALSALite",
     "YAMNetEmbedding",
 ]

@@ -191,6 +191,10 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
             )
         return np.atleast_3d(values).take(np.arange(count), axis=0, mode="clip")
 
+    def _kept_frames(self, samples: np.ndarray, keep: slice) -> np.ndarray:
+        """Return some of the frames. A costly featurizer can skip the others."""
+        return self._frames(samples)[keep]
+
     def _cache_key(self) -> str | None:
         """Return what, besides the audio, decides the values; None if that can't be told."""
         state = {k: v for k, v in vars(self).items() if k not in ("memory", "n_jobs", "bandwidth_")}
@@ -244,12 +248,12 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         for chunk in reader:
             if blocks.ready >= size:
                 samples, keep = blocks.take()
-                yield self._frames(samples)[keep]
+                yield self._kept_frames(samples, keep)
             blocks.add(chunk[:, : reader.n_samples - blocks.n_samples])
         # A resampler may round the length the other way.
         blocks.add(np.zeros((reader.n_channels, reader.n_samples - blocks.n_samples), np.float32))
         samples, keep = blocks.take(last=True)
-        yield self._frames(samples)[keep]
+        yield self._kept_frames(samples, keep)
 
     def _open(self, X: Any) -> list[Audio]:
         return [self._audio(item, f"recording {i}") for i, item in enumerate(as_list(X, "X"))]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,8 @@ from sklearn.base import BaseEstimator
 
 from .._utils import atomic_path, final_detector
 from .._version import __version__
-from ..exceptions import MissingFileError, ModelFileError
+from ..exceptions import InputError, MissingFileError, ModelFileError
+from ..features import WeightsFinder
 from ._decode import Decoder
 from ._encode import encode
 from ._migrations import FORMAT, migrate
@@ -30,6 +32,7 @@ def save_model(model: Any, path: str | os.PathLike[str]) -> None:
 
     Settings that belong to one computer or process (``memory``, ``n_jobs``, ``device``,
     ``callbacks``, and a tuner's scorer or splitter objects) are saved as their defaults.
+    Pretrained weights are not copied: the file has their name and checksum, but no path.
 
     Parameters
     ----------
@@ -57,7 +60,7 @@ def save_model(model: Any, path: str | os.PathLike[str]) -> None:
         temporary.write_bytes(save(tensors, metadata))
 
 
-def load_model(path: str | os.PathLike[str], *, trusted: Any = ()) -> Any:
+def load_model(path: str | os.PathLike[str], *, trusted: Any = (), weights: Any = None) -> Any:
     """Load a model that :func:`save_model` wrote. No code from the file is run.
 
     Parameters
@@ -66,6 +69,10 @@ def load_model(path: str | os.PathLike[str], *, trusted: Any = ()) -> Any:
     trusted : list, optional
         Your own featurizer classes, functions and torch module classes, which the file only
         names. For a module that isn't built from ``(shapes, n_classes)``, give a built one.
+    weights : path, str or list of them, optional
+        Where the model's pretrained weights are, if they aren't beside the file, in the place that
+        ``SKLEARN_SED_WEIGHTS`` names, or where this computer last had them. Only ``"yamnet"`` or a
+        Hugging Face name given here downloads anything. Weights with another checksum are refused.
 
     Returns
     -------
@@ -95,6 +102,10 @@ def load_model(path: str | os.PathLike[str], *, trusted: Any = ()) -> Any:
         raise ModelFileError(f"{path} doesn't describe a valid model: {error!r:.200}") from error
     if not isinstance(model, BaseEstimator):
         raise ModelFileError(f"{path} doesn't describe a valid model: it holds no estimator.")
+    try:
+        WeightsFinder(weights, Path(path).parent).attach(decode.embeddings)
+    except InputError as error:
+        raise ModelFileError(f"{path} can't be loaded: {error}") from None
     return model
 
 

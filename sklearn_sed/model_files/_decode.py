@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import inspect
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -12,8 +12,9 @@ import numpy as np
 import torch
 
 from .._utils import object_array
-from ..features import Featurizer
+from ..features import Embedding, Featurizer
 from ..nn import load_weights
+from ._outside import check_callable
 from ._registry import ESTIMATORS, LOCAL_PARAMETERS, NETWORKS, OWN_ESTIMATORS, RECORDS
 from ._trusted import Trusted, rebuild_module
 
@@ -29,6 +30,8 @@ _CONTAINERS: dict[str, Any] = {
 class Decoder:
     tensors: dict[str, np.ndarray]
     trusted: Trusted
+    # Those that still need their weights, each with the name of these.
+    embeddings: list[tuple[Embedding, Any]] = field(default_factory=list)
 
     def __call__(self, node: Any) -> Any:
         if isinstance(node, list):
@@ -62,6 +65,9 @@ class Decoder:
         if "module" in node:
             params["module"], trained = self._user_module(node["module"])
             fitted |= {} if trained is None else {"module_": trained}
+        if issubclass(cls, Embedding):
+            code = node["source"].get("callable")
+            params[cls.source_parameter] = self.trusted[code] if code else None
         names = params.keys() - LOCAL_PARAMETERS
         if node["type"] in ESTIMATORS.keys() - OWN_ESTIMATORS:
             names &= inspect.signature(cls).parameters.keys()
@@ -69,6 +75,10 @@ class Decoder:
             raise ValueError(f"{cls.__name__} has attributes that aren't fitted ones")
         estimator = cls(**{name: params[name] for name in names})
         vars(estimator).update(fitted)
+        if isinstance(estimator, Embedding) and code:
+            check_callable(estimator, node["source"]["response"])
+        elif isinstance(estimator, Embedding):
+            self.embeddings.append((estimator, node["source"]["name"]))
         return estimator
 
     def _user_module(self, node: dict[str, Any]) -> tuple[Any, Any]:

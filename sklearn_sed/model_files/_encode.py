@@ -13,8 +13,9 @@ from torch import nn
 
 from ..detectors import NetworkDetector
 from ..exceptions import ModelFileError
-from ..features import Featurizer
+from ..features import Embedding, Featurizer
 from ..nn import weights_of
+from ._outside import describe_source
 from ._registry import ESTIMATORS, LOCAL_PARAMETERS, NETWORKS, OWN_ESTIMATORS, RECORDS, STORED_NAMES
 from ._trusted import code_name, describe_module
 
@@ -44,6 +45,9 @@ def encode(value: Any, tensors: dict[str, np.ndarray]) -> Any:
             node["module"] = _user_module(
                 params.pop("module"), fitted.pop("module_", None), value, each
             )
+        if isinstance(value, Embedding):
+            params.pop(value.source_parameter, None)
+            node["source"] = describe_source(value)
         return node | {"params": each(params), "fitted": each(fitted)}
     if name in NETWORKS:
         return {"type": name, "config": _config(value.config), "weights": each(weights_of(value))}

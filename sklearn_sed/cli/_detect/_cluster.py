@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import os
 import tempfile
 import threading
 from collections.abc import Callable
@@ -40,7 +42,9 @@ class Cluster(Workers):
     def call(self, task: Callable[..., Any], *arguments: Any) -> Any:
         from distributed import KilledWorker
 
-        name, settings = self.model.path.name, "\0".join(self.model.settings or [])
+        name = self.model.path.name
+        weights = [os.path.abspath(w) if os.path.exists(w) else w for w in self.model.weights or []]
+        settings = json.dumps([self.model.settings, weights])
         try:
             return self._client.submit(
                 _run, self._content, name, settings, task, *arguments, pure=False
@@ -62,4 +66,4 @@ def _run(content: bytes, name: str, settings: str, task: Callable[..., Any], *re
 def _load(content: bytes, name: str, settings: str) -> Any:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         (path := Path(folder, name)).write_bytes(content)
-        return Model(path, settings.split("\0") if settings else None).load(threads=1)
+        return Model(path, *json.loads(settings)).load(threads=1)

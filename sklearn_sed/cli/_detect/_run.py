@@ -28,6 +28,7 @@ from ._workers import WorkerDied, Workers, count_workers, guess_seconds, make_ba
 class Options(NamedTuple):
     format: str | None
     settings: list[str] | None
+    weights: list[str] | None
     classes: list[str] | None
     thresholds: Path | None
     recorder_timezone: str | None
@@ -63,7 +64,7 @@ def run(model: Path, inputs: list[Path], output: Path, options: Options) -> bool
 class _Run:
     def __init__(self, model: Path, inputs: list[Path], output: Path, options: Options) -> None:
         """Refuse what can be refused before any work is done."""
-        self.options, self.model = options, Model(model, options.settings)
+        self.options, self.model = options, Model(model, options.settings, options.weights)
         self.recordings = find_recordings(inputs)
         self.output = Output(output, full_format(options.format), self.recordings, options.classes)
         if not model.is_file():

@@ -21,12 +21,13 @@ class Model(NamedTuple):
 
     path: Path
     settings: list[str] | None
+    weights: list[str] | None = None
 
     def load(self, threads: int | None = None) -> Any:
         from .._models import load_for_prediction
 
         with spelling(_as_option):
-            model = load_for_prediction(self.path, self.settings)
+            model = load_for_prediction(self.path, self.settings, self.weights)
         if threads and "torch" in sys.modules:
             sys.modules["torch"].set_num_threads(threads)
         return model

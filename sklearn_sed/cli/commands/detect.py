@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from ...io import WRITTEN
 from .._console import user_errors
-from .._options import Classes, Overwrite, Plot, RecorderTimezone
+from .._options import Classes, Overwrite, Plot, RecorderTimezone, Weights
 
 
 def detect(
@@ -35,6 +35,7 @@ def detect(
     thresholds: Annotated[
         Path | None, Option(help="A table with the lowest score to keep for each label.")
     ] = None,
+    weights: Weights = None,
     classes: Classes = None,
     recorder_timezone: RecorderTimezone = None,
     plot: Plot = None,
@@ -61,6 +62,7 @@ def detect(
         options = Options(
             format=format,
             settings=settings,
+            weights=weights,
             classes=read_classes(classes),
             thresholds=thresholds,
             recorder_timezone=recorder_timezone,

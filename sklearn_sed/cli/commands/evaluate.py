@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+from ...exceptions import InputError
 from .._console import user_errors
 from .._options import (
     Annotations,
@@ -22,12 +23,14 @@ from .._options import (
     OnlyMarked,
     Overwrite,
     Plot,
+    Pretrained,
     Seed,
     Segment,
     SeldVersion,
     Settings,
     TransferFrom,
     Unlabelled,
+    Weights,
 )
 
 
@@ -43,7 +46,9 @@ def evaluate(
         Option(help="What stays in one fold: subfolder, a column, a pattern, or a table's path."),
     ] = None,
     folds: Annotated[int, Option(min=2, help="Folds of the cross-validation.")] = 4,
+    pretrained: Pretrained = None,
     transfer_from: TransferFrom = None,
+    weights: Weights = None,
     settings: Settings = None,
     array: Array = None,
     unlabelled: Unlabelled = None,
@@ -81,9 +86,13 @@ def evaluate(
         pictures = Pictures(plot, data.filenames, overwrite)
         if model is None or model in MODELS:
             outcome = cross_validate(
-                build(data, model, transfer_from, array, seed, settings), data, folds
+                build(data, model, transfer_from, array, seed, settings, pretrained, weights),
+                data,
+                folds,
             )
+        elif pretrained is not None:
+            raise InputError("A saved model keeps its features. For its weights, use --weights.")
         else:
-            outcome = held_out_test(Path(model), settings, data)
+            outcome = held_out_test(Path(model), settings, data, weights)
         print_report(outcome.report(scoring), as_json)
         outcome.draw(pictures)

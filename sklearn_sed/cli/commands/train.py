@@ -17,10 +17,12 @@ from .._options import (
     LabelColumn,
     OnlyMarked,
     Overwrite,
+    Pretrained,
     Seed,
     Settings,
     TransferFrom,
     Unlabelled,
+    Weights,
 )
 
 
@@ -34,7 +36,9 @@ def train(
             help="best, crnn, lstm, gmm or seld. [default: best; seld if labels have directions]"
         ),
     ] = None,
+    pretrained: Pretrained = None,
     transfer_from: TransferFrom = None,
+    weights: Weights = None,
     settings: Settings = None,
     array: Array = None,
     unlabelled: Unlabelled = None,
@@ -59,4 +63,5 @@ def train(
 
         from .._models import build, fit_and_save
 
-        fit_and_save(build(data, model, transfer_from, array, seed, settings), data, output)
+        pipeline = build(data, model, transfer_from, array, seed, settings, pretrained, weights)
+        fit_and_save(pipeline, data, output)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -29,6 +29,10 @@ class Embedding(Featurizer):
     """A featurizer whose weights lie outside the estimator, and are loaded once a process."""
 
     source_parameter: ClassVar[str]  # the parameter that says where the weights are
+
+    @property
+    def source(self) -> Any:
+        return getattr(self, self.source_parameter)
 
     def _frames(self, samples: np.ndarray) -> np.ndarray:
         return self.compute(samples, self.sample_rate_)

@@ -15,9 +15,10 @@ from ..._utils import PathLike
 from ...exceptions import InputError
 from ...runtime import Reach
 from ._base import Embedding, EmbeddingRecipe
+from ._signals import SAMPLE_RATE
 from ._weights import checksum, verify
 from ._yamnet_file import FILE_NAME, read_convolutions, yamnet_path
-from ._yamnet_network import LEVELING, PATCH, POOL, SAMPLE_RATE, STEP, YAMNet
+from ._yamnet_network import LEVELING, PATCH, POOL, STEP, YAMNet
 
 
 @dataclass(frozen=True, kw_only=True)

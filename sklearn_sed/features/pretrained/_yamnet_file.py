@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import struct
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 
 from ..._utils import spelled
 from ...exceptions import InputError, MissingFileError
+from ._tflite import MALFORMED
 from ._weights import VARIABLE, named_place, own_folder
 from ._yamnet_network import LAYERS
 
@@ -21,14 +21,14 @@ URL = (
 SHA256 = "0a266465c46718f3fcc4137366be82882a8c93bfcc4f0278581a11d11dddcdf9"
 
 
-def yamnet_path(weights: Any) -> Path:
+def yamnet_path(weights: Any, *, download: bool = True) -> Path:
     """Return the file that `weights` or the environment names, or else the downloaded one."""
     place = (named_place() or own_folder()) if weights is None else Path(weights).expanduser()
     is_file = place.suffix.lower() == ".tflite" or place.is_file()
     path = place if is_file else place / FILE_NAME
     if path.is_file():
         return path
-    if is_file or weights is not None:
+    if is_file or weights is not None or not download:
         raise MissingFileError(f"{path} is not a file. YAMNet's weights are at {URL}.")
     return _download(place)
 
@@ -46,11 +46,18 @@ def _download(folder: Path) -> Path:
         ) from None
 
 
+def is_yamnet(path: Path) -> bool:
+    try:
+        return path.is_file() and bool(read_convolutions(path))
+    except InputError:
+        return False
+
+
 def read_convolutions(path: Path) -> list[tuple[np.ndarray, np.ndarray]]:
     """Return each convolution's weights and biases, as floats in torch's layout."""
     try:
         found = _convolutions(path.read_bytes())
-    except (struct.error, ValueError, TypeError, KeyError, IndexError, AttributeError):
+    except MALFORMED:
         found = []
     if [(w.shape, b.shape) for w, b in found] != [(one.shape, one.shape[:1]) for one in LAYERS]:
         raise InputError(f"{path} is damaged, or not YAMNet's TFLite file. That is at {URL}.")

@@ -10,15 +10,13 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from .._level import SILENCE, Leveling
-from .._spectra import power
+from .._level import Leveling
+from ._signals import BANDS, WINDOW, Bands, gains, interpolation
 
-SAMPLE_RATE = 16_000
 PATCH = 96  # spectra that the network sees at once; on longer ones it calls everything music
 POOL = 8  # spectra to a frame
-STEP, _WINDOW, _FFT, _BANDS = 160, 400, 512, 64
+STEP = 160  # samples between spectra
 LEVELING = Leveling(stride=1, before=120, after=12)
-_BACKGROUND = -26.0  # dB in a band: a quiet recording, 34 dB above the network's own floor
 _TAPS = (6, 10, 22, 26)
 _BATCH = 8  # patches whose maps stay in a CPU's cache
 
@@ -43,8 +41,6 @@ LAYERS = list(_mobilenet())
 class YAMNet(nn.Module):
     """Turns ``(channels, n)`` samples at 16 kHz into ``(1 + n // 1280, 1920, 1)`` features."""
 
-    window: torch.Tensor
-    bank: torch.Tensor
     timing: torch.Tensor
 
     def __init__(
@@ -54,8 +50,7 @@ class YAMNet(nn.Module):
         self.absolute_levels = absolute_levels
         self.weights = nn.ParameterList(torch.tensor(pair[0]) for pair in convolutions)
         self.biases = nn.ParameterList(torch.tensor(pair[1]) for pair in convolutions)
-        self.register_buffer("window", torch.hann_window(_WINDOW, dtype=torch.float32))
-        self.register_buffer("bank", _mel_bank())
+        self.bands = Bands()
         self.register_buffer("timing", torch.cat([_timing(n) for n in (4, 8, 16, 32)], dim=1))
         self.requires_grad_(False).eval()
         for weight in self.weights:
@@ -71,27 +66,20 @@ class YAMNet(nn.Module):
         """Return the network's input, ``(patches, 96, 64)``."""
         n, span = samples.shape[1], PATCH * STEP
         # The layers pad only their ends, which centres a patch's first frame on its 8th spectrum.
-        lead = (POOL - 1) * STEP + _WINDOW // 2
-        total = (1 + n // span) * span + _WINDOW - STEP
+        lead = (POOL - 1) * STEP + WINDOW // 2
+        total = (1 + n // span) * span + WINDOW - STEP
         padded = functional.pad(samples, (lead, span), mode="replicate")[:, :total]
-        frames = padded.unfold(1, _WINDOW, STEP)
+        frames = padded.unfold(1, WINDOW, STEP)
         pieces = [frames] if torch.compiler.is_exporting() else frames.split(_BATCH * PATCH, 1)
-        bands = torch.cat([self._bands(piece) for piece in pieces]).reshape(-1, PATCH, _BANDS)
+        bands = torch.cat([self.bands(piece) for piece in pieces]).reshape(-1, PATCH, BANDS)
         if not self.absolute_levels:
             bands = bands * self._gains(bands)[:, None, None]
         return (bands + 0.001).log()
 
-    def _bands(self, frames: torch.Tensor) -> torch.Tensor:
-        # An offset would leak into the lowest bands, so each frame loses its mean.
-        centred = frames - (frames @ self.window / self.window.sum())[..., None]
-        spectra = torch.fft.rfft(functional.pad(centred * self.window, (0, _FFT - _WINDOW)))
-        return power(spectra).mean(dim=0).sqrt() @ self.bank
-
     def _gains(self, bands: torch.Tensor) -> torch.Tensor:
         """Return the factor that brings each patch's background to the usual level."""
-        levels = 20 * bands.reshape(-1, POOL, _BANDS).mean(dim=1).clamp(min=1e-12).log10()
-        background = LEVELING.background(levels).reshape(-1, PATCH // POOL)[:, -1]
-        return 10 ** ((_BACKGROUND - background.clamp(min=SILENCE)) / 20)
+        factors = gains(bands.reshape(-1, POOL, BANDS).mean(dim=1), LEVELING)
+        return factors.reshape(-1, PATCH // POOL)[:, -1]
 
     def maps(self, patches: torch.Tensor) -> list[torch.Tensor]:
         """Return the tapped layers' ``(patches, steps, filters)``, averaged over frequency."""
@@ -115,15 +103,6 @@ class YAMNet(nn.Module):
 
 
 def _timing(stride: int) -> torch.Tensor:
-    """Return the weights that interpolate a layer's steps, `stride` spectra apart, to frames."""
+    """Return the weights that take a layer's steps, `stride` spectra apart, to frames."""
     steps, frames = (torch.arange(n - 1, PATCH, n, dtype=torch.float32) for n in (stride, POOL))
-    weights = (1 - (frames[:, None] - steps).abs() / max(stride, POOL)).clamp(min=0)
-    return weights / weights.sum(dim=1, keepdim=True)
-
-
-def _mel_bank() -> torch.Tensor:
-    """Return triangles of height 1 on the HTK scale, as ``(frequencies, bands)``."""
-    mels = np.log1p(np.fft.rfftfreq(_FFT, 1 / SAMPLE_RATE) / 700)
-    corners, spacing = np.linspace(*np.log1p(np.array([125, 7500]) / 700), _BANDS + 2, retstep=True)
-    bank = np.maximum(0, 1 - np.abs(mels[:, None] - corners[1:-1]) / spacing)
-    return torch.from_numpy(bank.astype(np.float32))
+    return interpolation(steps, frames, max(stride, POOL))

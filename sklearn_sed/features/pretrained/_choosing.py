@@ -1,0 +1,44 @@
+"""From what a user gives as `pretrained` to a featurizer."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from sklearn.base import clone
+from sklearn.pipeline import FeatureUnion
+
+from ..._utils import spelled
+from ...exceptions import InputError
+from ._model import ModelEmbedding
+from ._weights import is_hub_name, model_path
+from ._yamnet import YAMNetEmbedding
+from ._yamnet_file import FILE_NAME, is_yamnet
+
+
+def join_pretrained(features: Any, pretrained: Any, **options: Any) -> Any:
+    """Return a union of `features` and an embedding, which gets those `options` that are set."""
+    if pretrained is None:
+        return features
+    embedding = _embedding(pretrained)
+    params = embedding.get_params()
+    embedding.set_params(**{k: v for k, v in options.items() if v is not None and k in params})
+    own = features.transformer_list if isinstance(features, FeatureUnion) else [("bands", features)]
+    return FeatureUnion([*own, ("pretrained", embedding)])
+
+
+def _embedding(given: Any) -> Any:
+    if hasattr(given, "transform") and not isinstance(given, type):
+        return clone(given)
+    if not isinstance(given, str | os.PathLike) or given == "":
+        raise InputError(
+            f"{spelled('pretrained')} takes 'yamnet', a model's path or name, or a featurizer such "
+            f"as ModelEmbedding(model); got {given!r:.80}."
+        )
+    if isinstance(given, str) and given.lower() == "yamnet":
+        return YAMNetEmbedding()
+    if not is_hub_name(given):
+        path = model_path(given)
+        if is_yamnet(path / FILE_NAME if path.is_dir() else path):
+            return YAMNetEmbedding(given)
+    return ModelEmbedding(given)

@@ -1,0 +1,54 @@
+"""What every kind of outside model is turned into."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from ...exceptions import InputError
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """A model that embeds windows, and what it tells of itself; None is what it leaves open."""
+
+    name: str
+    run: Callable[[np.ndarray], Any]
+    sample_rate: int | None = None
+    window: int | None = None  # samples
+    usual_duration: float | None = None  # seconds, if the window is open
+    timing: tuple[float, float] | None = None  # the first step's centre and the spacing, in samples
+
+    def __call__(self, windows: np.ndarray) -> np.ndarray:
+        """Turn ``(batch, samples)`` into ``(batch, steps, size)``."""
+        values = np.asarray(self.run(windows), np.float32)
+        if values.ndim not in (2, 3) or len(values) != len(windows) or values.size == 0:
+            raise InputError(
+                f"{self.name} returned the shape {values.shape} for windows of the shape "
+                f"{windows.shape}, but (batch, size) or (batch, steps, size) is needed."
+            )
+        return values.reshape(len(windows), -1, values.shape[-1])
+
+
+def callable_encoder(model: Any, name: str) -> Encoder:
+    def run(windows: np.ndarray) -> Any:
+        with torch.no_grad():
+            if not isinstance(model, torch.nn.Module):
+                return _on_cpu(model(windows))
+            modes = {module: module.training for module in model.modules()}
+            device = next((weight.device for weight in model.parameters()), "cpu")
+            try:
+                return _on_cpu(model.eval()(torch.from_numpy(windows).to(device)))
+            finally:
+                for module, mode in modes.items():
+                    module.training = mode
+
+    return Encoder(name, run, usual_duration=1.0)
+
+
+def _on_cpu(values: Any) -> Any:
+    return values.float().cpu() if isinstance(values, torch.Tensor) else values

@@ -1,0 +1,106 @@
+"""What ONNX and TFLite files share: telling their window, rate and embedding."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...exceptions import InputError
+from ._encoder import Encoder
+
+_BIRDNET_WINDOW, _PERCH_WINDOW = 144_000, 160_000
+_PERCH_SIZES = (1024, 1280, 1536)  # of Perch and BirdNET 3; others may take 10 s at 16 kHz
+_SCORES = r"logit|score|prob|label|class|predict"
+DENSE, SQUASH, PASS = "dense", "squash", "pass"
+
+
+class Graph(NamedTuple):
+    """A file's tensors, each under whatever key its format uses."""
+
+    name: str
+    inputs: list[tuple[bool, list[int | None]]]  # whether it's float32, and its shape
+    outputs: dict[str, Any]
+    tensors: dict[str, Any]
+    makers: dict[Any, tuple[str, Any]]  # the kind of operation behind a tensor, and its input
+
+    def input_shape(self) -> tuple[list[int], int | None]:
+        """Return one window's shape, with -1 for its samples, and their number if it's fixed."""
+        is_float, shape = self.inputs[0] if len(self.inputs) == 1 else (False, [])
+        long = [axis for axis, size in enumerate(shape) if size not in (None, 1)]
+        long = long or [axis for axis, size in enumerate(shape) if size is None][-1:]
+        if not is_float or len(long) != 1:
+            raise InputError(
+                f"{self.name} must have one float32 input of samples, such as (batch, 144000), but "
+                f"has inputs of the shapes {[one[1] for one in self.inputs]}. For another input, "
+                "wrap it in a function, and give that to ModelEmbedding."
+            )
+        return [-1 if axis in long else 1 for axis in range(len(shape))], shape[long[0]]
+
+    def embedding(self, wanted: Any) -> Any:
+        """Return the key of the `wanted` tensor, or else of the embedding."""
+        if wanted is None:
+            if len(found := self._embeddings()) == 1:
+                return found[0]
+            problem = f"Which tensor of {self.name} is its embedding can't be told"
+        elif wanted in (known := self.tensors | self.outputs):
+            return known[wanted]
+        else:
+            problem = f"{self.name} has no tensor {wanted!r}"
+        raise InputError(
+            f"{problem}. Set output to one of its outputs ({', '.join(self.outputs)}), or to the "
+            "name of an inner tensor."
+        )
+
+    def _embeddings(self) -> Sequence[Any]:
+        for pattern in (r"^embeddings?(:\d+)?$", "embed"):
+            if named := [
+                key for name, key in self.outputs.items() if re.search(pattern, name, re.I)
+            ]:
+                return named
+        heads = {name: self._head(key) for name, key in self.outputs.items()}
+        below = {key for key, _ in heads.values() if key is not None}
+        if feeding := [key for key in self.outputs.values() if below & {*self._lineage(key)}]:
+            return feeding
+        # BirdNET 2 has one output, its logits, under a name that says nothing.
+        if self.input_shape()[1] == _BIRDNET_WINDOW and len(heads) == 1 and below:
+            return list(below)
+        scores = [name for name in heads if heads[name][1] or re.search(_SCORES, name, re.I)]
+        return [key for name, key in self.outputs.items() if name not in scores] or list(below)
+
+    def _lineage(self, key: Any, through: Sequence[str] = (PASS,)) -> list[Any]:
+        """Return a tensor, and those that it comes from through these kinds of operation."""
+        keys = [key]
+        while (maker := self.makers.get(keys[-1])) and maker[0] in through and len(keys) < 20:
+            keys.append(maker[1])
+        return keys
+
+    def _head(self, key: Any) -> tuple[Any, bool]:
+        """Return the input of the dense layer behind an output, and whether it's a probability."""
+        makers = [self.makers.get(one, ("", None)) for one in self._lineage(key, (PASS, SQUASH))]
+        kind, source = makers[-1]
+        return source if kind == DENSE else None, any(maker[0] == SQUASH for maker in makers)
+
+
+def graph_encoder(graph: Graph, run: Callable[[np.ndarray], Any], rate: int | None) -> Encoder:
+    """Return an encoder that gives `run` one window at a time, as every file allows."""
+    shape, window = graph.input_shape()
+
+    def embed(samples: np.ndarray) -> np.ndarray:
+        try:
+            values = np.atleast_2d(np.squeeze(run(samples.reshape(shape))))
+        except Exception as error:  # the runtimes' errors share no base class
+            raise InputError(
+                f"{graph.name} fails on {len(samples)} samples: {error!s:.300}"
+            ) from error
+        # A map such as Perch's spatial_embedding has (steps, frequencies, size).
+        return values.mean(axis=tuple(range(1, values.ndim - 1)))
+
+    if rate is None and window == _BIRDNET_WINDOW:
+        rate = 48_000
+    elif rate is None and window == _PERCH_WINDOW:
+        size = embed(np.zeros(window, np.float32)).shape[1]
+        rate = 32_000 if size in _PERCH_SIZES else None
+    return Encoder(graph.name, lambda windows: np.stack([*map(embed, windows)]), rate, window)

@@ -1,0 +1,101 @@
+"""Hugging Face's audio encoders: Whisper, the wav2vec 2.0 family and spectrogram transformers."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from ...exceptions import InputError
+from ._encoder import Encoder
+from ._weights import require
+
+_WAV2VEC2 = ("wav2vec2", "wav2vec2-conformer", "hubert", "wavlm", "data2vec-audio", "unispeech-sat")
+_AST = "audio-spectrogram-transformer"
+_AST_HOP, _AST_FRAME = 160, 400  # fixed in its feature extractor
+
+
+def huggingface_encoder(folder: Path, name: str, layer: Any) -> Encoder:
+    network, extractor = _load(folder, name)
+    config = network.config
+    count = config.num_hidden_layers + 1
+    if layer is not None and not (isinstance(layer, int | np.integer) and -count <= layer < count):
+        raise InputError(f"output must be a layer of {name}, 0 to {count - 1}; got {layer!r}.")
+
+    def run(windows: np.ndarray) -> torch.Tensor:
+        inputs = extractor(
+            list(windows), sampling_rate=extractor.sampling_rate, return_tensors="pt"
+        )
+        with torch.inference_mode():
+            given = inputs[extractor.model_input_names[0]].float()
+            layers = network(given, output_hidden_states=True).hidden_states
+            if layer is None:
+                scaled = [torch.nn.functional.layer_norm(one, one.shape[2:]) for one in layers]
+            states = torch.stack(scaled).mean(dim=0) if layer is None else layers[layer]
+            if config.model_type != _AST:
+                return states
+            # Two summary tokens come first, then a row of patches for each frequency.
+            rows = (config.num_mel_bins - config.patch_size) // config.frequency_stride + 1
+            return states[:, 2:].unflatten(1, (rows, -1)).mean(dim=1)
+
+    window, first, step = _timing(config, extractor)
+    return Encoder(name, run, extractor.sampling_rate, window, 5.0, (first, step))
+
+
+def _timing(config: Any, extractor: Any) -> tuple[int | None, float, float]:
+    """Return the window, the first step's centre and the steps' spacing, in samples."""
+    if config.model_type == "whisper":
+        return extractor.n_samples, 0, 2 * extractor.hop_length
+    if config.model_type == _AST:
+        first = ((config.patch_size - 1) * _AST_HOP + _AST_FRAME) / 2
+        window = (config.max_length - 1) * _AST_HOP + _AST_FRAME
+        return window, first, config.time_stride * _AST_HOP
+    spacings = np.cumprod([1, *config.conv_stride])
+    return None, float(np.subtract(config.conv_kernel, 1) @ spacings[:-1] / 2), int(spacings[-1])
+
+
+def _load(folder: Path, name: str) -> tuple[Any, Any]:
+    if not (folder / "config.json").is_file():
+        raise InputError(f"{folder} has no config.json, so it is no Hugging Face model's folder.")
+    require("huggingface", "transformers")
+    from transformers import AutoConfig, AutoFeatureExtractor, AutoModel
+
+    safely = {"trust_remote_code": False, "local_files_only": True}
+    with _loading(name):
+        kind = AutoConfig.from_pretrained(folder, **safely).model_type
+    if kind not in (known := ("whisper", _AST, *_WAV2VEC2)):
+        raise InputError(
+            f"{name} is a {kind} model, but the frames' times are known only for "
+            f"{', '.join(known)}. Wrap it in a function, and give that to ModelEmbedding."
+        )
+    with _loading(name):
+        extractor = AutoFeatureExtractor.from_pretrained(folder, **safely)
+        network, report = AutoModel.from_pretrained(folder, output_loading_info=True, **safely)
+    unused = ("decoder.", "masked_spec_embed")
+    if missing := sorted(key for key in report["missing_keys"] if not key.startswith(unused)):
+        raise InputError(f"{name} lacks weights, such as {missing[0]}. Download it again.")
+    return (network.get_encoder() if kind == "whisper" else network).float().eval(), extractor
+
+
+@contextmanager
+def _loading(name: str) -> Iterator[None]:
+    """Keep quiet about the unused heads, and leave the random state as it is."""
+    from transformers.utils import logging
+
+    verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        with torch.random.fork_rng([]), warnings.catch_warnings(action="ignore"):
+            yield
+    except Exception as error:  # each of the files' formats has errors of its own
+        raise InputError(f"{name} can't be loaded: {error!s:.400}") from error
+    finally:
+        logging.set_verbosity(verbosity)
+        if had_bars:
+            logging.enable_progress_bar()

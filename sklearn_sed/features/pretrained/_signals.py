@@ -1,0 +1,48 @@
+"""Around a network: its input's level, and its output's times."""
+
+from __future__ import annotations
+
+import numpy as np
+import torch
+from torch import nn
+
+from .._level import SILENCE, Leveling
+from .._spectra import power
+
+SAMPLE_RATE, WINDOW, BANDS = 16_000, 400, 64
+_FFT = 512
+_BACKGROUND = -26.0  # dB in a band, as from a quiet recording: noise 55 dB under full scale
+
+
+class Bands(nn.Module):
+    """YAMNet's mel magnitudes: ``(channels, frames, 400)`` samples to ``(frames, 64)``."""
+
+    window: torch.Tensor
+    bank: torch.Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        # Triangles of height 1 on the HTK scale.
+        mels = np.log1p(np.fft.rfftfreq(_FFT, 1 / SAMPLE_RATE) / 700)
+        corners, spacing = np.linspace(*np.log1p([125 / 700, 7500 / 700]), BANDS + 2, retstep=True)
+        bank = np.maximum(0, 1 - np.abs(mels[:, None] - corners[1:-1]) / spacing)
+        self.register_buffer("window", torch.hann_window(WINDOW, dtype=torch.float32))
+        self.register_buffer("bank", torch.from_numpy(bank.astype(np.float32)))
+
+    def forward(self, frames: torch.Tensor) -> torch.Tensor:
+        # An offset would leak into the lowest bands, so each frame loses its mean.
+        centred = frames - (frames @ self.window / self.window.sum())[..., None]
+        spectra = torch.fft.rfft(nn.functional.pad(centred * self.window, (0, _FFT - WINDOW)))
+        return power(spectra).mean(dim=0).sqrt() @ self.bank
+
+
+def gains(bands: torch.Tensor, leveling: Leveling) -> torch.Tensor:
+    """Return, for each row of magnitudes, the factor that gives its background the usual level."""
+    background = leveling.background(20 * bands.clamp(min=1e-12).log10())
+    return 10 ** ((_BACKGROUND - background.clamp(min=SILENCE)) / 20)
+
+
+def interpolation(steps: torch.Tensor, frames: torch.Tensor, width: float) -> torch.Tensor:
+    """Return ``(frames, steps)`` weights that average the steps within `width` of each frame."""
+    weights = (1 - (frames[:, None] - steps).abs() / width).clamp(min=0)
+    return weights / weights.sum(dim=1, keepdim=True)

@@ -1,0 +1,102 @@
+"""Cutting audio into a model's windows, and laying their steps on one clock."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from ...runtime import Reach
+from .._level import Leveling
+from ._base import EmbeddingRecipe
+from ._encoder import Encoder
+from ._signals import WINDOW, Bands, gains, interpolation
+
+_BATCH_SAMPLES = 2**18
+_KEPT = 0.75  # of a window's steps; those at its ends have context on one side only
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelRecipe(EmbeddingRecipe):
+    """Each `window` gives `steps` vectors, `step` samples apart, from sample `first` on."""
+
+    output: str | int | None
+    window: int
+    steps: int
+    first: float
+    step: float
+
+    @property
+    def period(self) -> int:
+        """The number of frames that one window gives."""
+        return int(_KEPT * (self.steps - 1) * self.step / self.hop_length) + 1
+
+    @property
+    def stride(self) -> int:
+        return self.period * self.hop_length
+
+    @property
+    def lead(self) -> int:
+        """The number of samples in a window before its first frame."""
+        spare = self.steps - 1 - (self.period - 1) * self.hop_length / self.step
+        return round(self.first + spare // 2 * self.step)
+
+    @property
+    def leveling(self) -> Leveling:
+        """Some ten measurements a second, from ten seconds back to the end of a window."""
+        count = max(1, round(10 * self.stride / self.sample_rate))
+        back = max(10 * self.sample_rate, self.stride + self.lead)
+        ahead = max(self.sample_rate, self.window - self.lead - self.stride)
+        return Leveling(count, *(math.ceil(n * count / self.stride) for n in (back, ahead)))
+
+    @property
+    def reach(self) -> Reach:
+        before, after = self.stride + self.lead, self.window - self.lead
+        if not self.absolute_levels:
+            spacing = self.stride / self.leveling.stride
+            before = max(before, math.ceil(self.stride + self.leveling.before * spacing))
+            after = max(after, math.ceil(self.stride + self.leveling.after * spacing) + WINDOW)
+        hop = self.hop_length
+        return Reach(hop, before // hop + 1, after // hop + 1, self.period)
+
+    def embed(self, samples: np.ndarray, encoder: Encoder, keep: slice) -> np.ndarray:
+        """Turn ``(channels, n)`` samples into the frames in `keep`, as ``(frames, size, 1)``."""
+        start, stop, _ = keep.indices(1 + samples.shape[1] // self.hop_length)
+        numbers = range(start // self.period, max(start, stop - 1) // self.period + 1)
+        steps = self.first + self.step * torch.arange(self.steps, dtype=torch.float64)
+        frames = self.lead + self.hop_length * torch.arange(self.period)
+        weights = interpolation(steps, frames, max(self.step, self.hop_length)).float().numpy()
+        windows = self._windows(samples, numbers)
+        size, values = max(1, _BATCH_SAMPLES // (self.window * len(samples))), []
+        for done in range(0, len(numbers), size):
+            batch = np.concatenate([next(windows) for _ in numbers[done : done + size]])
+            embedded = encoder(batch)
+            # Channels are embedded one by one, so that they can't cancel.
+            mean = embedded.reshape(-1, len(samples), *embedded.shape[1:]).mean(axis=1)
+            values.extend(weights @ mean)
+        skipped = numbers.start * self.period
+        return np.concatenate(values)[start - skipped : stop - skipped, :, None]
+
+    def _windows(self, samples: np.ndarray, numbers: range) -> Iterator[np.ndarray]:
+        """Yield ``(channels, window)`` without an offset; beyond the ends lies silence."""
+        factors = None if self.absolute_levels else self._gains(samples, numbers.stop)
+        for number in numbers:
+            start = number * self.stride - self.lead
+            part = samples[:, max(0, start) : start + self.window].astype(np.float64)
+            window = np.zeros((len(samples), self.window), np.float32)
+            if part.size:
+                part -= part.mean(axis=1, keepdims=True)
+                if factors is not None:  # no louder than full scale, which models expect
+                    part /= max(1 / factors[number], np.abs(part).max())
+                window[:, max(0, -start) :][:, : part.shape[1]] = part
+            yield window
+
+    def _gains(self, samples: np.ndarray, n_windows: int) -> np.ndarray:
+        leveling = self.leveling
+        count = leveling.stride
+        starts = np.arange(n_windows * count + leveling.after) * self.stride // count
+        frames = samples.take(starts[:, None] + np.arange(WINDOW), axis=1, mode="clip")
+        return gains(Bands()(torch.from_numpy(frames)), leveling)[count - 1 :: count].numpy()
