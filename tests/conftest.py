@@ -1,4 +1,6 @@
 import os
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +13,9 @@ from sklearn_sed.datasets import make_soundscapes
 from sklearn_sed.io import save_model, write_event_table
 
 os.environ["MPLBACKEND"] = "Agg"
+# Set before any worker starts. It names a file, so no test can download YAMNet.
+WEIGHTS = tempfile.TemporaryDirectory()
+os.environ["SKLEARN_SED_WEIGHTS"] = os.path.join(WEIGHTS.name, "yamnet.tflite")
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -73,6 +78,14 @@ def corpus(scenes, tmp_path_factory):
         soundfile.write(root / name, recording.samples, recording.sample_rate)
     write_event_table(dict(zip(names, scenes.target, strict=True)), root / "events.tsv")
     return root
+
+
+@pytest.fixture(scope="session")
+def yamnet():
+    """The file that YAMNetEmbedding() finds, with random weights."""
+    from pretrained_models import write_yamnet
+
+    return write_yamnet(Path(WEIGHTS.name, "yamnet.tflite"))
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 from helpers import Small, tiny
+from pretrained_models import loudness
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
@@ -39,9 +40,18 @@ SYSTEMS = {
     "seld": (make_union(sed.MelBandEnergy(8), GCC), tiny(sed.CRNNSELD, threshold=0.3)),
     "own": (sed.MelBandEnergy(8), tiny(sed.NetworkDetector, module=Small, threshold=0.3)),
     "ensemble": (sed.AdaptiveBands(8), sed.EnsembleDetector([GMM, CLASSIFIER])),
+    "pretrained": (
+        make_union(sed.ModelEmbedding(loudness, hop_duration=0.04), sed.YAMNetEmbedding()),
+        CLASSIFIER,
+    ),
     "tuned": (sed.MelBandEnergy(8, mono=True), sed.TunedDetectorCV(GMM, cv=2)),
 }
-NEEDS = {sed.TunedDetectorCV: [GMM], sed.EnsembleDetector: [[GMM]], sed.NetworkDetector: [Small]}
+NEEDS = {
+    sed.ModelEmbedding: [loudness],
+    sed.TunedDetectorCV: [GMM],
+    sed.EnsembleDetector: [[GMM]],
+    sed.NetworkDetector: [Small],
+}
 ESTIMATORS = [
     cls(*NEEDS.get(cls, []))
     for cls in (getattr(sed, name) for name in sed.__all__)
@@ -75,7 +85,7 @@ def data(request):
 
 
 @pytest.fixture(params=SYSTEMS)
-def pipeline(request):
+def pipeline(request, yamnet):
     features, detector = SYSTEMS[request.param]
     return clone(Pipeline([("features", features), ("detector", detector)]))
 
@@ -122,8 +132,8 @@ def test_fit_and_predict(pipeline, data, tmp_path):
     assert same(pipeline.predict(X[3:4]), predicted[3:4])
     assert same(pickle.loads(pickle.dumps(pipeline)).predict(X), predicted)
     save_model(pipeline, tmp_path / "model")
-    assert same(load_model(tmp_path / "model", trusted=[Small]).predict(X), predicted)
-    assert repr(load_model(tmp_path / "model", trusted=[Small])) == repr(pipeline)
+    assert same(load_model(tmp_path / "model", trusted=[Small, loudness]).predict(X), predicted)
+    assert repr(load_model(tmp_path / "model", trusted=[Small, loudness])) == repr(pipeline)
 
     other = clone(pipeline).fit(X[:4], [[(0.2, 1, "other", 0, 0)]] * 4)
     assert list(other.classes_) == ["other"]

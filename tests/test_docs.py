@@ -29,7 +29,7 @@ def blocks(page, language):
 
 
 @pytest.fixture(autouse=True)
-def users_folder(corpus, scenes, tmp_path, monkeypatch):
+def users_folder(corpus, scenes, yamnet, tmp_path, monkeypatch):
     brief = Schedule(1, 1, 1e-3, "muon", "one_cycle")
     monkeypatch.setattr(Trainings, "schedule", lambda *_: brief)
     monkeypatch.chdir(tmp_path)

@@ -13,7 +13,7 @@ import typer
 from ..exceptions import InputError, TrainingError
 
 # Parameters that have no option of their own.
-_THROUGH_SET = frozenset(["sample_rate", "fmax", "mic_positions", "max_delay", "weights"])
+_THROUGH_SET = frozenset(["sample_rate", "fmax", "mic_positions", "max_delay"])
 
 
 def _as_option(parameter: str) -> str:

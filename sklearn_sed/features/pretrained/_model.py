@@ -137,7 +137,9 @@ class ModelEmbedding(Embedding):
     def _rate(self, encoder: Encoder, recordings: list[Audio]) -> int:
         rate = encoder.sample_rate if self.sample_rate is None else self.sample_rate
         if rate is None and not callable(self.model):
-            raise InputError(f"{encoder.name} doesn't tell its rate. Set sample_rate to that.")
+            raise InputError(
+                f"{encoder.name} doesn't tell the rate that it expects. Set sample_rate to it."
+            )
         if encoder.timing and rate != encoder.sample_rate:
             raise InputError(
                 f"{encoder.name} takes {encoder.sample_rate} Hz, so sample_rate can't be {rate}. "
