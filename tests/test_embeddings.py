@@ -9,10 +9,17 @@ import pytest
 import torch
 from helpers import ROOT
 from pretrained_models import loudness, write_huggingface, write_onnx, write_tflite
+from sklearn.pipeline import make_pipeline
 
-from sklearn_sed import ModelEmbedding, Recording, YAMNetEmbedding, make_detector
+from sklearn_sed import (
+    FrameClassifierDetector,
+    ModelEmbedding,
+    Recording,
+    YAMNetEmbedding,
+    make_detector,
+)
 from sklearn_sed.exceptions import InputError
-from sklearn_sed.runtime import Blocks
+from sklearn_sed.runtime import Blocks, Stream
 
 SHARED = ROOT.parent / "shared" / "data" / "yamnet"
 RATE = 16_000
@@ -69,11 +76,35 @@ def test_blocks_equal_the_whole(featurizer):
     samples = noise(14) * np.geomspace(1, 30, 14 * RATE, dtype=np.float32)
     whole = embed(featurizer, samples)
     blocks, parts = Blocks(featurizer.recipe_.reach), []
-    for chunk in np.split(samples, [50_001, 195_000, 215_555], axis=1):
+    for chunk in np.array_split(samples, 701, axis=1):
         blocks.add(chunk)
-        block, keep = blocks.take(last=blocks.n_samples == samples.shape[1])
-        parts.append(featurizer._kept_frames(block, keep))
+        if (last := blocks.n_samples == samples.shape[1]) or blocks.ready > 0:
+            parts.append(featurizer._kept_frames(*blocks.take(last=last)))
     np.testing.assert_allclose(np.concatenate(parts)[..., 0], whole, 1e-4, 1e-3 * whole.std())
+
+
+def test_a_stream_finds_the_same_and_embeds_each_window_once():
+    seen = []
+
+    def counted(windows):
+        seen.extend(windows[:, 0])
+        return loudness(windows)
+
+    samples = noise(8)
+    samples[0, 2 * RATE : 5 * RATE] *= 10
+    X = [Recording(samples, RATE)]
+    model = make_pipeline(ModelEmbedding(counted), FrameClassifierDetector()).fit(
+        X, [[(2, 5, "a")]]
+    )
+    seen.clear()
+    (expected,), count = model.predict(X), len(seen)
+    stream = Stream(model, RATE)
+    seen.clear()
+    found = [event for chunk in np.split(samples, 80, axis=1) for event in stream.push(chunk)]
+    assert [(event.onset, event.offset) for event in [*found, *stream.close()]] == [
+        (event.onset, event.offset) for event in expected
+    ]
+    assert len(expected) == 1 and len(seen) == count
 
 
 def test_silence_and_a_few_samples_are_embedded(featurizer):

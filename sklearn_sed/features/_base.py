@@ -164,7 +164,7 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         check_is_fitted(self)
         recipe = self.recipe_
         audio = recipe.sample_rate, recipe.n_channels, recipe.averages_samples, self.bandwidth_
-        return Extractor(*audio, recipe.reach, self._frames, self)
+        return Extractor(*audio, recipe.reach, self._frames, self, self._kept_frames)
 
     def _plan(self, recordings: list[Audio], y: Any) -> AudioRecipe:
         """Return the settings for these recordings."""

@@ -38,7 +38,7 @@ def encode(value: Any, tensors: dict[str, np.ndarray]) -> Any:
     if name in ESTIMATORS or isinstance(value, Featurizer):
         params = _parameters(value)
         fitted = {k: v for k, v in vars(value).items() if k.endswith("_") and k[0] != "_"}
-        node = (
+        node: dict[str, Any] = (
             {"type": name} if name else {"type": "user.featurizer", "name": code_name(type(value))}
         )
         if isinstance(value, NetworkDetector):

@@ -12,7 +12,8 @@ class Reach(NamedTuple):
 
     Frame ``k`` lies on sample ``k * hop``. It needs `before` and `after` more frames' worth of
     audio, and a block that starts on a multiple of `period` frames. The first frames also need
-    the first `start` frames' worth.
+    the first `start` frames' worth. With `at_once`, a period's frames need no later audio than its
+    first one does, so they are handed out together.
     """
 
     hop: int
@@ -20,6 +21,7 @@ class Reach(NamedTuple):
     after: int
     period: int = 1
     start: int = 0
+    at_once: bool = False
 
 
 class Block(NamedTuple):
@@ -43,7 +45,10 @@ class Blocks:
     def ready(self) -> int:
         """The number of new frames that later audio can't change."""
         hops = self.n_samples // self.reach.hop
-        return hops - self.reach.after + 1 - self.done if hops >= self.reach.start else 0
+        stop = hops - self.reach.after + 1
+        if self.reach.at_once:
+            stop += -stop % self.reach.period
+        return stop - self.done if hops >= self.reach.start else 0
 
     def add(self, chunk: np.ndarray) -> None:
         self._chunks.append(chunk)
@@ -51,7 +56,7 @@ class Blocks:
 
     def take(self, *, last: bool = False) -> Block:
         """Return the frames that are ready or, after the last chunk, all that remain."""
-        hop, before, _, period, _ = self.reach
+        hop, before, _, period, *_ = self.reach
         stop = 1 + self.n_samples // hop if last else self.done + self.ready
         # Into a new array, which also undoes the interleaving of channels read from a file.
         held = np.empty((len(self._chunks[0]), self.n_samples - self._first * hop), np.float32)

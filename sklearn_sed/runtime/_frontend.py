@@ -36,7 +36,8 @@ class Frontend:
         self._blocks.add(self._resampled(samples, last))
         if last or self._blocks.ready > 0:
             block, keep = self._blocks.take(last=last)
-            features = self.extractor.compute(block)[keep]
+            some = self.extractor.compute_some
+            features = some(block, keep) if some else self.extractor.compute(block)[keep]
             if not np.isfinite(features).all():
                 raise InputError("The featurizer returned NaN or infinite values.")
             self._features.append(features)

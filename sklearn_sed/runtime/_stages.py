@@ -30,6 +30,7 @@ class Extractor(NamedTuple):
     reach: Reach
     compute: Callable[[np.ndarray], np.ndarray]
     featurizer: Any = None
+    compute_some: Callable[[np.ndarray, slice], np.ndarray] | None = None  # a slice of the frames
 
 
 class Leveler(NamedTuple):

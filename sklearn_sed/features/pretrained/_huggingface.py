@@ -65,7 +65,7 @@ def _load(folder: Path, name: str) -> tuple[Any, Any]:
     require("huggingface", "transformers")
     from transformers import AutoConfig, AutoFeatureExtractor, AutoModel
 
-    safely = {"trust_remote_code": False, "local_files_only": True}
+    safely: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
     with _loading(name):
         kind = AutoConfig.from_pretrained(folder, **safely).model_type
     if kind not in (known := ("whisper", _AST, *_WAV2VEC2)):

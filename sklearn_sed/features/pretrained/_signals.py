@@ -24,7 +24,8 @@ class Bands(nn.Module):
         super().__init__()
         # Triangles of height 1 on the HTK scale.
         mels = np.log1p(np.fft.rfftfreq(_FFT, 1 / SAMPLE_RATE) / 700)
-        corners, spacing = np.linspace(*np.log1p([125 / 700, 7500 / 700]), BANDS + 2, retstep=True)
+        low, high = np.log1p([125 / 700, 7500 / 700])
+        corners, spacing = np.linspace(low, high, BANDS + 2, retstep=True)
         bank = np.maximum(0, 1 - np.abs(mels[:, None] - corners[1:-1]) / spacing)
         self.register_buffer("window", torch.hann_window(WINDOW, dtype=torch.float32))
         self.register_buffer("bank", torch.from_numpy(bank.astype(np.float32)))

@@ -60,7 +60,7 @@ class ModelRecipe(EmbeddingRecipe):
             before = max(before, math.ceil(self.stride + self.leveling.before * spacing))
             after = max(after, math.ceil(self.stride + self.leveling.after * spacing) + WINDOW)
         hop = self.hop_length
-        return Reach(hop, before // hop + 1, after // hop + 1, self.period)
+        return Reach(hop, before // hop + 1, after // hop + 1, self.period, at_once=True)
 
     def embed(self, samples: np.ndarray, encoder: Encoder, keep: slice) -> np.ndarray:
         """Turn ``(channels, n)`` samples into the frames in `keep`, as ``(frames, size, 1)``."""

@@ -33,7 +33,7 @@ class YAMNetRecipe(EmbeddingRecipe):
     def reach(self) -> Reach:
         patch = PATCH // POOL
         before, after = (0, 0) if self.absolute_levels else (LEVELING.before, LEVELING.after)
-        return Reach(self.hop_length, patch + before, patch + after, patch)
+        return Reach(self.hop_length, patch + before, patch + after, patch, at_once=True)
 
 
 class YAMNetEmbedding(Embedding):
@@ -73,7 +73,7 @@ class YAMNetEmbedding(Embedding):
 
     def module(self) -> torch.nn.Module:
         """Return the shared torch module that turns ``(channels, n)`` samples into features."""
-        return _network(self.weights, self.recipe_)
+        return _network(self.source, self.recipe_)
 
     def compute(self, samples: np.ndarray, sample_rate: int) -> np.ndarray:
         """Turn ``(channels, n)`` samples at 16 kHz into ``(frames, 1920, 1)``."""
@@ -92,7 +92,7 @@ class YAMNetEmbedding(Embedding):
             sha256=checksum(yamnet_path(self.weights)),
             absolute_levels=bool(self.absolute_levels),
         )
-        _network(self.weights, recipe)
+        _network(self.source, recipe)
         return recipe
 
 
