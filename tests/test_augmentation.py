@@ -70,12 +70,12 @@ def test_no_swaps_without_geometry_or_with_a_users_stream():
 def test_a_users_features_are_only_masked(rng):
     values, activity = rng.normal(size=(64, 1, 20, 30)), rng.integers(2, size=(64, 20, 2))
     streams, target = [values.copy()], {"activity": activity.copy()}
-    augmenter = Augmenter([Recipe()], [], Activity(2))
-    augmenter(streams, target, np.ones((64, 2)), rng)
+    augmenter, spreads = Augmenter([Recipe()], [], Activity(2)), np.full((64, 2), np.inf)
+    augmenter(streams, target, spreads, rng)
     np.testing.assert_array_equal(streams[0], values)
     np.testing.assert_array_equal(target["activity"], activity)
     assert (augmenter.speeds(rng, 4) == 1).all()
-    augmenter.mask(streams, rng)
+    augmenter.mask(streams, spreads, rng)
     is_changed = streams[0] != values
     assert is_changed.any()
     assert not streams[0][is_changed].any()
@@ -90,6 +90,6 @@ def test_mixing_resembles_mixed_audio_and_joins_labels(featurizer, rng, monkeypa
     a, b, both = (channels_first(featurizer.fit(parts), part) for part in parts)
     activity = np.eye(2, dtype=bool)[:, None].repeat(a.shape[1], axis=1)
     streams, target = [np.array([a, b])], {"activity": activity, "known": np.ones_like(activity)}
-    Augmenter([featurizer.recipe_], [], Activity(2))(streams, target, np.ones((2, 2)), rng)
+    Augmenter([featurizer.recipe_], [], Activity(2))(streams, target, np.full((2, 2), 9), rng)
     assert target["activity"].all()
     assert np.abs(streams[0][0] - both).mean() < 0.6 * np.abs(a - both).mean()

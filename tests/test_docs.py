@@ -54,7 +54,11 @@ def test_python_blocks(page):
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])
-def test_commands(page):
+def test_commands(page, monkeypatch):
+    def review(address):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("webbrowser.open", review)
     for folder in ("metadata_dev", "outputs"):
         write_events([(0, 1, 3, 10, 0)], f"{folder}/a.csv", "dcase_polar")
     write_event_table({"dawn.wav": [(0, 1, "bird")]}, "reference.csv")

@@ -29,7 +29,7 @@ from ._timing import Timing, class_timings
 # Rejected detections are brief and all resemble the class, so they aren't a sample of background.
 _LONGEST_VERDICT = 5.0
 _ENOUGH_BACKGROUND = 30.0  # seconds, or a tenth of the audio if that is less
-_CONTRAST_FRAMES = 20  # for each frame of an example
+_CONTRAST_FRAMES = 8  # for each frame of an example
 
 
 @dataclass(frozen=True, eq=False)

@@ -38,11 +38,14 @@ def _is_left_and_right(corpus: Corpus, mirror: Symmetry) -> bool:
         parts = []
         for column, own in enumerate(corpus.layout.streams):
             mean = reading.take(column, frames).mean(axis=0).T[:, None]
-            parts.append(((mean - own.recipe.swap(mean, mirror))[:, 0].T / own.scale).ravel())
+            change = (mean - own.recipe.swap(mean, mirror))[:, 0].T / own.scale.mean()
+            # Summed along the bins, a peak's lag becomes a size, as a level difference is.
+            parts.append(change.cumsum(axis=0).ravel() / len(change))
         changes.append(np.concatenate(parts))
     azimuths = np.radians([event.azimuth for _, event in located])
     terms = np.column_stack([np.sin(azimuths), np.cos(azimuths)])
     # Least squares, so that having more sources on one side doesn't look like an offset.
-    weights = np.linalg.lstsq(terms, np.array(changes), rcond=None)[0]
-    odd, even = np.linalg.norm(weights, axis=1) * np.linalg.norm(terms, axis=0)
+    main_change = np.linalg.svd(np.array(changes), full_matrices=False)[0][:, 0]
+    weights = np.linalg.lstsq(terms, main_change, rcond=None)[0]
+    odd, even = np.abs(weights) * np.linalg.norm(terms, axis=0)
     return bool(odd > _DOMINANCE * even)

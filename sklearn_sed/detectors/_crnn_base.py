@@ -19,8 +19,6 @@ from ._self_training import self_labelled
 from ._trainings import Trainings
 from ._transfer import chosen_modules, copy_module, fitted_source
 
-SELF_TRAIN = True
-
 
 class CRNNBase(NeuralDetector):
     def __init__(
@@ -104,7 +102,7 @@ class CRNNBase(NeuralDetector):
             first, share = learn_share(corpus, trainings, member, count, (own, pretrained))
             members.append(first)
         for number in range(len(members), count):
-            is_taught = SELF_TRAIN and number > 0 and number == count - 1 and not corpus.is_complete
+            is_taught = number > 0 and number == count - 1 and not corpus.is_complete
             data = (
                 self_labelled(corpus, partial(trainings.scores, members, own))
                 if is_taught

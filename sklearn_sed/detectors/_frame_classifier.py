@@ -94,6 +94,8 @@ class FrameClassifierDetector(FramewiseDetector):
             rows = [gather(corpus, frames, range(-context, context + 1)) for frames in drawn]
             counts = [len(frames) for frames in drawn]
             estimators.append(clone(template).fit(np.vstack(rows), np.repeat([0, 1], counts)))
+            if corpus.lacks_background[column]:  # a few examples don't say how common it is
+                sizes[1] = max(sizes[1], sizes[0] // 3)
             offsets.append(np.diff(np.log(sizes / counts))[0])
         return {"estimators_": estimators, "offsets_": np.array(offsets), "context_": context}
 

@@ -23,7 +23,8 @@ class GMMEventDetector(FramewiseDetector):
     """For each class, one mixture for the frames where it is active and one for the rest.
 
     A frame's score is ``sigmoid((ratio - offset) / 10)``, where ``ratio`` is the log-likelihood
-    ratio of the two. Smoothing averages the ratio.
+    ratio of the two. Smoothing averages the ratio. By default the other classes' mixtures join
+    each class's background, which by itself describes their rare sounds poorly.
 
     Parameters
     ----------
@@ -61,11 +62,14 @@ class GMMEventDetector(FramewiseDetector):
         The mixtures, over standardized features.
     offsets_ : array of shape (n_classes,)
         The ratio that scores 0.5.
+    rivals_ : array of shape (n_classes,)
+        The weight of each class's mixture in the backgrounds of the others.
     """
 
     active_: dict[Any, Any]
     background_: dict[Any, Any]
     offsets_: np.ndarray
+    rivals_: np.ndarray
 
     def __init__(
         self,
@@ -117,7 +121,9 @@ class GMMEventDetector(FramewiseDetector):
     def _default_decoding(self, timing: Timing) -> Decoding:
         # Frames are judged one by one, so the ratio needs more smoothing than a network's score.
         smoothing = min(0.75 * timing.typical, 1.0)
-        return super()._default_decoding(timing)._replace(smoothing=smoothing)
+        # New recordings fit a class's mixture less well than those that it was fitted to.
+        threshold = 0.48 if self.llr_offset is None else 0.5
+        return super()._default_decoding(timing)._replace(threshold=threshold, smoothing=smoothing)
 
     def _learn(self, corpus: Corpus, **options: Any) -> dict[str, Any]:
         check_choice(self.background, "background", ["all", "same_files"])
@@ -146,12 +152,15 @@ class GMMEventDetector(FramewiseDetector):
             offsets.append(
                 np.log1p(size_of(ranges["background"])) - np.log1p(size_of(ranges["active"]))
             )
+        is_default = self.background == "all" and self.llr_offset is None
+        rivals = expit(-np.array(offsets)) * is_default
         if self.llr_offset is not None:
             offsets = [check_number(self.llr_offset, "llr_offset", -1e3, 1e3)] * len(offsets)
         return {
             "active_": mixtures["active"],
             "background_": mixtures["background"],
             "offsets_": np.array(offsets),
+            "rivals_": rivals,
         }
 
     def _starts(self, corpus: Corpus) -> dict[str, Mapping[Any, Any]]:
@@ -169,6 +178,11 @@ class GMMEventDetector(FramewiseDetector):
 
     def _score_frames(self, reading: Reading, frames: np.ndarray) -> np.ndarray:
         rows = reading.vectors(frames)
-        ratios = log_likelihoods(rows, self.active_.values())
-        ratios -= log_likelihoods(rows, self.background_.values())
+        active, background = (
+            log_likelihoods(rows, m.values()) for m in (self.active_, self.background_)
+        )
+        peak = active.max(axis=1, keepdims=True)
+        others = np.exp(active - peak) @ ((1 - np.eye(len(self.rivals_))) * self.rivals_).T
+        with np.errstate(divide="ignore"):
+            ratios = active - np.logaddexp(background, peak + np.log(others))
         return expit((ratios - self.offsets_) / _TEMPERATURE)

@@ -94,12 +94,19 @@ def _detector_1(node: Node) -> Node:
     return node
 
 
+def _gmm_1(node: Node) -> Node:
+    if classes := node["fitted"].get("classes_"):
+        node["fitted"]["rivals_"] = [0.0] * len(classes["items"])
+    return node
+
+
 _STEPS: list[dict[str, Callable[[Node], Node]]] = [
     {
         "Recipe": _recipe_1,
         "Layout": _layout_1,
         "Decoding": lambda node: node | {"type": "decoding"},
         "CRNN": _crnn_1,
+        "GMMEventDetector": _gmm_1,
         "MultiLabelLSTM": lambda node: node | {"type": "network.lstm"},
         **dict.fromkeys(
             ["MelBandEnergy", "MFCCDelta", "GCCPHAT", "SALSALite", "IntensityVector"], _featurizer_1

@@ -88,8 +88,8 @@ class TunedDetectorCV(MetaEstimatorMixin, BaseEstimator):
         targets = object_array([to_events(item, "y") for item in labels])
         if not any(len(own.reviewed_for(c)) for own in targets for c in fitted.classes_):
             raise InputError(
-                "These labels say nowhere that a class is absent, so no false alarm would count, and "
-                "tuning would detect everything. Review some spans or detections first."
+                "These labels say nowhere that a class is absent, so no false alarm would count, "
+                "and tuning would detect everything. Review some spans or detections first."
             )
         splits = [(train, test) for train, test in splits if any(e.labels for e in targets[train])]
         folds = Parallel(n_jobs=self.n_jobs)(

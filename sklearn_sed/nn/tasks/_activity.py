@@ -14,10 +14,8 @@ from ..._corpus import Corpus
 from ..networks import to_frames
 from ._task import Loss, Target, Task, Tensors
 
-CONTRAST_WEIGHT = 1.0
-TAG_WEIGHT = 1.0
-SPARED = 0.0
-POWER = 1.0
+# Shares of a batch's frames, the highest scores first, that may be unmarked calls of a class.
+SURELY_SPARED, PERHAPS_SPARED = 0.05, 0.3
 
 
 class ActivityHead(nn.Linear):
@@ -71,19 +69,14 @@ class Activity(Task):
         known = target["known"] & valid
         weights = known.float()
         if "contrast" in target:
-            # With no background to go by, a class is told from the unknown audio at large. The
-            # more a frame resembles the class, the less it counts, so unmarked calls are spared.
-            doubt = (1 - 2 * logits.detach().sigmoid()).clamp(min=0)
-            if SPARED:
-                doubt *= logits < logits.detach().flatten(0, 1).quantile(1 - SPARED, dim=0)
-            weights = weights + CONTRAST_WEIGHT * doubt * (~known & valid & target["contrast"])
+            weights = weights + _contrast(logits.detach()) * (~known & valid & target["contrast"])
         entropy = nn.functional.binary_cross_entropy_with_logits(
             logits, active.float(), weights, reduction="sum"
         )
         weight = weights.sum().clamp(min=1)
         value = entropy / weight
         if "tags" in target:
-            value = value + TAG_WEIGHT * _tag_loss(logits, target)
+            value = value + _tag_loss(logits, target)
         if network.training:
             return Loss(value, weight)
         found, present = (logits > 0) & known, active & known
@@ -101,13 +94,22 @@ class Activity(Task):
         return {"values": to_frames(network, network(*streams).float(), frames).sigmoid()}
 
 
+def _contrast(logits: torch.Tensor) -> torch.Tensor:
+    """Return how much each unknown frame stands in for the background that a class lacks.
+
+    Those that most resemble the class are spared. Most never are, or it could fire everywhere.
+    """
+    shares = torch.tensor([1 - SURELY_SPARED, 1 - PERHAPS_SPARED], device=logits.device)
+    top, upper = logits.flatten(0, 1).quantile(shares, dim=0)
+    doubt = (1 - 2 * logits.sigmoid()).clamp(min=0) * (logits < top)
+    return torch.where(logits <= upper, 1.0, doubt)
+
+
 def _tag_loss(logits: torch.Tensor, target: Tensors) -> torch.Tensor:
     """Linear-softmax pooling (Wang et al., 2019): each frame counts as much as it scores."""
     valid = target["valid"][..., None]
     scores = logits.sigmoid() * valid
-    pooled = (
-        (scores * (w := (scores + 1e-7) ** POWER * valid)).sum(dim=1) / w.sum(dim=1).clamp(min=1e-7)
-    ).clamp(1e-7, 1 - 1e-7)
+    pooled = (scores.square().sum(dim=1) / scores.sum(dim=1).clamp(min=1e-7)).clamp(1e-7, 1 - 1e-7)
     absent = ((target["known"] & ~target["activity"]) | ~valid).all(dim=1) & target["tagged"]
     total = (pooled.log() * target["tags"]).sum() + ((1 - pooled).log() * absent).sum()
     return -total / pooled.numel()

@@ -39,6 +39,10 @@ class Direction(Task):
     level_differences: bool = True
     readout: str = "peaks"
 
+    @property
+    def needs_levels(self) -> bool:
+        return bool(self.distance)
+
     def head(self, width: int, streams: Sequence[dict[str, Any]], time_pool: int) -> nn.Module:
         return DirectionHead(width, streams, time_pool, self)
 

@@ -32,6 +32,11 @@ class Task:
     effort: ClassVar[float] = 1.0  # how long it trains by default, next to detection
     n_classes: int
 
+    @property
+    def needs_levels(self) -> bool:
+        """Whether a sound's level above the background is a cue, which a random gain would hide."""
+        return False
+
     def head(self, width: int, streams: Sequence[dict[str, Any]], time_pool: int) -> nn.Module:
         """Return a CRNN's last module, which maps (state, streams) to this task's output."""
         raise NotImplementedError

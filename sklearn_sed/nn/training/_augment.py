@@ -11,7 +11,8 @@ from ...features import Recipe, Symmetry
 from ..tasks import Target, Task
 
 GAIN_DB = 6.0
-LEAST_GAIN_DB = 1.5  # the background's level is only an estimate
+SMALL_GAIN_DB = 1.5  # where the level is a cue
+STEADY_DB = 3.0  # classes that vary less in level are mixed and masked less often
 TILT = 1 / 3  # as a share of the gain
 BAND_SHIFT = 1 / 40  # as a share of all bands
 STRETCH = 0.15
@@ -54,25 +55,29 @@ class Augmenter:
         if not self.leveled:
             return
         shift = rng.uniform(-1, 1, count) * np.minimum(BAND_SHIFT, spreads[:, 0])
-        gain = np.minimum(GAIN_DB, np.maximum(spreads[:, 1:], LEAST_GAIN_DB))
+        most = SMALL_GAIN_DB if self.task.needs_levels else GAIN_DB
+        gain = np.minimum(most, spreads[:, 1:])
         # A gain, and a smooth curve such as another microphone or distance would give.
         curve = rng.uniform(-1, 1, (count, 4)) * gain * [1, TILT, TILT / 2, TILT / 2]
         levels = {
             k: _recolour(self.recipes[k].levels(streams[k]), shift, curve) for k in self.leveled
         }
         if self.is_physical and count > 1:
-            rows = np.flatnonzero(rng.random(count) < MIX_SHARE)
+            rows = np.flatnonzero(rng.random(count) < MIX_SHARE * _freedom(spreads))
             others = (rows + rng.integers(1, count)) % count
             self._mix(streams, levels, rows, others)
             self.task.mix(target, rows, others)
         for k, values in levels.items():
             self.recipes[k].store_levels(streams[k], values)
 
-    def mask(self, streams: list[np.ndarray], rng: np.random.Generator) -> None:
+    def mask(
+        self, streams: list[np.ndarray], spreads: np.ndarray, rng: np.random.Generator
+    ) -> None:
         """Hide a few neighbouring bins of some standardized crops."""
         for stream, recipe in zip(streams, self.recipes, strict=True):
             bins = stream.shape[3]
-            for row in np.flatnonzero(rng.random(len(stream)) < MASK_SHARE * recipe.maskable):
+            odds = MASK_SHARE * recipe.maskable * _freedom(spreads)
+            for row in np.flatnonzero(rng.random(len(stream)) < odds):
                 width = rng.integers(int(MASK_WIDTH * bins) + 1)
                 start = rng.integers(bins - width + 1)
                 stream[row, :, :, start : start + width] = 0
@@ -102,6 +107,10 @@ class Augmenter:
         for stream, recipe in zip(streams, self.recipes, strict=True):
             if recipe.spatial:
                 stream[rows] = recipe.mix(stream[rows], stream[others], share, corners)
+
+
+def _freedom(spreads: np.ndarray) -> np.ndarray:
+    return np.minimum(1, spreads[:, 1] / STEADY_DB) ** 2
 
 
 def _recolour(levels: np.ndarray, shift: np.ndarray, curve: np.ndarray) -> np.ndarray:

@@ -88,7 +88,7 @@ class BatchSampler(_Crops):
             self.augmenter(streams, target, self.spreads[indices], self.rng)
         self.corpus.layout.standardize(streams)
         if self.augmenter:
-            self.augmenter.mask(streams, self.rng)
+            self.augmenter.mask(streams, self.spreads[indices], self.rng)
         return streams, target
 
     def _place(self) -> tuple[np.ndarray, np.ndarray]:
