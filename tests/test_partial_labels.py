@@ -76,7 +76,7 @@ def test_unreviewed_calls_are_not_learned_as_background(detector, data):
 @every_detector
 def test_a_few_examples_rank_the_rest(detector, data):
     X, y = data
-    examples = [Events(own[:1], reviewed=[]) for own in y[:10]]
+    examples = [Events([own[k % 4]], reviewed=[]) for k, own in enumerate(y[:10])]
     detector = clone(detector).set_params(threshold=0.2).fit(X[:12], [*examples, None, None])
     assert average_precision(y[12:], detector.predict(X[12:])) > 0.85
 

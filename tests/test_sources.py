@@ -89,14 +89,10 @@ def test_simultaneous_sources_of_one_class_are_learned():
 
 
 def test_distance_is_learned():
-    scenes = make_soundscapes(
-        24, mic_positions="tetrahedral", distances=(0.5, 6), polyphony=1, **EASY
-    )
-    X = make_union(MelBandEnergy(16), GCCPHAT(mic_positions="tetrahedral")).fit_transform(
-        scenes.data
-    )
-    y = scenes.target
-    predicted = small_crnn(CRNNSELD, **SIZES, max_epochs=20).fit(X[:18], y[:18]).predict(X[18:])
+    options = EASY | {"snr": (18, 18), "distances": (0.5, 6), "polyphony": 1}
+    scenes = make_soundscapes(36, mic_positions="stereo", **options)
+    X, y = make_union(MelBandEnergy(8), GCCPHAT(4)).fit_transform(scenes.data), scenes.target
+    predicted = small_crnn(CRNNSELD, max_epochs=12).fit(X[:18], y[:18]).predict(X[18:])
     usual = np.median([event.distance for events in y[:18] for event in events])
     guessed = [[replace(event, distance=usual) for event in events] for events in y[18:]]
     assert relative_distance_error(y[18:], predicted) < 0.6 * relative_distance_error(

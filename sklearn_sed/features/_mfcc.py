@@ -36,9 +36,10 @@ class MFCCRecipe(MelRecipe):
 
     @property
     def reach(self) -> Reach:
-        hop, before, after, _, start = super().reach
-        start = max(start, after + DELTA_WIDTH)
-        return Reach(hop, before + DELTA_WIDTH, after + DELTA_WIDTH // 2, start=start)
+        own = super().reach
+        start = max(own.start, own.after + DELTA_WIDTH)
+        before, after = own.before + DELTA_WIDTH, own.after + DELTA_WIDTH // 2
+        return own._replace(before=before, after=after, start=start)
 
     def compute(self, samples: torch.Tensor) -> torch.Tensor:
         return self._from_levels(super().compute(samples)[:, :, 0])[:, :, None]
