@@ -4,13 +4,21 @@ import tempfile
 from functools import partial
 
 import numpy as np
-from accuracy import SPATIAL
-from common import load_rooms, parser, print_hardware, print_header, print_row
+from accuracy import localizer
+from common import add_training_options, load, parser, print_hardware, print_header, print_row
 from joblib import Parallel, delayed
 
 from sklearn_sed import CRNNSELD
 from sklearn_sed.metrics import bootstrap_difference, bootstrap_score, seld_scores
 
+PAPER = {
+    "block_frames": 256,
+    "optimizer": "adam",
+    "lr_schedule": "constant",
+    "learning_rate": 0.001,
+    "augment": False,
+    "absolute_levels": True,
+}
 CONDITIONS = {"No transfer": {}} | {
     f"{direction} ({' & '.join(modules).upper()})": {
         "transfer_from": source,
@@ -60,19 +68,22 @@ def report(y_true, predictions):
 
 
 def main():
-    arguments = parser(__doc__)
+    arguments = parser(__doc__, "rooms")
     arguments.add_argument("--epochs", type=int, help="by default the detector's own choice")
-    arguments.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
-    arguments.add_argument("--jobs", type=int, default=1, help="seeds at once")
-    arguments.add_argument("--memory", help="keeps trained networks, so that a run can resume")
+    arguments.add_argument("--paper", action="store_true", help="train as the paper does")
+    arguments.add_argument("--every", type=int, default=1, help="train on every nth recording")
+    add_training_options(arguments)
     options = arguments.parse_args()
-    if not options.rooms:
-        arguments.error("give --rooms")
+    if not options.rooms or len(options.folds or [2]) > 1:
+        arguments.error("give --rooms, and at most one fold")
     print_hardware()
-    data, [(train, test)] = load_rooms(options.rooms, directions=True)
-    X, y = SPATIAL.fit_transform(data.data), data.target
+    # The result chooses a default, so it is taken on a training fold.
+    data = load("rooms", options.rooms, directions=True, folds=options.folds or [2])
+    [(train, test)] = data.splits
+    X, y, train = localizer(data)[0].fit_transform(data.data), data.target, train[:: options.every]
     with tempfile.TemporaryDirectory() as scratch:
         params = {"max_epochs": options.epochs, "memory": options.memory or scratch}
+        params |= PAPER if options.paper else {}
         results = Parallel(options.jobs)(
             delayed(predict_conditions)(X, y, train, test, random_state=seed, **params)
             for seed in options.seeds

@@ -93,7 +93,12 @@ def write_tflite(path, window=144_000, size=12, outputs=("logits",), seed=0):
 def write_onnx(path, window=144_000, size=12, outputs=None, seed=0, **metadata):
     """The same network. `outputs` gives names to any of sums, inner, logits and squashed."""
     outputs, (first, second) = outputs or {"logits": "output"}, _weights(size, seed)
-    constants = {"shape": np.int64([0, 10, -1]), "axes": np.int64([2]), "w1": first.T, "w2": second.T}
+    constants = {
+        "shape": np.int64([0, 10, -1]),
+        "axes": np.int64([2]),
+        "w1": first.T,
+        "w2": second.T,
+    }
     node, info = onnx.helper.make_node, onnx.helper.make_tensor_value_info
     nodes = [
         node("Reshape", ["input", "shape"], ["_parts"]),

@@ -8,7 +8,7 @@ from helpers import small_crnn, tiny
 from hypothesis import given, strategies as st
 from sklearn.pipeline import make_union
 
-from sklearn_sed import CRNNSELD, GCCPHAT, Events, MelBandEnergy
+from sklearn_sed import CRNNSELD, GCCPHAT, Event, Events, MelBandEnergy, Recording
 from sklearn_sed._corpus import build_corpus, valid_symmetries
 from sklearn_sed.datasets import make_soundscapes
 from sklearn_sed.exceptions import InputError
@@ -88,16 +88,19 @@ def test_simultaneous_sources_of_one_class_are_learned():
     )
 
 
-def test_distance_is_learned():
-    options = EASY | {"snr": (18, 18), "distances": (0.5, 6), "polyphony": 1}
-    scenes = make_soundscapes(36, mic_positions="stereo", **options)
-    X, y = make_union(MelBandEnergy(8), GCCPHAT(4)).fit_transform(scenes.data), scenes.target
-    predicted = small_crnn(CRNNSELD, max_epochs=12).fit(X[:18], y[:18]).predict(X[18:])
-    usual = np.median([event.distance for events in y[:18] for event in events])
-    guessed = [[replace(event, distance=usual) for event in events] for events in y[18:]]
-    assert relative_distance_error(y[18:], predicted) < 0.6 * relative_distance_error(
-        y[18:], guessed
-    )
+def test_distance_is_learned_whatever_the_gain(rng):
+    X, y = [], []
+    for _ in range(20):
+        samples, metres = rng.standard_normal((2, 48_000)), np.exp(rng.uniform(0, 2, 5))
+        for second, distance in enumerate(metres, start=1):
+            samples[:, 8000 * second :][:, :4000] += 30 / distance * rng.standard_normal(4000)
+        X.append(Recording(samples * 10 ** rng.uniform(-4, -2), 8000))
+        y.append([Event(k, k + 0.5, "a", 0, distance=d) for k, d in enumerate(metres, start=1)])
+    X = make_union(MelBandEnergy(8), GCCPHAT(4, max_delay=1e-3)).fit_transform(X)
+    predicted = small_crnn(CRNNSELD).fit(X[:14], y[:14]).predict(X[14:])
+    guessed = [[replace(event, distance=np.e) for event in events] for events in y[14:]]
+    assert relative_distance_error(y[14:], predicted) < 0.2
+    assert relative_distance_error(y[14:], guessed) > 0.4
 
 
 def test_a_pair_is_mirrored_only_if_its_labels_say_left_and_right():

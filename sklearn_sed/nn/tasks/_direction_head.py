@@ -12,6 +12,7 @@ from ._grid import grid
 
 # Each group of evidence is averaged over this many steps on either side.
 REACHES = (2.0, 4.0, 8.0, 8.0, 16.0, 16.0)
+_OWN_DISTANCE = 0.2
 _DIFFERENCE_GAIN = 3.0  # channels differ by far less than levels vary
 
 
@@ -33,6 +34,7 @@ class DirectionHead(nn.Module):
         self.streams, self.time_pool, self.task = streams, time_pool, task
         size = sum(s["bins"] * (s["channels"] - s["levels"]) for s in streams if s["spatial"])
         size += sum(s["bins"] * s["levels"] for s in streams if self._compares(s))
+        size += sum(s["bins"] for s in streams if s["levels"] and task.distance)
         width, cells = len(REACHES) * max(4, state_size // 4), len(grid(task.planar))
         self.evidence = nn.Linear(size, width)
         self.relevance = nn.Linear(state_size, 2 * task.n_classes * len(REACHES))
@@ -41,7 +43,7 @@ class DirectionHead(nn.Module):
         if task.max_sources > 1:
             self.more = nn.Linear(2 * state_size, task.max_sources - 1)
         if task.distance:
-            self.distances = nn.Linear(2 * state_size, cells)
+            self.distances = nn.Linear(2 * state_size, 1 + cells)
             self.class_distance = nn.Linear(state_size, task.n_classes)
 
     def forward(
@@ -67,7 +69,9 @@ class DirectionHead(nn.Module):
         if self.task.max_sources > 1:
             more = self.more(hidden)
         if self.task.distance:
-            distances = self.distances(hidden) + self.class_distance(state)[wanted][..., None]
+            # Mostly one value for all directions, each of which has few examples by itself.
+            shared, own = self.distances(hidden).split([1, self.scores.out_features], dim=-1)
+            distances = shared + _OWN_DISTANCE * own + self.class_distance(state)[wanted][..., None]
         return 4 * self.scores(hidden).float(), more.float(), distances.float()
 
     def _compares(self, stream: dict[str, Any]) -> bool:
@@ -86,6 +90,8 @@ class DirectionHead(nn.Module):
             if self._compares(kind):
                 own = stream[:, : kind["levels"]]
                 parts.append(_DIFFERENCE_GAIN * (own - own.mean(dim=1, keepdim=True)))
+            if self.task.distance and kind["levels"]:
+                parts.append(levels[kind["bins"]])
             for part in parts:
                 if kind["stem"] == "bands" and kind["bins"] in levels:
                     # A quiet band's direction is that of the noise.
