@@ -1,15 +1,11 @@
 """The straightforward way to do each job that speed.py times."""
 
-import copy
 import warnings
 from itertools import combinations
 
 import librosa
 import numpy as np
-import torch
 from sklearn.mixture import GaussianMixture
-from sklearn_sed.nn._losses import FrameLoss
-from torch import nn
 
 
 def _framing(rate):
@@ -62,50 +58,13 @@ def sed_eval_scores(truth, found):
 
 
 def mixtures_on_all_frames(corpus):
-    frames = np.vstack([corpus.layout.vectors(row, slice(None)) for row in corpus.rows])
+    every = [np.arange(length) for length in corpus.lengths]
+    frames = np.vstack([r.vectors(own) for r, own in zip(corpus.readings, every, strict=True)])
     activity = np.vstack(
-        [s.activity(np.arange(n)) for s, n in zip(corpus.spans, corpus.lengths, strict=True)]
+        [s.activity(own) for s, own in zip(corpus.supervision, every, strict=True)]
     )
     mixture = GaussianMixture(16, covariance_type="diag", reg_covar=1e-3, max_iter=40)
     with warnings.catch_warnings(action="ignore"):
         for active in activity.T:
             for chosen in (active, ~active):
                 mixture.set_params(random_state=0).fit(frames[chosen].astype(float))
-
-
-def plain_crnn(network):
-    """The same layers and weights, with torch's own GRU and memory layout."""
-    plain = copy.deepcopy(network)
-    plain.bgru.forward = lambda x: nn.GRU.forward(plain.bgru, x)[0]
-    return plain
-
-
-class LoopedHeads(nn.Module):
-    def __init__(self, n_inputs, size, n_labels):
-        super().__init__()
-        self.lstms = nn.ModuleList(
-            nn.LSTM(n_inputs, size, batch_first=True) for _ in range(n_labels)
-        )
-        self.outputs = nn.ModuleList(nn.Linear(size, 1) for _ in range(n_labels))
-
-    def forward(self, x):
-        pairs = zip(self.lstms, self.outputs, strict=True)
-        return torch.cat([output(lstm(x)[0]) for lstm, output in pairs], dim=-1)
-
-
-def looped_lstm(network):
-    looped, config = copy.deepcopy(network), network.config
-    looped.heads = LoopedHeads(config["hidden_size"], config["head_size"], config["n_classes"])
-    return looped
-
-
-def plain_step(network, batch):
-    optimizer, loss = torch.optim.AdamW(network.train().parameters()), FrameLoss()
-
-    def step():
-        optimizer.zero_grad()
-        loss(*network.paired(*batch)).backward()
-        nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        optimizer.step()
-
-    return step

@@ -13,13 +13,15 @@ import numpy as np
 import soundfile
 from common import print_hardware, print_header, print_row
 from sklearn.pipeline import make_pipeline, make_union
-from sklearn_sed.nn._training import _Net
 
 import sklearn_sed as sed
 from sklearn_sed.datasets import make_soundscapes
+from sklearn_sed.detectors._trainings import Trainings
 from sklearn_sed.io import load_model, save_model
+from sklearn_sed.nn import Schedule
+from sklearn_sed.nn.training._net import Net
 
-STEPS = 420  # the same at both sizes, so that only the cost of the data differs
+STEPS = 200  # the same at both sizes, so that only the cost of the data differs
 
 
 def megabytes(field):
@@ -63,7 +65,7 @@ def fit_corpus(paths, y, cache):
             private.append(megabytes("RssAnon"))
             time.sleep(0.05)
 
-    def step(net, batch, original=_Net.train_step):
+    def step(net, batch, original=Net.train_step):
         result, seconds = timed(original, net, batch)
         in_steps.append(seconds)
         return result
@@ -72,10 +74,10 @@ def fit_corpus(paths, y, cache):
     X, featurizing = timed(sed.MelBandEnergy(memory=cache).fit_transform, paths)
     _, gmm = timed(sed.GMMEventDetector(random_state=0).fit, X, y)
     network = sed.CRNNDetector(max_epochs=1, random_state=0)
-    schedule = sed.detectors._neural.Schedule(1, STEPS, 5e-3, "adamw", "one_cycle")
+    schedule = Schedule(1, STEPS, network.learning_rate, network.optimizer, network.lr_schedule)
     with (
-        mock.patch.object(_Net, "train_step", step),
-        mock.patch.object(network, "_schedule", return_value=schedule),
+        mock.patch.object(Net, "train_step", step),
+        mock.patch.object(Trainings, "schedule", return_value=schedule),
     ):
         _, crnn = timed(network.fit, X, y)
     times = [f"{seconds:.1f}" for seconds in (featurizing, gmm, crnn)]

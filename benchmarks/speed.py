@@ -2,28 +2,20 @@
 
 import tempfile
 import time
-from itertools import cycle
 from pathlib import Path
-from unittest import mock
 
 import baselines
 import numpy as np
-import torch
-from common import load_rooms, parser, print_hardware, print_header, print_row
+from common import load, parser, print_hardware, print_header, print_row
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline, make_union
-from sklearn_sed.detectors._batches import BatchSampler
-from sklearn_sed.detectors._corpus import build_corpus
-from sklearn_sed.nn._training import Schedule, build_net
 from transfer import CONDITIONS
 
 import sklearn_sed as sed
 from sklearn_sed import metrics
+from sklearn_sed._corpus import build_corpus
 from sklearn_sed.datasets import make_soundscapes
-from sklearn_sed.detectors import _neural
-from sklearn_sed.features import _base
 from sklearn_sed.io import read_event_table
-from sklearn_sed.nn import MultiLabelLSTM
 
 
 def compare(name, ours, baseline, repeats=7):
@@ -83,7 +75,8 @@ def scores(options):
 
 def mixtures(options):
     if options.rooms:
-        data, [(train, _)] = load_rooms(options.rooms, directions=False)
+        data = load("rooms", options.rooms)
+        [(train, _)] = data.splits
         X, y = sed.MFCCDelta().fit_transform(data.data[train]), data.target[train]
         compare(
             "`GMMEventDetector.fit`, `rooms`",
@@ -93,69 +86,23 @@ def mixtures(options):
         )
 
 
-def training_step(network, batches):
-    """The library's own step, on ready batches."""
-    schedule = Schedule(1, 1, 1e-3, "adamw", "constant")  # the baseline's optimizer
-    net = build_net(network, schedule, torch.device("cpu"), None, 0)
-    return lambda: net.train_step(next(batches))
-
-
-def networks(options):
-    scenes = make_soundscapes(8, n_classes=8, mic_positions="tetrahedral")
-    X, y = spatial_features().fit_transform(scenes.data), scenes.target
-    model = sed.CRNNSELD(max_epochs=0, time_pool=4).fit(X, y)
-    sampler = BatchSampler(
-        build_corpus(X, y), model.batch_size, model.block_frames_, 0, augment=True, directions=True
-    )
-    streams, target = sampler()
-    batch = [*map(torch.from_numpy, streams)], {k: torch.from_numpy(v) for k, v in target.items()}
-    pair = model.sed_module_, model.sel_module_
-    plain = [baselines.plain_step(baselines.plain_crnn(n), batch) for n in pair]
-    own = [training_step(network, cycle([batch])) for network in pair]
-    compare(
-        "`CRNNSELD`, a step of each network",
-        lambda: [step() for step in own],
-        lambda: [step() for step in plain],
-        repeats=30,
-    )
-
-    config = {"n_inputs": 60, "n_classes": 50, "hidden_size": 128, "head_size": 4, "time_pool": 1}
-    network = MultiLabelLSTM.seeded(config, 0)
-    target = {"valid": torch.ones(16, 128), "activity": torch.zeros(16, 128, 50)}
-    batch = [torch.randn(16, 1, 128, 60)], target
-    compare(
-        "`MultiLabelLSTMDetector`, a step with 50 labels",
-        training_step(network, cycle([batch])),
-        baselines.plain_step(baselines.looped_lstm(network), batch),
-        repeats=15,
-    )
-
-
 def search(options):
     scenes = make_soundscapes(8, mic_positions="tetrahedral")
     grid = [{f"seld__{k}": [v] for k, v in condition.items()} for condition in CONDITIONS.values()]
-    one_fold, counts = [(range(6), range(6, 8))], []
 
     def run(memory):
         network = sed.CRNNSELD(max_epochs=2, memory=memory, random_state=0)
         model = Pipeline([("features", spatial_features(memory=memory)), ("seld", network)])
-        with (
-            mock.patch.object(_neural, "train", wraps=_neural.train) as train,
-            mock.patch.object(_base, "_compute", wraps=_base._compute) as compute,
-        ):
-            GridSearchCV(model, grid, cv=one_fold, refit=False).fit(scenes.data, scenes.target)
-        counts.append((train.call_count, compute.call_count / 2 / len(scenes.data)))
+        search = GridSearchCV(model, grid, cv=[(range(6), range(6, 8))], refit=False)
+        search.fit(scenes.data, scenes.target)
 
     with tempfile.TemporaryDirectory() as cache:
         compare("Seven conditions with `memory=`", lambda: run(cache), lambda: run(None), 1)
-    titles = "Trainings a fold", "Times a file's features are computed"
-    for title, own, other in zip(titles, *counts, strict=True):
-        print_row(title, f"{own:g}", f"{other:g}", "")
 
 
 def main():
-    parts = {f.__name__: f for f in (featurizers, scores, mixtures, networks, search)}
-    arguments = parser(__doc__)
+    parts = {f.__name__: f for f in (featurizers, scores, mixtures, search)}
+    arguments = parser(__doc__, "rooms")
     arguments.add_argument("--desed", type=Path, help="validation.tsv, predictions_th_0.89.tsv")
     arguments.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     options = arguments.parse_args()

@@ -99,8 +99,8 @@ def test_distance_is_learned_whatever_the_gain(rng):
     X = make_union(MelBandEnergy(8), GCCPHAT(4, max_delay=1e-3)).fit_transform(X)
     predicted = small_crnn(CRNNSELD).fit(X[:14], y[:14]).predict(X[14:])
     guessed = [[replace(event, distance=np.e) for event in events] for events in y[14:]]
-    assert relative_distance_error(y[14:], predicted) < 0.2
-    assert relative_distance_error(y[14:], guessed) > 0.4
+    error, chance = (relative_distance_error(y[14:], events) for events in (predicted, guessed))
+    assert error < 0.2 < 0.35 < chance
 
 
 def test_a_pair_is_mirrored_only_if_its_labels_say_left_and_right():

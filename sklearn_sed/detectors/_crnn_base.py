@@ -97,26 +97,23 @@ class CRNNBase(NeuralDetector):
             start = (source or self._source_network(task, number)) if number < count else None
             return self._trained(data, columns, task, trainings, seeds[number], name, start)
 
-        members, share = [], 0.0
-        if pretrained:
-            first, share = learn_share(corpus, trainings, member, count, (own, pretrained))
-            members.append(first)
-        for number in range(len(members), count):
-            is_taught = number > 0 and number == count - 1 and not corpus.is_complete
-            data = (
-                self_labelled(corpus, partial(trainings.scores, members, own))
-                if is_taught
-                else corpus
-            )
+        members: list[Network] = []
+        for number in range(count):
+            data = corpus
+            if members and number == count - 1 and not corpus.is_complete:
+                data = self_labelled(corpus, partial(trainings.scores, members, own))
             members.append(member(number, data))
-        if pretrained:
-            members.append(member(count))
-        if len(members) == 1:
-            return members[0]
-        columns = [own] * count + [pretrained] * bool(pretrained)
-        return Committee.of(
-            members, columns, [(1 - share) / count] * count + [share] * bool(pretrained)
-        )
+        if not pretrained:
+            return (
+                members[0]
+                if count == 1
+                else Committee.of(members, [own] * count, [1 / count] * count)
+            )
+        history = trainings.history  # the trial networks aren't part of the model
+        share = learn_share(corpus, trainings, member, count, (own, pretrained))
+        trainings.history = history
+        shares = [(1 - share) / count] * count + [share]
+        return Committee.of([*members, member(count)], [own] * count + [pretrained], shares)
 
     def _source_network(self, task: Task, number: int = 0) -> Network | None:
         """Return the network of `transfer_from` that has this task, or else its first."""

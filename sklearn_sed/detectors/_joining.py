@@ -16,6 +16,7 @@ from ._trainings import Trainings
 HELD_OUT = 0.2
 SHARES = np.linspace(0, 1, 11)
 EVEN = 0.5
+LEAST_GAIN = 0.01  # of F1; less may be chance, and an embedding that doesn't help does harm
 
 
 def learn_share(
@@ -24,25 +25,27 @@ def learn_share(
     member: Callable[[int, Corpus], Network],
     last: int,
     columns: tuple[list[int], list[int]],
-) -> tuple[Network, float]:
-    """Return the first network, and the weight that the `last`, the pretrained one, should have.
+) -> float:
+    """Return the weight that the `last` member, the pretrained one, should have.
 
-    On their own training data both look perfect, so they are compared on recordings that they
-    didn't see.
+    On their own training data both look perfect, so it and the first are trained without some
+    recordings, and compared on those.
     """
     try:
         held = hold_out(corpus, HELD_OUT, trainings.groups, trainings.seeds(1)[0])
     except InputError:
-        return member(0, corpus), EVEN
+        return EVEN
     rest, test = corpus.split(held)
     if corpus.lacks_background.any() or not test.active_frames.any():
-        return member(0, corpus), EVEN  # nothing to compare them on
+        return EVEN  # nothing to compare them on
     networks = member(0, rest), member(last, rest)
     excerpts, odds = sample_excerpts(test), []
     for network, own in zip(networks, columns, strict=True):
         outputs = trainings.scores([network], own, (excerpt.reading for excerpt in excerpts))
         odds.append(logit(np.concatenate(list(outputs)).clip(1e-6, 1 - 1e-6)))
     scores = np.array([best_f1((1 - s) * odds[0] + s * odds[1], excerpts)[0] for s in SHARES])
+    if scores.max() < scores[0] + LEAST_GAIN:
+        return 0.0
     # A mean of the good shares: the single best one would follow the noise of a small sample.
     weights = np.exp((scores - scores.max()) / 0.01)
-    return networks[0], round(float(weights @ SHARES / weights.sum()), 2)
+    return round(float(weights @ SHARES / weights.sum()), 2)

@@ -116,6 +116,4 @@ class Trainings:
         settings = repr([schedule, sizes[1:], own.augment, seed, device.type])
         folder = cache_folder(own.memory, "networks")
         history = train_once(folder, network, corpora, (settings, own.callbacks, key), run)
-        # A network that was trained again, on more data, replaces its first history.
-        self.history = [epoch for epoch in self.history if epoch["network"] != name]
-        self.history += [{"network": name, **epoch} for epoch in history]
+        self.history = self.history + [{"network": name, **epoch} for epoch in history]
