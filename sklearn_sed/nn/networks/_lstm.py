@@ -60,7 +60,7 @@ class SharedLayers(nn.Module):
         self.dropout = Dropout(DROPOUT)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        x = self.first(x)[0][:, :: self.time_pool]
+        x = self.first(x)[0][:, :: self.time_pool].contiguous()  # or MPS has wrong gradients
         # The skip connection lets the first layer learn from the first step on.
         x = x + self.second(self.dropout(x))[0]
         return self.dense(self.dropout(x)).relu()

@@ -89,8 +89,8 @@ def to_frames(
 def full_precision_on_gpu(x: torch.Tensor) -> Any:
     """A context for recurrent layers.
 
-    Under autocast, cuDNN runs them in float16 even where bfloat16 was asked for, and then no
-    gradient scaler guards against underflow.
+    Under autocast, torch can hand them to cuDNN in float16 even where bfloat16 was asked for, and
+    then no gradient scaler guards against underflow.
     """
     return torch.autocast("cuda", enabled=False) if x.is_cuda else nullcontext()
 

@@ -43,6 +43,8 @@ class VectorStem(nn.Sequential):
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         column = x.transpose(1, 2).flatten(2).unsqueeze(2).permute(0, 3, 1, 2)
+        if x.device.type == "mps":  # where batch norms get wrong gradients from this layout
+            column = column.clone(memory_format=torch.contiguous_format)
         return super().forward(column).squeeze(3).transpose(1, 2)
 
 
