@@ -103,7 +103,7 @@ def test_directions_and_tracks_are_streamed(array_scenes):
     model = make_pipeline(features, untrained(CRNNSELD, max_sources=2))
     eager(model.fit(array_scenes.data[:3], array_scenes.target[:3]), whole)
     assert all(event.azimuth is not None for event in check(model, whole, [2000, 333]))
-    with pytest.raises(AudioError, match="1 channel.*trained on 4"):
+    with pytest.raises(AudioError, match=r"1 channel.*trained on 4"):
         Stream(model, whole.sample_rate).push(np.zeros(10))
 
 

@@ -160,6 +160,10 @@ class FeatureDetector(Detector):
             self,
         )
 
+    def traceable(self) -> Any:
+        """Return the torch module that scores standardized windows, if any, for export."""
+        return None
+
     def _warn_of_leaks(self, rows: list[Streams]) -> None:
         seen = self.source_fingerprints_
         leaked = [name_of(s, i) for i, s in enumerate(rows) if seen and fingerprint(s) in seen]

@@ -6,17 +6,13 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
 from .._corpus import Corpus, Reading, Timing, class_ranges, draw_frames, gather, size_of
 from .._utils import check_choice, check_count, check_number, draw_seeds, progress
 from ..runtime import Decoding
 from ._framewise import FramewiseDetector
-from ._mixtures import fit_mixture, log_likelihoods, restandardized
+from ._mixtures import RatioModule, fit_mixture, restandardized
 from ._transfer import check_shapes, chosen_modules, fitted_source
-
-# Log-likelihood ratios run into the hundreds, where a float32 sigmoid is flat.
-_TEMPERATURE = 10.0
 
 
 class GMMEventDetector(FramewiseDetector):
@@ -177,12 +173,9 @@ class GMMEventDetector(FramewiseDetector):
         return starts
 
     def _score_frames(self, reading: Reading, frames: np.ndarray) -> np.ndarray:
-        rows = reading.vectors(frames)
-        active, background = (
-            log_likelihoods(rows, m.values()) for m in (self.active_, self.background_)
-        )
-        peak = active.max(axis=1, keepdims=True)
-        others = np.exp(active - peak) @ ((1 - np.eye(len(self.rivals_))) * self.rivals_).T
-        with np.errstate(divide="ignore"):
-            ratios = active - np.logaddexp(background, peak + np.log(others))
-        return expit((ratios - self.offsets_) / _TEMPERATURE)
+        return self.traceable().score(reading.vectors(frames)).numpy()
+
+    def traceable(self) -> RatioModule:
+        """Return the torch module that scores standardized windows, if any, for export."""
+        mixtures = self.active_.values(), self.background_.values()
+        return RatioModule(*mixtures, self.rivals_, self.offsets_, len(self.layout_.streams))

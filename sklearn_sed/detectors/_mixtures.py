@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import threading
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+import torch
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
+from torch import nn
 
 from .._corpus import Layout
 
 FRAMES_PER_COMPONENT = 50
+# Log-likelihood ratios run into the hundreds, where a float32 sigmoid is flat.
+_TEMPERATURE = 10.0
 # Warning filters and k-means' thread limits are global, so threads must take turns with them.
 _GLOBAL_SETTINGS = threading.Lock()
 
@@ -61,15 +65,44 @@ def restandardized(mixture: GaussianMixture, old: Layout, new: Layout) -> dict[s
     }
 
 
-def log_likelihoods(frames: np.ndarray, mixtures: Iterable[GaussianMixture]) -> np.ndarray:
+def log_likelihoods(frames: Any, mixtures: Iterable[GaussianMixture]) -> torch.Tensor:
     """Return ``(frames, mixtures)`` log densities, as ``score_samples`` does one at a time."""
-    terms = np.hstack([frames, frames**2]).T.astype(float)
-    columns = []
+    frames = frames if torch.is_tensor(frames) else torch.tensor(frames)
+    terms, columns = torch.cat([frames, frames * frames], dim=1).double().T, []
     for mixture in mixtures:
         means, variances = mixture.means_, mixture.covariances_
         constant = (means**2 / variances + np.log(2 * np.pi * variances)).sum(axis=1) / 2
-        joint = np.hstack([means / variances, -0.5 / variances]) @ terms
-        joint += (np.log(mixture.weights_) - constant)[:, None]
-        peak = joint.max(axis=0)
-        columns.append(peak + np.log(np.exp(joint - peak).sum(axis=0)))
-    return np.column_stack(columns)
+        joint = torch.from_numpy(np.hstack([means / variances, -0.5 / variances])) @ terms
+        joint += torch.from_numpy(np.log(mixture.weights_) - constant)[:, None]
+        peak = joint.max(dim=0).values
+        columns.append(peak + (joint - peak).clamp(min=-50).exp().sum(dim=0).log())
+    return torch.stack(columns, dim=1)
+
+
+class RatioModule(nn.Module):
+    """Scores frames by how much likelier a class finds them than its background and rivals do."""
+
+    def __init__(
+        self,
+        active: Iterable[Any],
+        background: Iterable[Any],
+        rivals: np.ndarray,
+        offsets: np.ndarray,
+        n_streams: int,
+    ) -> None:
+        super().__init__()
+        self.active, self.background, self.offsets = list(active), list(background), offsets
+        self.rivals = ((1 - np.eye(len(rivals))) * rivals).T
+        self.strides = [1] * n_streams
+
+    def score(self, rows: Any) -> torch.Tensor:
+        active, background = (log_likelihoods(rows, own) for own in (self.active, self.background))
+        peak = active.max(dim=1, keepdim=True).values
+        others = peak + ((active - peak).exp() @ torch.tensor(self.rivals)).log()
+        # logaddexp, which has no ONNX form
+        ratios = active - background.maximum(others) - (-(background - others).abs()).exp().log1p()
+        return ((ratios - torch.tensor(self.offsets)) / _TEMPERATURE).sigmoid().float()
+
+    def forward(self, streams: Sequence[torch.Tensor], frames: int) -> dict[str, torch.Tensor]:
+        rows = torch.cat([stream.permute(0, 2, 3, 1).flatten(2) for stream in streams], dim=2)
+        return {"values": self.score(rows.flatten(0, 1)).reshape(rows.shape[0], frames, -1)}

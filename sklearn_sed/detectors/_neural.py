@@ -12,7 +12,15 @@ from .._core import check_streams
 from .._corpus import Corpus, Reading, Timing, hold_out
 from .._utils import check_count, check_number, draw_seeds
 from ..exceptions import InputError
-from ..nn import Activity, Job, check_callbacks, predict_frames, prediction_device, window_runner
+from ..nn import (
+    Activity,
+    Job,
+    JobsModule,
+    check_callbacks,
+    predict_frames,
+    prediction_device,
+    window_runner,
+)
 from ..runtime import Decoding, Outputs, Windows
 from ._feature_detector import FeatureDetector
 from ._trainings import Trainings
@@ -135,6 +143,10 @@ class NeuralDetector(FeatureDetector):
 
     def _outputs(self, readings: Iterable[Reading]) -> Iterator[Outputs]:
         return predict_frames(self._jobs(), readings, self.windows_, prediction_device(self.device))
+
+    def traceable(self) -> JobsModule:
+        """Return the torch module that scores standardized windows, if any, for export."""
+        return JobsModule(self._jobs())
 
     def _runner(self) -> tuple[Any, Windows, int]:
         return window_runner(self._jobs(), prediction_device(self.device)), self.windows_, 0

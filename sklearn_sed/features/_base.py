@@ -166,6 +166,10 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         audio = recipe.sample_rate, recipe.n_channels, recipe.averages_samples, self.bandwidth_
         return Extractor(*audio, recipe.reach, self._frames, self, self._kept_frames)
 
+    def traceable(self) -> Any:
+        """Return :meth:`compute` as a function of a tensor, for export; None if there is none."""
+        return None
+
     def _plan(self, recordings: list[Audio], y: Any) -> AudioRecipe:
         """Return the settings for these recordings."""
         rate, hop = self._clock(recordings)

@@ -15,7 +15,7 @@ from ..exceptions import AudioError, InputError
 from ._arrays import Positions, array_settings, crossing_time, symmetries_of
 from ._delays import observed_delay
 from ._recipe import Symmetry
-from ._spectra import pair_products, whiten
+from ._spectra import pair_products, real_product, whiten
 from ._spectral import SpectralFeaturizer, SpectralRecipe
 
 
@@ -38,7 +38,7 @@ class GCCRecipe(SpectralRecipe):
     def convert(self, spectrum: torch.Tensor) -> torch.Tensor:
         basis = _lag_basis(self)
         cross = pair_products(whiten(spectrum[..., : len(basis) // 2]))
-        return torch.view_as_real(cross).flatten(2) @ basis
+        return real_product(cross, basis)
 
     def mix(
         self, own: np.ndarray, other: np.ndarray, share: np.ndarray, corners: np.ndarray

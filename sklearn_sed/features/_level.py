@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import torch
 
+from ._traced import framed
+
 SILENCE = -135.0  # dB; frames below it are digital silence, which no gain changes
 _QUANTILE = 0.2
 
@@ -34,8 +36,10 @@ class Leveling:
         typical = levels.sort(dim=1).values[:, bands // 4 : bands - bands // 4].mean(dim=1)
         heard = torch.where(typical > SILENCE, typical, torch.inf)
         padded = torch.nn.functional.pad(heard, (self.before, self.after), value=torch.inf)
-        around = padded.unfold(0, self.before + 1 + self.after, 1)
+        around = framed(padded[None], self.before + 1 + self.after, 1)[0]
         rank = ((around < torch.inf).sum(dim=1, keepdim=True) - 1).clamp(min=0) * _QUANTILE
-        lowest = around.topk(int(around.shape[1] * _QUANTILE) + 1, largest=False).values
+        lowest = around.topk(
+            int((self.before + 1 + self.after) * _QUANTILE) + 1, largest=False
+        ).values
         quiet = lowest.gather(1, rank.long())[:, 0]
         return torch.where(quiet < torch.inf, quiet, typical)

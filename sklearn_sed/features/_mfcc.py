@@ -79,9 +79,9 @@ def deltas(cepstra: torch.Tensor) -> torch.Tensor:
     is_long = frames[-1] >= 2 * half
     centres = torch.where(is_long, frames.clamp(min=half).clamp(max=count - 1 - half), frames)
     near = (centres[:, None] + torch.from_numpy(_STEPS)).clamp(min=0).clamp(max=count - 1)
-    windows = cepstra.index_select(-2, near.T.flatten()).unflatten(-2, (DELTA_WIDTH, -1))
-    both = torch.from_numpy(_KERNELS) @ windows.flatten(-2)
-    return torch.cat(both.unflatten(-1, (-1, cepstra.shape[-1])).unbind(-3), dim=-1)
+    windows = cepstra.index_select(-2, near.T.flatten())
+    both = torch.from_numpy(_KERNELS) @ windows.reshape(*cepstra.shape[:-2], DELTA_WIDTH, -1)
+    return torch.cat([both.select(-2, k).reshape(cepstra.shape) for k in range(2)], dim=-1)
 
 
 class MFCCDelta(SpectralFeaturizer):

@@ -4,8 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from itertools import combinations
+from typing import Any
 
 import torch
+
+from ._traced import Pair, framed, rfft
 
 PIECE_VALUES = 2**18
 _OFFSET_FRAMES = 16
@@ -19,13 +23,20 @@ def spectra(
 
     Frame ``k`` is centred on sample ``k * hop``; beyond the ends lies silence.
     """
-    n_channels, count = len(samples), 1 + samples.shape[1] // hop
-    offsets = samples.new_zeros(n_channels, count)
+    n_channels, count = samples.shape[0], 1 + samples.shape[1] // hop
+    is_traced, offsets = torch.jit.is_tracing(), samples.new_zeros(n_channels, count)
     if remove_offset:
-        offsets = constant_offsets(samples, hop, offset_frames(length, hop))
-    ends = offsets[:, :1].expand(-1, (length + 1) // 2), offsets[:, -1:].expand(-1, length)
-    frames = torch.cat([ends[0], samples, ends[1]], dim=1).unfold(1, length, hop)[:, :count]
+        measured = samples
+        if is_traced:  # a graph can't reshape nothing; so few frames have no offset anyway
+            short = torch.as_tensor(2 * hop - samples.shape[1]).clamp(min=0)
+            measured = torch.nn.functional.pad(samples, (0, short))  # type: ignore[arg-type]
+        offsets = constant_offsets(measured, hop, offset_frames(length, hop))[:, :count]
+    ends = offsets[:, :1].expand(-1, (length + 1) // 2), offsets[:, -1:].expand(-1, length // 2)
+    frames = framed(torch.cat([ends[0], samples, ends[1]], dim=1), length, hop)
     window = torch.hann_window(length, dtype=torch.float32)
+    if is_traced:
+        yield rfft((frames - offsets[..., None]) * window, n_fft)
+        return
     step = max(1, PIECE_VALUES // (n_fft * n_channels))
     padded = samples.new_zeros(n_channels, min(step, count), n_fft)
     for piece, offset in zip(frames.split(step, 1), offsets.split(step, 1), strict=True):
@@ -48,7 +59,7 @@ def constant_offsets(samples: torch.Tensor, hop: int, span: int) -> torch.Tensor
     """
     hops = samples.shape[1] // hop
     halves = torch.hann_window(2 * hop, dtype=torch.float32).view(2, hop).T / hop
-    sums = samples[:, : hops * hop].unflatten(1, (hops, hop)) @ halves
+    sums = samples[:, : hops * hop].reshape(samples.shape[0], hops, hop) @ halves
     means = (sums[:, :-1, 0] + sums[:, 1:, 1]).double()
     totals = torch.nn.functional.pad(torch.stack([means, means * means]).cumsum(2), (1, 0))
     stop = (torch.arange(hops + 1) - 1).clamp(min=span).clamp(max=means.shape[1])
@@ -58,9 +69,18 @@ def constant_offsets(samples: torch.Tensor, hop: int, span: int) -> torch.Tensor
     return (mean * stands_out).float()
 
 
-def power(spectrum: torch.Tensor) -> torch.Tensor:
+def power(spectrum: Any) -> torch.Tensor:
+    if isinstance(spectrum, Pair):
+        return spectrum.real * spectrum.real + spectrum.imag * spectrum.imag
     squares = torch.view_as_real(spectrum).square()
     return squares[..., 0] + squares[..., 1]
+
+
+def real_product(spectrum: Any, matrix: torch.Tensor) -> torch.Tensor:
+    """Multiply by a matrix whose rows are for real and imaginary parts in turn."""
+    if isinstance(spectrum, Pair):
+        return spectrum.real @ matrix[::2] + spectrum.imag @ matrix[1::2]
+    return torch.view_as_real(spectrum).flatten(2) @ matrix
 
 
 def decibels(energy: torch.Tensor, floor: float) -> torch.Tensor:
@@ -73,11 +93,14 @@ def whiten(spectrum: torch.Tensor) -> torch.Tensor:
     return spectrum * power(spectrum).clamp_(min=1e-30).rsqrt_()
 
 
-def pair_products(spectrum: torch.Tensor) -> torch.Tensor:
+def pair_products(spectrum: Any) -> Any:
     """Return the cross-spectra of the channel pairs (0, 1), (0, 2), ..., (1, 2), ...."""
     n = len(spectrum)
+    if isinstance(spectrum, Pair):
+        first, second = torch.tensor(list(combinations(range(n), 2))).T
+        return spectrum[second] * spectrum.conj()[first]
     cross = spectrum.new_empty(n * (n - 1) // 2, *spectrum.shape[1:])
     conjugates = spectrum[:-1].conj_physical()
-    for first, part in enumerate(cross.split(list(range(n - 1, 0, -1)))):
-        torch.mul(spectrum[first + 1 :], conjugates[first], out=part)
+    for row, part in enumerate(cross.split(list(range(n - 1, 0, -1)))):
+        torch.mul(spectrum[row + 1 :], conjugates[row], out=part)
     return cross

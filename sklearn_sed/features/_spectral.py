@@ -58,6 +58,10 @@ class SpectralFeaturizer(Featurizer):
         with torch.inference_mode():
             return self.recipe_.compute(torch.from_numpy(samples)).numpy()
 
+    def traceable(self) -> Any:
+        """Return :meth:`compute` as a function of a tensor, for export; None if there is none."""
+        return self.recipe_.compute if type(self).compute is SpectralFeaturizer.compute else None
+
     def _framing(self, recordings: list[Audio]) -> dict[str, Any]:
         """Return the settings that every spectral recipe has."""
         rate, hop = self._clock(recordings)

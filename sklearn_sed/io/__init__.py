@@ -6,6 +6,7 @@ import lazy_loader
 __getattr__, __dir__, _ = lazy_loader.attach_stub(__name__, __file__)
 # The stub's other names are for this library's own packages.
 __all__ = [
+    "export_onnx",
     "load_model",
     "read_event_table",
     "read_events",

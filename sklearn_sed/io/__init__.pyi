@@ -7,7 +7,7 @@ from ._cells import (
 from ._grid import Row as Row, read_rows as read_rows
 from ._header import matching as matching
 from ._known import merge_sources as merge_sources
-from ._models import load_model as load_model, save_model as save_model
+from ._models import export_onnx as export_onnx, load_model as load_model, save_model as save_model
 from ._names import NameIndex as NameIndex
 from ._pairing import (
     Annotation as Annotation,

@@ -1,7 +1,7 @@
 """Torch modules, the tasks that they are trained for, and their training."""
 
 from ._devices import cpu_has_bfloat16, prediction_device, resolve_device
-from ._inference import Job, predict_frames, read_all, strides_for, window_runner
+from ._inference import Job, JobsModule, predict_frames, window_runner
 from .networks import (
     CRNN,
     Committee,
@@ -33,6 +33,7 @@ __all__ = [
     "Direction",
     "History",
     "Job",
+    "JobsModule",
     "MultiLabelLSTM",
     "Network",
     "Schedule",
@@ -45,10 +46,8 @@ __all__ = [
     "predict_frames",
     "prediction_device",
     "probe",
-    "read_all",
     "resolve_device",
     "seeded_torch",
-    "strides_for",
     "train",
     "train_once",
     "weights_of",

@@ -39,6 +39,18 @@ def read_all(jobs: Sequence[Job], streams: Sequence[torch.Tensor], frames: int) 
     return outputs
 
 
+class JobsModule(nn.Module):
+    """`read_all` as a module, for export."""
+
+    def __init__(self, jobs: Sequence[Job]) -> None:
+        super().__init__()
+        self.jobs, self.strides = jobs, strides_for(jobs)
+        self.networks = nn.ModuleList(job.network for job in jobs)
+
+    def forward(self, streams: Sequence[torch.Tensor], frames: int) -> Tensors:
+        return read_all(self.jobs, streams, frames)
+
+
 def window_runner(
     jobs: Sequence[Job], device: torch.device
 ) -> Callable[[list[Reading], np.ndarray], Outputs]:

@@ -9,6 +9,8 @@ from ._decoding import (
     to_frame_scores as to_frame_scores,
 )
 from ._models import detector_of as detector_of, stages_of as stages_of
+from ._onnx import OnnxModel, load_onnx
+from ._onnx_file import describe_onnx as describe_onnx, open_session as open_session
 from ._signals import runs as runs
 from ._stages import (
     BANDWIDTH_SLACK as BANDWIDTH_SLACK,
@@ -19,7 +21,12 @@ from ._stages import (
     check_bandwidth as check_bandwidth,
 )
 from ._stream import Stream
-from ._windows import Outputs as Outputs, Windows as Windows, run_windows as run_windows
+from ._windows import (
+    NOT_AVERAGED as NOT_AVERAGED,
+    Outputs as Outputs,
+    Windows as Windows,
+    run_windows as run_windows,
+)
 
 # The other names are for this library's own packages.
-__all__ = ["Stream"]
+__all__ = ["OnnxModel", "Stream", "load_onnx"]

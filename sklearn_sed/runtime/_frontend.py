@@ -32,7 +32,7 @@ class Frontend:
         delay = _resampling_delay(self.sample_rate, self.extractor.sample_rate)
         return frames / self.frame_rate + delay
 
-    def push(self, samples: np.ndarray, last: bool) -> Outputs:
+    def add(self, samples: np.ndarray, last: bool) -> None:
         self._blocks.add(self._resampled(samples, last))
         if last or self._blocks.ready > 0:
             block, keep = self._blocks.take(last=last)
@@ -41,7 +41,6 @@ class Frontend:
             if not np.isfinite(features).all():
                 raise InputError("The featurizer returned NaN or infinite values.")
             self._features.append(features)
-        return self._leveled(last)
 
     def _resampled(self, samples: np.ndarray, last: bool) -> np.ndarray:
         rate = self.extractor.sample_rate
@@ -59,7 +58,8 @@ class Frontend:
         missing = round(self._heard * rate / self.sample_rate) - self._blocks.n_samples
         return np.pad(samples, [(0, 0), (0, max(0, missing - samples.shape[1]))])[:, :missing]
 
-    def _leveled(self, last: bool) -> Outputs:
+    def take(self, last: bool) -> Outputs:
+        """Return the frames that later audio can't change."""
         reach, tape, start = self.leveler.reach, self._features, self._done
         stop = tape.stop - (0 if last else reach.after)
         if stop <= start:

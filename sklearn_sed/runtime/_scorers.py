@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -10,12 +10,13 @@ from .._core import FrameScores
 from ..exceptions import AudioError
 from ._decoding import to_frame_scores
 from ._frontend import Frontend
-from ._stages import Chain, Ensemble, check_bandwidth, extractors_of
+from ._stages import Chain, Ensemble, Extractor, check_bandwidth, extractors_of
 from ._tape import Tape, Tapes
 from ._windowing import FrameRunner, WindowRunner
 from ._windows import Outputs
 
-BLOCK_VALUES = 2**20
+# Spectra are made in pieces that fit a CPU's cache; networks gain from longer blocks.
+PIECE_VALUES, BLOCK_VALUES = 2**17, 2**22
 _BY_FRAME = ("values", "directions", "peaks", "levels")
 
 
@@ -28,19 +29,11 @@ class Scorer:
             check_bandwidth(name, sample_rate, extractor.bandwidth)
         self._part = _part(stages, sample_rate)
         #: Seconds of audio that a featurizer goes over again for each block.
-        self.margin = max(
-            (e.reach.before + e.reach.after + e.reach.period) * e.reach.hop / e.sample_rate
-            for e in self._extractors
-        )
-        self._fewest = round(8 * self.margin * sample_rate)
+        self.margin = _margin(self._extractors)
 
     def lookahead(self, later: float) -> float:
         """Return the seconds of audio past a moment that the scores up to `later` after it need."""
         return self._part.lookahead(later)
-
-    def block_size(self, n_channels: int) -> int:
-        """Return how many samples to compute at once, where there is a choice."""
-        return max(BLOCK_VALUES // n_channels, self._fewest)
 
     def check_channels(self, count: int) -> None:
         for extractor in self._extractors:
@@ -52,16 +45,15 @@ class Scorer:
 
     def push(self, samples: np.ndarray, *, last: bool = False) -> Iterator[Outputs]:
         """Yield the outputs of the frames that ``(channels, n)`` more samples settle."""
-        size, count = self.block_size(len(samples)), samples.shape[1]
-        for start in range(0, max(count, 1), size):
-            ends = last and start + size >= count
-            if outputs := self._part.push(samples[:, start : start + size], ends):
+        for block, ends in _pieces(samples, BLOCK_VALUES // len(samples), last):
+            if outputs := self._part.push(block, ends):
                 yield outputs
 
 
 class _ChainScorer:
     def __init__(self, chain: Chain, sample_rate: int) -> None:
         self.frame_rate = chain.frame_rate
+        self._fewest = round(8 * _margin(chain.extractors) * sample_rate)
         pairs = zip(chain.extractors, chain.levelers, strict=True)
         self._frontends = [Frontend(*pair, sample_rate) for pair in pairs]
         self._own = [Tapes() for _ in self._frontends]  # each at its own frame rate
@@ -76,8 +68,11 @@ class _ChainScorer:
         )
 
     def push(self, samples: np.ndarray, last: bool) -> Outputs:
+        for piece, ends in _pieces(samples, max(PIECE_VALUES // len(samples), self._fewest), last):
+            for frontend in self._frontends:
+                frontend.add(piece, ends)
         for frontend, own in zip(self._frontends, self._own, strict=True):
-            own.append(frontend.push(samples, last))
+            own.append(frontend.take(last))
         self._align(last)
         start, outputs = self._runner.done, self._runner.advance(last)
         if outputs and self._levels.stop:
@@ -129,6 +124,20 @@ class _EnsembleScorer:
         self._done += len(frames)
         joined = vars(self.ensemble.join(parts, positions))
         return {name: joined[name] for name in _BY_FRAME if joined[name] is not None}
+
+
+def _margin(extractors: Sequence[Extractor]) -> float:
+    return max(
+        (e.reach.before + e.reach.after + e.reach.period) * e.reach.hop / e.sample_rate
+        for e in extractors
+    )
+
+
+def _pieces(samples: np.ndarray, size: int, last: bool) -> Iterator[tuple[np.ndarray, bool]]:
+    """Cut into equal pieces of at least this size, and say which ends the audio."""
+    count = max(1, samples.shape[1] // size)
+    for number, piece in enumerate(np.array_split(samples, count, axis=1), start=1):
+        yield piece, last and number == count
 
 
 def _part(stages: Chain | Ensemble, sample_rate: int) -> _ChainScorer | _EnsembleScorer:

@@ -81,6 +81,10 @@ class YAMNetEmbedding(Embedding):
         with torch.inference_mode():
             return network(torch.from_numpy(samples)).numpy()
 
+    def traceable(self) -> Any:
+        """Return :meth:`compute` as a function of a tensor, for export; None if there is none."""
+        return self.module() if type(self).compute is YAMNetEmbedding.compute else None
+
     def _plan(self, recordings: list[Audio], y: Any) -> YAMNetRecipe:
         if not isinstance(self.weights, str | os.PathLike | None):
             raise InputError(f"weights must be a path or None, got {self.weights!r:.80}.")

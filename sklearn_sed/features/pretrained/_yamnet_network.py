@@ -11,6 +11,7 @@ from torch import nn
 from torch.nn import functional
 
 from .._level import Leveling
+from .._traced import framed
 from ._signals import BANDS, WINDOW, Bands, gains, interpolation
 
 PATCH = 96  # spectra that the network sees at once; on longer ones it calls everything music
@@ -58,7 +59,7 @@ class YAMNet(nn.Module):
 
     def forward(self, samples: torch.Tensor) -> torch.Tensor:
         patches = self.patches(samples)
-        batches = [patches] if torch.compiler.is_exporting() else patches.split(_BATCH)
+        batches = [patches] if torch.jit.is_tracing() else patches.split(_BATCH)
         frames = torch.cat([self.embed(batch) for batch in batches]).flatten(0, 1)
         return frames[: 1 + samples.shape[1] // (STEP * POOL), :, None]
 
@@ -69,8 +70,8 @@ class YAMNet(nn.Module):
         lead = (POOL - 1) * STEP + WINDOW // 2
         total = (1 + n // span) * span + WINDOW - STEP
         padded = functional.pad(samples, (lead, span), mode="replicate")[:, :total]
-        frames = padded.unfold(1, WINDOW, STEP)
-        pieces = [frames] if torch.compiler.is_exporting() else frames.split(_BATCH * PATCH, 1)
+        frames = framed(padded, WINDOW, STEP)
+        pieces = [frames] if torch.jit.is_tracing() else frames.split(_BATCH * PATCH, 1)
         bands = torch.cat([self.bands(piece) for piece in pieces]).reshape(-1, PATCH, BANDS)
         if not self.absolute_levels:
             bands = bands * self._gains(bands)[:, None, None]

@@ -87,7 +87,7 @@ class LabelHeads(nn.Module):
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         n_labels, size = self.output_weight.shape
-        n_groups = max(1, round(n_labels * size / GROUP_UNITS))
+        n_groups = max(1, round(int(n_labels * size) / GROUP_UNITS))
         weights = (self.input_weight, self.recurrent_weight, self.gate_bias)
         x = x.transpose(0, 1).contiguous()
         groups = zip(*(weight.chunk(n_groups) for weight in weights), strict=True)

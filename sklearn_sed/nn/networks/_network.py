@@ -80,10 +80,10 @@ def to_frames(
     if isinstance(module, Network):
         size, hold = steps * module.time_pool, hold or module.causal
     if hold:
-        return values.repeat_interleave(size // steps, dim=1)[:, :frames]
+        return values.index_select(1, torch.arange(frames, device=values.device) // (size // steps))
     image = values.flatten(2).transpose(1, 2).unsqueeze(3)
     image = nn.functional.interpolate(image, (size, 1), mode="bilinear")
-    return image.squeeze(3).transpose(1, 2).unflatten(2, values.shape[2:])[:, :frames]
+    return image.squeeze(3).transpose(1, 2).reshape(-1, size, *values.shape[2:])[:, :frames]
 
 
 def full_precision_on_gpu(x: torch.Tensor) -> Any:

@@ -65,7 +65,7 @@ class MaxPool(nn.MaxPool2d):
     """Without gradients no indices are needed, and comparing slices is five times faster."""
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        if torch.is_grad_enabled() or x.device.type != "cpu" or torch.compiler.is_compiling():
+        if torch.is_grad_enabled() or x.device.type != "cpu" or _is_recorded():
             return super().forward(x)
         size: Any = self.kernel_size
         for axis, step in enumerate(size, start=2):
@@ -73,6 +73,10 @@ class MaxPool(nn.MaxPool2d):
                 x = torch.cat([x, *[x.narrow(axis, -1, 1)] * extra], dim=axis)
             x = reduce(torch.maximum, x.unflatten(axis, (-1, step)).unbind(axis + 1))
         return x
+
+
+def _is_recorded() -> bool:
+    return torch.compiler.is_compiling() or torch.jit.is_tracing()
 
 
 def _block(inputs: int, outputs: int, kernel: tuple[int, int], pool: tuple[int, int]) -> nn.Module:

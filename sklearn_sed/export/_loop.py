@@ -1,0 +1,34 @@
+"""Running a network on one window at a time, inside the graph."""
+
+import torch
+from torch import nn
+
+from ._tracing import tracing
+
+
+class OneByOne(nn.Module):
+    """Stands in for a network whose trace fixes the batch size, as reshaping to ``len(x)`` does."""
+
+    def __init__(self, module: nn.Module, shapes: list[tuple[int, ...]], frames: int) -> None:
+        super().__init__()
+        self.strides = module.strides
+        module.eval().requires_grad_(False)
+
+        def score(streams: list[torch.Tensor]) -> torch.Tensor:
+            return module(streams, frames)["values"]
+
+        examples = [torch.zeros(1, channels, frames, bins) for bins, channels in shapes]
+        with tracing():
+            single = torch.jit.trace(score, (examples,), check_trace=False)
+
+        def loop(streams: list[torch.Tensor]) -> torch.Tensor:
+            results = []
+            for row in range(streams[0].size(0)):
+                results.append(single([stream[row : row + 1] for stream in streams]))
+            return torch.cat(results)
+
+        with tracing():
+            self.loop = torch.jit.script(loop)
+
+    def forward(self, streams: list[torch.Tensor], frames: int) -> dict[str, torch.Tensor]:
+        return {"values": self.loop(streams)}

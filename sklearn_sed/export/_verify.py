@@ -1,0 +1,64 @@
+"""Comparing an exported file with its model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .._core import Features, Recording
+from ..runtime import Chain, load_onnx, open_session
+
+SCORE_TOLERANCE = 5e-3
+# Of candidates that are all but tied, rounding may pick another.
+_STRAY_SHARE = 0.05
+
+
+def probe(chain: Chain, n_frames: int, spare_channels: int = 0) -> np.ndarray:
+    """Return ``(channels, n)`` of noise with bursts, each channel a sample after the last."""
+    fixed = [extractor.n_channels for extractor in chain.extractors if extractor.n_channels]
+    channels = fixed[0] if fixed else 1 + spare_channels
+    hop = min(extractor.reach.hop for extractor in chain.extractors)
+    time, rng = np.arange((n_frames - 1) * hop + hop // 3 + 1), np.random.default_rng(0)
+    sweep = np.sin(0.8 * time + 3 * hop * np.sin(0.2 * time / hop)) * (time // hop % 37 < 9)
+    source = 0.05 * sweep + rng.normal(0, 0.02, len(time)) * (time // hop % 53 > 40)
+    noise = rng.normal(0, 0.005, (channels, len(time)))
+    return (noise + [np.roll(source, k) for k in range(channels)]).astype(np.float32)
+
+
+def differences(chain: Chain, path: Path) -> Iterator[str]:
+    """Yield how the file's whole graph, or its stages, depart from the model."""
+    length = chain.windows.length if chain.windows else 32
+    whole, staged = open_session(path), load_onnx(path)
+    names = [output.name for output in whole.get_outputs()]
+    # Other lengths, channel counts and numbers of windows than were traced.
+    for n_frames, spare in [(1, 0), (length // 3 + 1, 2), (4 * length + 7, 0)]:
+        samples = probe(chain, n_frames, spare)
+        recording = Recording(samples, chain.extractors[0].sample_rate)
+        expected = _expected(chain, recording)
+        direct = dict(zip(names, whole.run(None, {"samples": samples}), strict=True))
+        direct["values"] = direct.pop("scores")
+        for found in (direct, vars(staged.predict_proba([recording])[0])):
+            for name in direct:
+                if not _agree(name, found[name], expected[name]):
+                    yield f"its {name} for {n_frames} frames differ from the model's"
+
+
+def _expected(chain: Chain, recording: Recording) -> dict[str, Any]:
+    streams = []
+    for own in chain.extractors:
+        samples = recording.samples.copy()
+        values = own.compute(samples.mean(0, keepdims=True) if own.averages_samples else samples)
+        streams.append(Features(values, own.sample_rate / own.reach.hop))
+    return vars(chain.detector.predict_proba([streams])[0])
+
+
+def _agree(name: str, found: np.ndarray, expected: np.ndarray) -> bool:
+    if found.shape != expected.shape:
+        return False
+    if name == "values":
+        return np.allclose(found, expected, rtol=0, atol=SCORE_TOLERANCE)
+    close = np.isclose(found, expected, rtol=0.01, atol=0.02, equal_nan=True)
+    return close.mean() >= 1 - _STRAY_SHARE
