@@ -8,6 +8,8 @@ from .._version import __version__
 from .commands.demo import demo
 from .commands.detect import detect
 from .commands.evaluate import evaluate
+from .commands.export import export
+from .commands.listen import listen
 from .commands.review import review
 from .commands.score import score
 from .commands.summarize import summarize
@@ -46,4 +48,6 @@ app.command()(evaluate)
 app.command()(score)
 app.command()(thresholds)
 app.command()(summarize)
+app.command()(listen)
+app.command()(export)
 app.command()(demo)

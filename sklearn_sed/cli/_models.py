@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import ast
-import difflib
 import time
 from pathlib import Path
 from typing import Any
@@ -34,6 +32,7 @@ from ..features import (
 from ..model_files import load_model, save_model
 from ..runtime import Decoding
 from ._console import note, say
+from ._settings import apply_settings, parse_value
 
 MODELS: dict[str, Any] = {
     "best": lambda: make_detector()[-1],
@@ -120,45 +119,11 @@ def fit_and_save(pipeline: Pipeline, data: Any, output: Path) -> None:
     say(f"Saved {output} after {time.perf_counter() - start:.0f} s of training.")
 
 
-def apply_settings(pipeline: Pipeline, settings: list[str] | None) -> None:
-    """A bare name goes to every one of our steps that has such a parameter."""
-    params = pipeline.get_params()
-    keys = [
-        key
-        for key in params
-        if "transfer_from__" not in key and _is_ours(params.get(key.rpartition("__")[0]))
-    ]
-    for setting in settings or []:
-        name, is_given, text = (part.strip() for part in setting.partition("="))
-        if not is_given:
-            raise InputError(f"--set takes NAME=VALUE, got {setting!r}.")
-        name = name.replace("-", "_")
-        chosen = [key for key in keys if name in (key, key.split("__")[-1])]
-        if not chosen:
-            names = sorted({key.split("__")[-1] for key in keys})
-            near = difflib.get_close_matches(name, names, 1)
-            hint = f"Did you mean {near[0]}?" if near else f"It has {', '.join(names)}."
-            raise InputError(f"This model has no parameter {name!r}. {hint}")
-        pipeline.set_params(**dict.fromkeys(chosen, _parse(text)))
-
-
-def _is_ours(owner: Any) -> bool:
-    return type(owner).__module__.startswith("sklearn_sed.")
-
-
-def _parse(text: str) -> Any:
-    words = {"true": True, "false": False, "no": False, "off": False, "none": None}
-    try:
-        return words[text.lower()] if text.lower() in words else ast.literal_eval(text)
-    except (ValueError, SyntaxError):
-        return tuple(part.strip() for part in text.split(",")) if "," in text else text
-
-
 def _spatial_features(array: str | None, n_channels: int) -> Any:
     if array == "foa":
         return make_union(MelBandEnergy(), IntensityVector())
     if array is not None:
-        return make_union(MelBandEnergy(), GCCPHAT(mic_positions=_parse(array)))
+        return make_union(MelBandEnergy(), GCCPHAT(mic_positions=parse_value(array)))
     note("Directions are learned far better with --array, which allows channel swaps.")
     # Four unknown channels may be ambisonics, whose directions lie in levels, not in delays.
     return make_union(MelBandEnergy(), GCCPHAT(), *[IntensityVector()] * (n_channels == 4))

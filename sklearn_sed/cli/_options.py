@@ -69,6 +69,14 @@ Settings = Annotated[
         "--set", metavar="NAME=VALUE", help="Set a parameter, such as max_epochs=50. Repeatable."
     ),
 ]
+DecodingSettings = Annotated[
+    list[str] | None,
+    Option(
+        "--set",
+        metavar="NAME=VALUE",
+        help="Change threshold, smoothing, min_duration or min_gap. Repeatable.",
+    ),
+]
 Seed = Annotated[int, Option(min=0, help="Random seed.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace existing files.")]
 Plot = Annotated[

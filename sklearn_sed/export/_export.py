@@ -10,7 +10,7 @@ import torch
 
 from .._utils import PathLike, atomic_path
 from ..exceptions import InputError, ModelFileError
-from ..runtime import Chain, describe_onnx, stages_of
+from ..runtime import Chain, channels_of, describe_onnx, stages_of
 from ._loop import OneByOne
 from ._stages import FeatureStage, exportable
 from ._tracing import trace
@@ -59,8 +59,7 @@ def _serialized(chain: Chain, one_by_one: bool) -> bytes:
     if one_by_one:
         whole.detector.module = OneByOne(whole.detector.module, whole.layout.shapes, length)
     samples = torch.from_numpy(probe(chain, 2 * length + 3, spare_channels=1))
-    takes_any = not any(extractor.n_channels for extractor in chain.extractors)
-    audio = {"samples": (samples, {0: "channels", 1: "n"} if takes_any else {1: "n"})}
+    audio = {"samples": (samples, {1: "n"} if channels_of(chain) else {0: "channels", 1: "n"})}
     by_frame, by_window = {0: "frames"}, {0: "windows", 1: "length"}
 
     # Streams that cut the audio alike share a graph, in which they share their spectra.

@@ -11,7 +11,7 @@ from torch import nn
 
 from .._corpus import Layout, level
 from ..exceptions import ModelFileError
-from ..runtime import Chain, Ensemble, Extractor
+from ..runtime import Chain, Ensemble
 
 Tensors = dict[str, torch.Tensor]
 

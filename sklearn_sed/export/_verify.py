@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._core import Features, Recording
-from ..runtime import Chain, load_onnx, open_session
+from ..runtime import Chain, channels_of, load_onnx, open_session
 
 SCORE_TOLERANCE = 5e-3
 # Of candidates that are all but tied, rounding may pick another.
@@ -18,8 +18,7 @@ _STRAY_SHARE = 0.05
 
 def probe(chain: Chain, n_frames: int, spare_channels: int = 0) -> np.ndarray:
     """Return ``(channels, n)`` of noise with bursts, each channel a sample after the last."""
-    fixed = [extractor.n_channels for extractor in chain.extractors if extractor.n_channels]
-    channels = fixed[0] if fixed else 1 + spare_channels
+    channels = channels_of(chain) or 1 + spare_channels
     hop = min(extractor.reach.hop for extractor in chain.extractors)
     time, rng = np.arange((n_frames - 1) * hop + hop // 3 + 1), np.random.default_rng(0)
     sweep = np.sin(0.8 * time + 3 * hop * np.sin(0.2 * time / hop)) * (time // hop % 37 < 9)

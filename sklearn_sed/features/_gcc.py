@@ -15,7 +15,7 @@ from ..exceptions import AudioError, InputError
 from ._arrays import Positions, array_settings, crossing_time, symmetries_of
 from ._delays import observed_delay
 from ._recipe import Symmetry
-from ._spectra import pair_products, real_product, whiten
+from ._spectra import project_pairs, whiten
 from ._spectral import SpectralFeaturizer, SpectralRecipe
 
 
@@ -37,8 +37,7 @@ class GCCRecipe(SpectralRecipe):
 
     def convert(self, spectrum: torch.Tensor) -> torch.Tensor:
         basis = _lag_basis(self)
-        cross = pair_products(whiten(spectrum[..., : len(basis) // 2]))
-        return real_product(cross, basis)
+        return project_pairs(whiten(spectrum[..., : len(basis) // 2]), basis)
 
     def mix(
         self, own: np.ndarray, other: np.ndarray, share: np.ndarray, corners: np.ndarray

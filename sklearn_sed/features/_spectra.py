@@ -76,13 +76,6 @@ def power(spectrum: Any) -> torch.Tensor:
     return squares[..., 0] + squares[..., 1]
 
 
-def real_product(spectrum: Any, matrix: torch.Tensor) -> torch.Tensor:
-    """Multiply by a matrix whose rows are for real and imaginary parts in turn."""
-    if isinstance(spectrum, Pair):
-        return spectrum.real @ matrix[::2] + spectrum.imag @ matrix[1::2]
-    return torch.view_as_real(spectrum).flatten(2) @ matrix
-
-
 def decibels(energy: torch.Tensor, floor: float) -> torch.Tensor:
     """Convert in place. The floor is fixed, so a frame doesn't depend on the file's peak."""
     return energy.clamp_(min=floor).log10_().mul_(10)
@@ -93,14 +86,23 @@ def whiten(spectrum: torch.Tensor) -> torch.Tensor:
     return spectrum * power(spectrum).clamp_(min=1e-30).rsqrt_()
 
 
-def pair_products(spectrum: Any) -> Any:
+def pair_products(spectrum: torch.Tensor) -> torch.Tensor:
     """Return the cross-spectra of the channel pairs (0, 1), (0, 2), ..., (1, 2), ...."""
     n = len(spectrum)
-    if isinstance(spectrum, Pair):
-        first, second = torch.tensor(list(combinations(range(n), 2))).T
-        return spectrum[second] * spectrum.conj()[first]
     cross = spectrum.new_empty(n * (n - 1) // 2, *spectrum.shape[1:])
     conjugates = spectrum[:-1].conj_physical()
     for row, part in enumerate(cross.split(list(range(n - 1, 0, -1)))):
         torch.mul(spectrum[row + 1 :], conjugates[row], out=part)
     return cross
+
+
+def project_pairs(spectrum: Any, matrix: torch.Tensor) -> torch.Tensor:
+    """Multiply `pair_products` by a matrix whose rows are for real and imaginary parts in turn."""
+    if not isinstance(spectrum, Pair):
+        return torch.view_as_real(pair_products(spectrum)).flatten(2) @ matrix
+    # A pair at a time, and with the frames last as the transform left them, nothing is copied.
+    reals, imags = (part.transpose(1, 2).unbind() for part in (spectrum.real, spectrum.imag))
+    real, imag = matrix[::2].T, matrix[1::2].T
+    pairs = combinations(zip(reals, imags, strict=True), 2)
+    parts = [real @ (a * c + b * d) + imag @ (a * d - b * c) for (a, b), (c, d) in pairs]
+    return torch.stack(parts).transpose(1, 2)

@@ -19,9 +19,6 @@ class Pair:
     real: torch.Tensor
     imag: torch.Tensor
 
-    def __len__(self) -> int:
-        return len(self.real)
-
     def __getitem__(self, index: Any) -> Pair:
         return Pair(self.real[index], self.imag[index])
 

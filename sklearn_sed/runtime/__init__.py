@@ -18,6 +18,7 @@ from ._stages import (
     Ensemble as Ensemble,
     Extractor as Extractor,
     Leveler as Leveler,
+    channels_of as channels_of,
     check_bandwidth as check_bandwidth,
 )
 from ._stream import Stream

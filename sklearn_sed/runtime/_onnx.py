@@ -17,7 +17,7 @@ from ._decoder import DecodingMixin
 from ._decoding import Decoding
 from ._following import Follower
 from ._onnx_file import FORMAT, open_session, read_chain
-from ._scorers import BLOCK_VALUES, Scorer, excerpt
+from ._scorers import Scorer, excerpt
 from ._stages import Chain, Extractor
 from ._windows import Outputs
 
@@ -154,15 +154,11 @@ class OnnxModel(DecodingMixin):
     def _outputs(self, audio: Audio) -> Iterator[Outputs]:
         scorer = Scorer(self._chain, audio.sample_rate, audio.name)
         scorer.check_channels(audio.n_channels)
-        size, missing = BLOCK_VALUES // audio.n_channels, audio.n_samples
-        waiting: list[np.ndarray] = []
+        missing = audio.n_samples
         for block in Reader(audio, audio.sample_rate, mono=False):
-            waiting.append(block)
             missing -= block.shape[1]
-            if not missing or sum(part.shape[1] for part in waiting) >= size:
-                samples = block if len(waiting) == 1 else np.concatenate(waiting, axis=1)
-                yield from scorer.push(samples, last=not missing)
-                waiting = []
+            # Once, and not for each stream, undo the interleaving of a file's channels.
+            yield from scorer.push(np.ascontiguousarray(block), last=not missing, patient=True)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self._source, self.get_params()

@@ -22,7 +22,7 @@ from .._version import __version__
 from ..exceptions import InputError
 from ._blocks import Reach
 from ._decoding import Decoding
-from ._stages import Chain, Extractor, Leveler
+from ._stages import Chain, Extractor, Leveler, channels_of
 from ._windows import Outputs, Windows
 
 FORMAT = 1
@@ -40,7 +40,7 @@ def describe_onnx(chain: Chain, reach: Reach, graphs: Sequence[bytes]) -> dict[s
         "format": FORMAT,
         "sklearn_sed": __version__,
         "sample_rate": chain.extractors[0].sample_rate,
-        "channels": next((e.n_channels for e in chain.extractors if e.n_channels), None),
+        "channels": channels_of(chain),
         "frame_rate": chain.frame_rate,
         "classes": chain.classes,
         **{name: [getattr(own, name) for own in settings] for name in Decoding._fields},

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -10,13 +10,13 @@ from .._core import FrameScores
 from ..exceptions import AudioError
 from ._decoding import to_frame_scores
 from ._frontend import Frontend
-from ._stages import Chain, Ensemble, Extractor, check_bandwidth, extractors_of
+from ._stages import Chain, Ensemble, check_bandwidth, extractors_of
 from ._tape import Tape, Tapes
 from ._windowing import FrameRunner, WindowRunner
 from ._windows import Outputs
 
 # Spectra are made in pieces that fit a CPU's cache; networks gain from longer blocks.
-PIECE_VALUES, BLOCK_VALUES = 2**17, 2**22
+PIECE_VALUES, BLOCK_SAMPLES = 2**17, 2**21
 _BY_FRAME = ("values", "directions", "peaks", "levels")
 
 
@@ -29,7 +29,11 @@ class Scorer:
             check_bandwidth(name, sample_rate, extractor.bandwidth)
         self._part = _part(stages, sample_rate)
         #: Seconds of audio that a featurizer goes over again for each block.
-        self.margin = _margin(self._extractors)
+        self.margin = max(
+            (e.reach.before + e.reach.after + e.reach.period) * e.reach.hop / e.sample_rate
+            for e in self._extractors
+        )
+        self._fewest, self._untaken = round(8 * self.margin * sample_rate), 0
 
     def lookahead(self, later: float) -> float:
         """Return the seconds of audio past a moment that the scores up to `later` after it need."""
@@ -43,17 +47,25 @@ class Scorer:
                     f"{extractor.n_channels}. Use audio from the same kind of recorder."
                 )
 
-    def push(self, samples: np.ndarray, *, last: bool = False) -> Iterator[Outputs]:
-        """Yield the outputs of the frames that ``(channels, n)`` more samples settle."""
-        for block, ends in _pieces(samples, BLOCK_VALUES // len(samples), last):
-            if outputs := self._part.push(block, ends):
-                yield outputs
+    def push(self, samples: np.ndarray, *, last: bool, patient: bool = False) -> Iterator[Outputs]:
+        """Yield the outputs of the frames that ``(channels, n)`` more samples settle.
+
+        If `patient`, those may wait until there are enough to fill a batch.
+        """
+        pieces = _pieces(samples, max(PIECE_VALUES // len(samples), self._fewest))
+        for number, piece in enumerate(pieces, start=1):
+            is_final = number == len(pieces)
+            self._part.add(piece, last and is_final)
+            self._untaken += piece.shape[1]
+            if self._untaken >= BLOCK_SAMPLES or (is_final and (last or not patient)):
+                self._untaken = 0
+                if outputs := self._part.take(last and is_final):
+                    yield outputs
 
 
 class _ChainScorer:
     def __init__(self, chain: Chain, sample_rate: int) -> None:
         self.frame_rate = chain.frame_rate
-        self._fewest = round(8 * _margin(chain.extractors) * sample_rate)
         pairs = zip(chain.extractors, chain.levelers, strict=True)
         self._frontends = [Frontend(*pair, sample_rate) for pair in pairs]
         self._own = [Tapes() for _ in self._frontends]  # each at its own frame rate
@@ -67,10 +79,11 @@ class _ChainScorer:
             frontend.lookahead(later + 0.5 / frontend.frame_rate) for frontend in self._frontends
         )
 
-    def push(self, samples: np.ndarray, last: bool) -> Outputs:
-        for piece, ends in _pieces(samples, max(PIECE_VALUES // len(samples), self._fewest), last):
-            for frontend in self._frontends:
-                frontend.add(piece, ends)
+    def add(self, samples: np.ndarray, last: bool) -> None:
+        for frontend in self._frontends:
+            frontend.add(samples, last)
+
+    def take(self, last: bool) -> Outputs:
         for frontend, own in zip(self._frontends, self._own, strict=True):
             own.append(frontend.take(last))
         self._align(last)
@@ -107,9 +120,13 @@ class _EnsembleScorer:
     def lookahead(self, later: float) -> float:
         return max(member.lookahead(later + 1 / member.frame_rate) for member in self._members)
 
-    def push(self, samples: np.ndarray, last: bool) -> Outputs:
+    def add(self, samples: np.ndarray, last: bool) -> None:
+        for member in self._members:
+            member.add(samples, last)
+
+    def take(self, last: bool) -> Outputs:
         for member, own in zip(self._members, self._own, strict=True):
-            own.append(member.push(samples, last))
+            own.append(member.take(last))
         ratios = [member.frame_rate / self.frame_rate for member in self._members]
         frames = np.arange(self._done, self._own[ratios.index(1)].stop)
         for own, ratio in zip(self._own, ratios, strict=True) if not last else ():
@@ -126,18 +143,9 @@ class _EnsembleScorer:
         return {name: joined[name] for name in _BY_FRAME if joined[name] is not None}
 
 
-def _margin(extractors: Sequence[Extractor]) -> float:
-    return max(
-        (e.reach.before + e.reach.after + e.reach.period) * e.reach.hop / e.sample_rate
-        for e in extractors
-    )
-
-
-def _pieces(samples: np.ndarray, size: int, last: bool) -> Iterator[tuple[np.ndarray, bool]]:
-    """Cut into equal pieces of at least this size, and say which ends the audio."""
-    count = max(1, samples.shape[1] // size)
-    for number, piece in enumerate(np.array_split(samples, count, axis=1), start=1):
-        yield piece, last and number == count
+def _pieces(samples: np.ndarray, size: int) -> list[np.ndarray]:
+    """Cut into equal pieces of at least this size."""
+    return np.array_split(samples, max(1, samples.shape[1] // size), axis=1)
 
 
 def _part(stages: Chain | Ensemble, sample_rate: int) -> _ChainScorer | _EnsembleScorer:

@@ -83,3 +83,8 @@ def extractors_of(stages: Chain | Ensemble) -> list[Extractor]:
     if isinstance(stages, Chain):
         return list(stages.extractors)
     return [extractor for member in stages.members for extractor in extractors_of(member)]
+
+
+def channels_of(stages: Chain | Ensemble) -> int | None:
+    """Return the number of channels that a model needs; None if any will do."""
+    return next((own.n_channels for own in extractors_of(stages) if own.n_channels), None)

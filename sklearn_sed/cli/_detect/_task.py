@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,6 +13,7 @@ from ..._utils import spelling
 from ...exceptions import InputError
 from ...survey import Clock, read_clock
 from .._console import _as_option
+from .._loading import load_runnable
 
 
 class Model(NamedTuple):
@@ -24,13 +24,8 @@ class Model(NamedTuple):
     weights: list[str] | None = None
 
     def load(self, threads: int | None = None) -> Any:
-        from .._models import load_for_prediction
-
         with spelling(_as_option):
-            model = load_for_prediction(self.path, self.settings, self.weights)
-        if threads and "torch" in sys.modules:
-            sys.modules["torch"].set_num_threads(threads)
-        return model
+            return load_runnable(self.path, self.settings, self.weights, threads)
 
 
 class Result(NamedTuple):

@@ -12,7 +12,7 @@ from .._options import Classes, Overwrite, Plot, RecorderTimezone, Weights
 
 
 def detect(
-    model: Annotated[Path, Argument(metavar="MODEL", help="A file from train.")],
+    model: Annotated[Path, Argument(metavar="MODEL", help="A file from train or export.")],
     audio: Annotated[list[Path], Argument(metavar="AUDIO...", help="Recordings or folders.")],
     output: Annotated[
         Path,

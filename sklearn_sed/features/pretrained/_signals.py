@@ -8,6 +8,7 @@ from torch import nn
 
 from .._level import SILENCE, Leveling
 from .._spectra import power
+from .._traced import rfft
 
 SAMPLE_RATE, WINDOW, BANDS = 16_000, 400, 64
 _FFT = 512
@@ -33,7 +34,7 @@ class Bands(nn.Module):
     def forward(self, frames: torch.Tensor) -> torch.Tensor:
         # An offset would leak into the lowest bands, so each frame loses its mean.
         centred = frames - (frames @ self.window / self.window.sum())[..., None]
-        spectra = torch.fft.rfft(nn.functional.pad(centred * self.window, (0, _FFT - WINDOW)))
+        spectra = rfft(centred * self.window, _FFT)
         return power(spectra).mean(dim=0).sqrt() @ self.bank
 
 

@@ -1,0 +1,119 @@
+"""One run of ``listen``."""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..._core import FIELDS, Events
+from ..._utils import MAX_CHANNELS, check_number
+from ...exceptions import InputError
+from ...runtime import Stream, channels_of, stages_of
+from .._console import note
+from .._loading import load_runnable
+from ._sources import Microphone, is_piped, read_pipe
+
+
+class Options(NamedTuple):
+    source: str | None
+    device: str | None
+    sample_rate: int | None
+    channels: int | None
+    dtype: str
+    interval: float | None
+    settings: list[str] | None
+    weights: list[str] | None
+
+
+def run(path: Path, options: Options) -> None:
+    if options.source not in (None, "-"):
+        raise InputError(f"listen takes live audio, not {options.source}. For files, use detect.")
+    if options.source and options.device:
+        raise InputError("Give either '-', for standard input, or --device.")
+    piped = bool(options.source) or (
+        options.device is None and is_piped(options.sample_rate is not None)
+    )
+    if piped and options.sample_rate is None:
+        raise InputError(
+            "Raw samples on standard input need --sample-rate. For the microphone, give "
+            "--device default."
+        )
+    model = load_runnable(path, options.settings, options.weights)
+    channels = options.channels or channels_of(stages_of(model)) or 1
+    check_number(channels, "--channels", 1, MAX_CHANNELS)
+    chunks: Iterable[Any]
+    if piped:
+        chunks, name, rate = (
+            read_pipe(channels, options.dtype),
+            "standard input",
+            options.sample_rate,
+        )
+    else:
+        chunks = microphone = Microphone(options.device, options.sample_rate, channels)
+        name, rate = microphone.name, microphone.sample_rate
+    stream = Stream(model, rate or 0, interval=options.interval)
+    note(
+        f"Listening to {name}: {channels} channel(s) at {rate} Hz. An event is printed within "
+        f"{stream.latency:.1f} s of its end."
+    )
+    try:
+        _follow(stream, chunks, None if piped else datetime.now().astimezone())
+    except BrokenPipeError:  # the reader, such as head, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _follow(stream: Stream, chunks: Iterable[Any], start: datetime | None) -> None:
+    """However the audio ends, print what was heard up to then."""
+    with _Stopping() as stopping:
+        try:
+            with suppress(KeyboardInterrupt):
+                for chunk in chunks:
+                    with stopping.deferred():
+                        _print(stream.push(chunk), start)
+        finally:
+            _print(stream.close(), start)
+
+
+def _print(events: Events, start: datetime | None) -> None:
+    for event in events:
+        fields = {name: value for name in FIELDS if (value := getattr(event, name)) is not None}
+        if start:
+            moment = start + timedelta(seconds=event.onset)
+            fields["clock_time"] = moment.isoformat(timespec="milliseconds")
+        print(json.dumps(fields), flush=True)
+
+
+class _Stopping:
+    """Turns Ctrl-C, and a service manager's SIGTERM, into an interrupt between two chunks."""
+
+    def __enter__(self) -> _Stopping:
+        self._is_busy = self._is_wanted = False
+        is_main = threading.current_thread() is threading.main_thread()
+        numbers = [signal.SIGINT, signal.SIGTERM] if is_main else []
+        self._before = {number: signal.signal(number, self._stop) for number in numbers}
+        return self
+
+    def __exit__(self, *_: Any) -> None:
+        for number, handler in self._before.items():
+            signal.signal(number, handler)
+
+    @contextmanager
+    def deferred(self) -> Iterator[None]:
+        self._is_busy = True
+        yield
+        self._is_busy = False
+        if self._is_wanted:
+            raise KeyboardInterrupt
+
+    def _stop(self, *_: Any) -> None:
+        is_repeated, self._is_wanted = self._is_wanted, True
+        if is_repeated or not self._is_busy:
+            raise KeyboardInterrupt

@@ -1,0 +1,112 @@
+"""Live audio, as ``(channels, n)`` chunks."""
+
+from __future__ import annotations
+
+import os
+import queue
+import stat
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ..._utils import check_choice
+from ...exceptions import AudioError, InputError
+from .._console import note
+
+DTYPES = {"int16": "<i2", "int32": "<i4", "float32": "<f4"}
+_READ_BYTES = 2**20
+_BLOCK_SECONDS = 0.05
+_BACKLOG_SECONDS = 60
+_SILENT_SECONDS = 5  # a working microphone delivers many blocks in this time
+
+
+def is_piped(if_unknown: bool) -> bool:
+    """Whether standard input carries data. A terminal doesn't, nor does a service's /dev/null."""
+    try:
+        return not stat.S_ISCHR(os.fstat(sys.stdin.fileno()).st_mode)
+    except (AttributeError, OSError):
+        return if_unknown  # closed, or replaced by a program that calls this one
+
+
+def read_pipe(channels: int, dtype: str) -> Iterator[np.ndarray]:
+    """Yield interleaved samples as soon as they arrive."""
+    check_choice(dtype, "--dtype", DTYPES)
+    pipe: Any = sys.stdin.buffer
+    size, rest, is_first = channels * np.dtype(dtype).itemsize, b"", True
+    while data := pipe.read1(_READ_BYTES):
+        if is_first and data.startswith((b"RIFF", b"RF64", b"fLaC", b"OggS", b"FORM")):
+            raise AudioError(
+                "Standard input holds an audio file, but listen reads raw samples. Use detect for "
+                "a file, arecord -t raw, or ffmpeg -f s16le."
+            )
+        data, is_first = rest + data, False
+        whole = len(data) // size * size
+        rest = data[whole:]
+        yield np.frombuffer(data[:whole], DTYPES[dtype]).reshape(-1, channels).T
+    if is_first:
+        raise AudioError("Standard input is empty. For the microphone, give --device default.")
+    if rest:
+        note("Warning: the input ended inside a sample. Are --channels and --dtype right?")
+
+
+class Microphone:
+    def __init__(self, device: str | None, sample_rate: int | None, channels: int) -> None:
+        try:
+            import sounddevice
+        except ImportError:
+            raise InputError(
+                "A microphone needs sounddevice: pip install sounddevice. Or pipe raw samples in."
+            ) from None
+        except OSError as error:
+            raise InputError(f"{error}. On Debian, install libportaudio2.") from None
+        self._library, self.channels = sounddevice, channels
+        self._device: Any = int(device) if device and device.isdecimal() else device
+        self._device = None if device == "default" else self._device
+        try:
+            found = sounddevice.query_devices(self._device, "input")
+        except (ValueError, sounddevice.PortAudioError) as error:
+            raise self._failure(error) from None
+        self.name, self.sample_rate = found["name"], sample_rate or int(found["default_samplerate"])
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        # The sound card's thread only queues, so a slow network loses no audio.
+        blocks: queue.SimpleQueue[tuple[np.ndarray, bool]] = queue.SimpleQueue()
+
+        def arrived(samples: np.ndarray, _count: int, _time: Any, status: Any) -> None:
+            blocks.put((samples.T.copy(), bool(status)))
+
+        try:
+            with self._library.InputStream(
+                device=self._device,
+                samplerate=self.sample_rate,
+                channels=self.channels,
+                dtype="float32",
+                blocksize=max(1, round(_BLOCK_SECONDS * self.sample_rate)),
+                callback=arrived,
+            ):
+                while True:
+                    yield self._next(blocks)
+        except self._library.PortAudioError as error:
+            raise self._failure(error) from None
+
+    def _next(self, blocks: queue.SimpleQueue[tuple[np.ndarray, bool]]) -> np.ndarray:
+        if blocks.qsize() * _BLOCK_SECONDS > _BACKLOG_SECONDS:
+            raise AudioError(
+                f"Detection has fallen {_BACKLOG_SECONDS} s behind the microphone. Raise "
+                "--interval, or use a smaller model."
+            )
+        try:
+            samples, overflowed = blocks.get(timeout=_SILENT_SECONDS)
+        except queue.Empty:
+            raise AudioError(f"{self.name} has stopped delivering audio. Unplugged?") from None
+        if overflowed:
+            note("Warning: the sound card dropped some audio, so later times are a little early.")
+        return samples
+
+    def _failure(self, error: Exception) -> AudioError:
+        return AudioError(
+            f"The microphone can't be opened ({error}). Check --device, --sample-rate and "
+            "--channels; python -m sounddevice lists the devices."
+        )

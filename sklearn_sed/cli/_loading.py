@@ -1,0 +1,38 @@
+"""Opening a model to run it. An ONNX file brings in no torch, scikit-learn or scipy."""
+
+from __future__ import annotations
+
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from ..exceptions import InputError
+from ..runtime import load_onnx
+from ._settings import apply_settings
+
+
+def is_onnx(path: Path) -> bool:
+    return path.suffix.lower() == ".onnx"
+
+
+def load_runnable(
+    path: Path, settings: list[str] | None, weights: Any = None, threads: int | None = None
+) -> Any:
+    """Return a model with `predict`, with its ``--set`` options applied and checked."""
+    if is_onnx(path):
+        exported = load_onnx(path, n_threads=threads)
+        apply_settings(exported, settings)
+        exported.decoding_  # noqa: B018 (checks the values)
+        return exported
+    if find_spec("torch") is None:
+        raise InputError(
+            f"Without torch, a model must be an .onnx file, and {path} isn't. Make one with "
+            "sklearn-sed export on the computer that trained it."
+        )
+    from ._models import load_for_prediction
+
+    model = load_for_prediction(path, settings, weights)
+    if threads and "torch" in sys.modules:
+        sys.modules["torch"].set_num_threads(threads)
+    return model

@@ -1,0 +1,40 @@
+"""``sklearn-sed export``."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ...exceptions import InputError
+from .._console import say, user_errors
+from .._options import DecodingSettings, Overwrite, Weights
+
+
+def export(
+    model: Annotated[Path, Argument(metavar="MODEL", help="A file from train.")],
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="An .onnx file. [default: beside MODEL]")
+    ] = None,
+    settings: DecodingSettings = None,
+    weights: Weights = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write a model as an ONNX file, which runs without torch.
+
+    detect and listen take the file in place of the model.
+    """
+    with user_errors():
+        from .._data import refuse_overwrite
+        from .._loading import is_onnx, load_runnable
+
+        if is_onnx(model):
+            raise InputError(f"{model} is exported already. MODEL is a file from train.")
+        output = output or model.parent / f"{model.stem}.onnx"
+        if not is_onnx(output):
+            raise InputError(f"--output must end in .onnx, by which detect knows it; got {output}.")
+        refuse_overwrite([output], overwrite)
+        loaded = load_runnable(model, settings, weights)
+        from ...io import export_onnx
+
+        export_onnx(loaded, output)
+        say(f"Wrote {output}, which gave the model's scores on a test signal.")

@@ -1,0 +1,49 @@
+"""``sklearn-sed listen``."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from .._console import user_errors
+from .._options import DecodingSettings, Weights
+
+
+def listen(
+    model: Annotated[Path, Argument(metavar="MODEL", help="A file from train or export.")],
+    source: Annotated[
+        str | None,
+        Argument(
+            metavar="[-]",
+            help="'-' reads raw samples from standard input, as does a pipe. "
+            "[default: the microphone]",
+        ),
+    ] = None,
+    device: Annotated[
+        str | None, Option(help="The microphone's number, or part of its name.")
+    ] = None,
+    sample_rate: Annotated[
+        int | None,
+        Option(min=1, help="In Hz. Needed for standard input. [default: the microphone's]"),
+    ] = None,
+    channels: Annotated[
+        int | None, Option(min=1, help="[default: as many as the model needs, or 1]")
+    ] = None,
+    dtype: Annotated[
+        str, Option(help="Of little-endian samples on standard input: int16, int32 or float32.")
+    ] = "int16",
+    interval: Annotated[
+        float | None, Option(help="Seconds of audio to collect before computing.")
+    ] = None,
+    settings: DecodingSettings = None,
+    weights: Weights = None,
+) -> None:
+    """Print a line of JSON for each event in live audio, once it has ended.
+
+    It stops at the end of the input or on Ctrl-C, and then prints the events that were going on.
+    """
+    with user_errors():
+        from .._listen import Options, run
+
+        audio = source, device, sample_rate, channels, dtype
+        run(model, Options(*audio, interval, settings, weights))
