@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from .._corpus import Corpus, Reading, Timing, class_ranges, draw_frames, gather, size_of
 from .._utils import check_choice, check_count, check_number, draw_seeds, progress

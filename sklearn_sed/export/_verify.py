@@ -43,6 +43,18 @@ def differences(chain: Chain, path: Path) -> Iterator[str]:
             for name in direct:
                 if not _agree(name, found[name], expected[name]):
                     yield f"its {name} for {n_frames} frames differ from the model's"
+    # Features from flat to wild, since a trace keeps only the branches that its example took.
+    rng, rows = np.random.default_rng(0), np.arange(length)[None]
+    for shift, spread in [(0, 0), (-3, 0.1), (3, 3)]:
+        streams = [
+            (own.mean + own.scale * rng.normal(shift, spread, (length, *own.mean.shape))).astype(
+                "f"
+            )
+            for own in chain.detector.layout_.streams
+        ]
+        scores = (stages.run(streams, rows)["values"] for stages in (staged.stages(), chain))
+        if not _agree("values", *scores):
+            yield "its scores for unusual features differ from the model's"
 
 
 def _expected(chain: Chain, recording: Recording) -> dict[str, Any]:
