@@ -66,7 +66,8 @@ def _serialized(chain: Chain, one_by_one: bool) -> bytes:
     groups: dict[Any, list[int]] = {}
     for column, extractor in enumerate(chain.extractors):
         groups.setdefault((extractor.reach, extractor.averages_samples), []).append(column)
-    graphs, features, streams = [], {}, {}
+    graphs, streams = [], {}
+    features: dict[str, torch.Tensor] = {}
     for columns in groups.values():
         graph, outputs = trace(FeatureStage(chain, columns), audio, by_frame)
         graphs.append(graph)

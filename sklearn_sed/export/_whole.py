@@ -33,7 +33,8 @@ class Whole(nn.Module):
         count = reduce(
             torch.minimum, [n for n, r in zip(counts, ratios, strict=True) if same_rate(r, 1)]
         )
-        frames, values, levels = torch.arange(count), [], {}  # type: ignore[call-overload]
+        frames, values = torch.arange(count), []  # type: ignore[call-overload]
+        levels: Tensors = {}
         for stream, ratio, own in zip(streams, ratios, counts, strict=True):
             exact = torch.tensor(ratio, dtype=torch.float64)
             nearest = (frames.double() * exact).round().long().clamp(max=own - 1)

@@ -134,8 +134,8 @@ class _EnsembleScorer:
         if len(frames) == 0:
             return {}
         parts, positions = [], []
-        for member, own, ratio in zip(self.ensemble.members, self._own, ratios, strict=True):
-            parts.append(excerpt(member, own.between(own.first, own.stop), 0.0))
+        for stages, own, ratio in zip(self.ensemble.members, self._own, ratios, strict=True):
+            parts.append(excerpt(stages, own.between(own.first, own.stop), 0.0))
             positions.append(frames * ratio - own.first)
             own.forget(int(frames[-1] * ratio) // 2 * 2)  # even, since halves round to even
         self._done += len(frames)

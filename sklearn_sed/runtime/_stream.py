@@ -14,7 +14,7 @@ from ._following import Follower
 from ._models import detector_of, stages_of
 from ._scorers import Scorer
 
-SHORTEST_INTERVAL = 0.5
+INTERVAL = 1.0  # seconds; with less, the fixed cost of each computation far outweighs the work
 LONGEST_LOCATED = 3600.0
 
 
@@ -32,7 +32,7 @@ class Stream:
         Of the audio to come, which is resampled as the model needs.
     interval : float, optional
         Seconds of audio to collect before computing. Less is sooner, and more is cheaper. By
-        default half a second, or more for a model that looks several seconds ahead anyway.
+        default one second, or more for a model that looks far ahead anyway.
 
     Attributes
     ----------
@@ -52,7 +52,7 @@ class Stream:
         )
         if interval is None:
             ahead, margin = self._scorer.lookahead(0), self._scorer.margin
-            interval = max(SHORTEST_INTERVAL, ahead / 10, margin / 4)
+            interval = max(INTERVAL, ahead / 10, margin / 4)
         self.interval = check_number(interval, "interval", 0, 600)
         self.latency = self._scorer.lookahead(self._follower.lookahead) + self.interval
         self._waiting: list[np.ndarray] = []

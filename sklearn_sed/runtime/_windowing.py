@@ -8,6 +8,8 @@ from ._stages import Chain
 from ._tape import Tape
 from ._windows import BATCH_FRAMES, Outputs, WindowSum
 
+_LENGTH_STEP = 32  # frames; a runtime prepares anew for each length that it meets
+
 
 class FrameRunner:
     """For a detector that judges each frame from its neighbours."""
@@ -58,8 +60,13 @@ class WindowRunner(FrameRunner):
         complete = (starts + length <= known) & (starts % windows.hop == 0)
         self._finished += self._each(starts[complete], length)
         self._next += windows.hop * int(complete.sum())
-        # A causal window is right as far as it goes, and is run again when there is more.
-        partial = self._each(starts[~complete], length) if last or windows.causal else []
+        partial = []
+        if windows.causal and not complete.all():
+            # A causal window is right as far as it goes, and is run again when there is more.
+            so_far = -((self._next - known) // _LENGTH_STEP) * _LENGTH_STEP
+            partial = self._each(starts[~complete], min(length, so_far))
+        elif last:
+            partial = self._each(starts[~complete], length)
 
         total, weights = WindowSum(stop - start, 0), windows.weights(length)
         for first, outputs in self._finished + partial:
