@@ -5,6 +5,7 @@ import runpy
 import shlex
 import shutil
 import sys
+from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pytest
@@ -62,13 +63,14 @@ def test_commands(page, monkeypatch):
     for folder in ("metadata_dev", "outputs"):
         write_events([(0, 1, 3, 10, 0)], f"{folder}/a.csv", "dcase_polar")
     write_event_table({"dawn.wav": [(0, 1, "bird")]}, "reference.csv")
+    Path("new/dawn.wav").rename("new/20240501_053000.wav")
     lines = "".join(blocks(ROOT / page, "sh")).splitlines()
     commands = [shlex.split(line, comments=True) for line in lines if "sklearn-sed " in line]
     for command in commands:
         if command[1] != "demo":
             result = CliRunner().invoke(app, command[1:])
             assert result.exit_code == 0, (command, result.output)
-    assert list(read_event_table("detections.csv")) == ["dawn.wav"]
+    assert [*read_event_table("detections.csv")] == [path.name for path in Path("new").iterdir()]
 
 
 def run_example(name, monkeypatch, *arguments):

@@ -119,7 +119,7 @@ class FrameScores:
             raise InputError(f"peaks need the shape {(*values.shape, 'candidates', 6)}.")
         if self.levels is not None and self.levels.shape != (
             len(values),
-            np.size(self.band_edges) - 1,
+            np.asarray(self.band_edges).size - 1,
         ):
             raise InputError("levels need a row for each frame, and band_edges around each column.")
         object.__setattr__(self, "classes", classes)

@@ -42,7 +42,7 @@ def merge_spans(spans: Any) -> np.ndarray:
 
 def _span(row: Any) -> Span:
     try:
-        start, stop, *label = () if isinstance(row, str) else row
+        start, stop, *label = [] if isinstance(row, str) else row
         start, stop = float(start), float(stop)
     except (TypeError, ValueError):
         raise InputError(

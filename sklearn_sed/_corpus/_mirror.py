@@ -42,7 +42,7 @@ def _is_left_and_right(corpus: Corpus, mirror: Symmetry) -> bool:
             # Summed along the bins, a peak's lag becomes a size, as a level difference is.
             parts.append(change.cumsum(axis=0).ravel() / len(change))
         changes.append(np.concatenate(parts))
-    azimuths = np.radians([event.azimuth for _, event in located])
+    azimuths = np.radians([event.azimuth or 0.0 for _, event in located])
     terms = np.column_stack([np.sin(azimuths), np.cos(azimuths)])
     # Least squares, so that having more sources on one side doesn't look like an offset.
     main_change = np.linalg.svd(np.array(changes), full_matrices=False)[0][:, 0]

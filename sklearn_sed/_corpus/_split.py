@@ -26,7 +26,8 @@ def hold_out(corpus: Corpus, fraction: float, groups: Any, seed: int) -> np.ndar
     homes = Counter(label for own in labels.values() for label in own)
     sizes, wanted = np.bincount(member), fraction * len(member)
     is_useful = np.isin(range(len(sizes)), member[corpus.useful_ranges[:, 0]])
-    chosen, size = [], 0
+    chosen: list[int] = []
+    size = 0
     for group in np.random.default_rng(seed).permutation(len(sizes)).tolist():
         comes_closer = not chosen or abs(size + sizes[group] - wanted) < abs(size - wanted)
         if comes_closer and is_useful[group] and all(homes[c] > 1 for c in labels[group]):

@@ -96,17 +96,17 @@ class FeatureDetector(Detector):
         own = frozenset(map(fingerprint, [*corpus.rows, *also_seen]))
         inherited = source.fingerprints_ | source.source_fingerprints_ if source else frozenset()
         fitted = copy.copy(self)
-        vars(fitted).update(
+        fitted.__dict__.update(
             classes_=object_array(corpus.classes),
             layout_=corpus.layout,
             default_decoding_=defaults,
             fingerprints_=own,
             source_fingerprints_=inherited - own,
         )
-        vars(fitted).update(self._learn(corpus, **options))
+        fitted.__dict__.update(self._learn(corpus, **options))
         fitted._calibrate(corpus)
         # One update at the very end: an interrupted fit leaves the estimator as it was.
-        vars(self).update(vars(fitted))
+        self.__dict__.update(vars(fitted))
         return self
 
     def _calibrate(self, corpus: Corpus) -> None:

@@ -107,7 +107,7 @@ class Trainings:
                 schedule,
                 seed=seed,
                 device=device,
-                validation=self.validation and ValidationBatches(corpora[1], *sizes),
+                validation=ValidationBatches(corpora[1], *sizes) if self.validation else None,
                 callbacks=own.callbacks,
                 verbose=own.verbose,
                 name=f"training {name}",

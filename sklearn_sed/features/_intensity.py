@@ -88,7 +88,7 @@ class IntensityVector(SpectralFeaturizer):
         self.memory = memory
 
     def _plan(self, recordings: list[Audio], y: Any) -> IntensityRecipe:
-        settings = self._framing(recordings) | {"n_channels": 4}
+        settings: dict[str, Any] = self._framing(recordings) | {"n_channels": 4}
         bands = band_settings(settings["sample_rate"], self.n_mels, self.fmin, self.fmax)
         return IntensityRecipe(**settings, **bands)
 

@@ -136,7 +136,7 @@ class MFCCDelta(SpectralFeaturizer):
         self.memory = memory
 
     def _plan(self, recordings: list[Audio], y: Any) -> MFCCRecipe:
-        settings = self._framing(recordings) | {"n_channels": None}
+        settings: dict[str, Any] = self._framing(recordings) | {"n_channels": None}
         bands = band_settings(settings["sample_rate"], self.n_mels, self.fmin, self.fmax)
         if check_count(self.n_mfcc, "n_mfcc") > bands["n_mels"]:
             raise InputError(f"n_mfcc={self.n_mfcc} can't exceed n_mels={self.n_mels}.")

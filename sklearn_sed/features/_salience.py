@@ -56,7 +56,7 @@ def class_saliences(recordings: Sequence[Audio], targets: Sequence[Events]) -> l
 def tag_saliences(recordings: Sequence[Audio], targets: Sequence[Events]) -> list[Salience]:
     """Describe each class of tags alone by the most striking sound in each of its recordings."""
     timed = {event.label for events in targets for event in events}
-    examples = defaultdict(list)
+    examples: dict[Any, list[Audio]] = defaultdict(list)
     for audio, events in zip(recordings, targets, strict=True):
         for label in events.untimed:
             examples[label] += [audio] * (label not in timed)

@@ -124,7 +124,7 @@ def _sources(peaks: np.ndarray) -> list[tuple[int, int, _Track]]:
     rank = np.empty(len(cell), int)
     rank[order] = np.arange(len(cell)) - np.searchsorted(cell[order], cell[order])
     chosen = (rank == 0) | ((rank < counts[cell]) & (share > EXTRA_SHARE))
-    found = [
+    found: list[list[Any]] = [
         [cells[first], cells[last - 1] + 1, track]
         for track, (cells, _), own in zip(
             tracks, lives, np.split(chosen, np.cumsum(sizes)[:-1]), strict=True

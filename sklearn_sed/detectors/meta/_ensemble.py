@@ -86,7 +86,7 @@ class EnsembleDetector(MetaEstimatorMixin, Detector):
         self._weights()
         fitted = Parallel(n_jobs=self.n_jobs)(delayed(clone(m).fit)(X, y) for m in members)
         classes = sorted_labels(label for member in fitted for label in member.classes_)
-        vars(self).update(estimators_=fitted, classes_=object_array(classes))
+        self.estimators_, self.classes_ = fitted, object_array(classes)
         return self
 
     @property

@@ -56,7 +56,7 @@ class Committee(Network):
         }
         return [found[column] for column in range(len(found))]
 
-    def forward(self, *streams: torch.Tensor) -> torch.Tensor:
+    def forward(self, *streams: torch.Tensor) -> Any:
         parts = zip(self.members, self.config["columns"], self.config["shares"], strict=True)
         return sum(
             share * member(*(streams[k] for k in columns)) for member, columns, share in parts
