@@ -15,7 +15,7 @@ from ..runtime import Outputs, Windows, run_windows
 from .networks import move, strides_of
 from .tasks import Task, Tensors
 
-GPU_BATCH_FRAMES = 2**15
+GPU_BATCH_FRAMES = 2**14
 
 
 class Job(NamedTuple):

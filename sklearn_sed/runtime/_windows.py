@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 BATCH_FRAMES = 2048
+LONG_BATCHES = 4  # times as large, for a long recording
 # Lists of candidates can't be averaged, so each frame takes them from its best window.
 NOT_AVERAGED = frozenset(["peaks"])
 Outputs = dict[str, np.ndarray]
@@ -84,15 +85,15 @@ def run_windows(
     """Yield the outputs for each (recording, frame count), in order.
 
     `run` maps a recording for each window, and ``(windows, frames)`` frame numbers, to outputs
-    with those two axes first. Short recordings share a batch. Batches of one window length are
-    all of one size, so that a score never depends on which recordings came with it.
+    with those two axes first. Short recordings share a batch. A batch's size follows from each
+    of its recordings alone, so that a score never depends on which others came with it.
     """
     unfinished: deque[WindowSum] = deque()
-    waiting: dict[int, list[tuple[Any, WindowSum, int]]] = {}
+    waiting: dict[tuple[int, int], list[tuple[Any, WindowSum, int]]] = {}
 
-    def flush(length: int) -> None:
-        batch = waiting.pop(length)
-        filled = batch + batch[-1:] * (max(1, batch_frames // length) - len(batch))
+    def flush(size: int, length: int) -> None:
+        batch = waiting.pop((size, length))
+        filled = batch + batch[-1:] * (size - len(batch))
         frames = np.array([(start + np.arange(length)) % own.n_frames for _, own, start in filled])
         outputs, weights = run([item[0] for item in filled], frames), windows.weights(length)
         for row, (_, own, start) in enumerate(batch):
@@ -101,15 +102,19 @@ def run_windows(
     for recording, n_frames in recordings:
         starts, length = windows.starts(n_frames), windows.length_for(n_frames)
         unfinished.append(WindowSum(n_frames, len(starts)))
+        # A recurrent step costs about the same for few windows as for many.
+        size = max(
+            1, batch_frames * (LONG_BATCHES if n_frames > 16 * batch_frames else 1) // length
+        )
         for start in starts.tolist():
-            waiting.setdefault(length, []).append((recording, unfinished[-1], start))
-            if len(waiting[length]) >= batch_frames // length:
-                flush(length)
+            waiting.setdefault((size, length), []).append((recording, unfinished[-1], start))
+            if len(waiting[size, length]) == size:
+                flush(size, length)
         if sum(own.n_frames for own in unfinished) > 16 * batch_frames:
-            for length in list(waiting):
-                flush(length)  # one short clip mustn't hold back hours of finished scores
+            for shape in list(waiting):
+                flush(*shape)  # one short clip mustn't hold back hours of finished scores
         while unfinished and not unfinished[0].missing:
             yield unfinished.popleft().result()
-    for length in list(waiting):
-        flush(length)
+    for shape in list(waiting):
+        flush(*shape)
     yield from (own.result() for own in unfinished)

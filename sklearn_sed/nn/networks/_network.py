@@ -68,18 +68,14 @@ def strides_of(module: nn.Module, n_streams: int) -> list[int]:
     return (module.strides if isinstance(module, Network) else None) or [1] * n_streams
 
 
-def to_frames(
-    module: nn.Module, values: torch.Tensor, frames: int, *, hold: bool = False
-) -> torch.Tensor:
+def to_frames(module: nn.Module, values: torch.Tensor, frames: int) -> torch.Tensor:
     """Bring a module's ``(batch, steps, ...)`` output to the frames of its input."""
     steps = values.shape[1]
     if steps == frames:
         return values
     # Our networks round a last, partial step up; a user's steps are spread evenly.
-    size = frames
-    if isinstance(module, Network):
-        size, hold = steps * module.time_pool, hold or module.causal
-    if hold:
+    size = steps * module.time_pool if isinstance(module, Network) else frames
+    if isinstance(module, Network) and module.causal:
         return values.index_select(1, torch.arange(frames, device=values.device) // (size // steps))
     image = values.flatten(2).transpose(1, 2).unsqueeze(3)
     image = nn.functional.interpolate(image, (size, 1), mode="bilinear")

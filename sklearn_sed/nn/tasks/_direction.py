@@ -107,11 +107,13 @@ class Direction(Task):
             + 3 * bool(self.distance)
         )
 
-    def read(self, network: nn.Module, streams: Sequence[torch.Tensor], frames: int) -> Tensors:
-        logits, more, distances = network(*streams)
+    def read(self, network: Any, streams: Sequence[torch.Tensor], frames: int) -> Tensors:
         if self.readout == "mean":
+            logits, _, _ = network(*streams)
             mean = (SHARPENING * logits).softmax(dim=-1) @ grid(self.planar).to(logits.device)
             return {"directions": to_frames(network, mean, frames)}
+        # The head averages over several steps anyway, so every second one says as much.
+        logits, more, distances = network(*streams, every=2)
         cells, vectors, shares = find_peaks(logits, self.planar, MOST_SOURCES)
         odds = nn.functional.pad(more.sigmoid(), (0, MOST_SOURCES - self.max_sources))
         at_least = nn.functional.pad(odds, (1, 0), value=1.0)
@@ -122,4 +124,5 @@ class Direction(Task):
         peaks = torch.stack(
             [x, y, z * torch.nan if self.planar else z, shares, at_least, metres], -1
         )
-        return {"peaks": to_frames(network, peaks, frames, hold=True)}
+        held = torch.arange(frames, device=peaks.device) // (2 * network.time_pool)
+        return {"peaks": peaks.index_select(1, held)}

@@ -47,11 +47,16 @@ class DirectionHead(nn.Module):
             self.class_distance = nn.Linear(state_size, task.n_classes)
 
     def forward(
-        self, state: torch.Tensor, streams: Sequence[torch.Tensor], wanted: Any = ...
+        self,
+        state: torch.Tensor,
+        streams: Sequence[torch.Tensor],
+        wanted: Any = ...,
+        every: int = 1,
     ) -> tuple[torch.Tensor, ...]:
         """Return the grid's logits, those of each further source, and the grid's log distances.
 
         Each has the axes ``(batch, steps, classes)`` first, or is only the `wanted` rows of that.
+        It has only one step in `every`.
         """
         groups, steps = len(REACHES), state.shape[1]
         values = self.evidence(self._evidence(streams))
@@ -60,9 +65,10 @@ class DirectionHead(nn.Module):
         given, taken = 0.5 + 2 * weights
         time = torch.arange(steps, device=state.device)
         reaches = torch.tensor(REACHES, device=state.device)[:, None, None]
-        kernels = (-(time[:, None] - time).abs() / reaches).softmax(dim=2)
+        kernels = (-(time[::every, None] - time).abs() / reaches).softmax(dim=2)
         weighted = given.contiguous() * values.contiguous()
-        pooled = (kernels @ weighted.flatten(2)).view(weighted.shape).permute(2, 1, 3, 0, 4)
+        pooled = (kernels @ weighted.flatten(2)).view(groups, -1, *weighted.shape[2:])
+        pooled, taken, state = pooled.permute(2, 1, 3, 0, 4), taken[:, ::every], state[:, ::every]
         pooled = pooled[wanted] * (0.5 + taken.permute(2, 1, 3, 0, 4)[wanted])
         hidden = self.hidden(2 * pooled.flatten(-2)).relu()
         more = distances = hidden[..., :0]
