@@ -1,6 +1,5 @@
 import json
 import shutil
-from dataclasses import replace
 
 import pytest
 import soundfile
@@ -8,6 +7,7 @@ from helpers import DATA, run
 from sklearn.pipeline import Pipeline
 
 from sklearn_sed import CRNNSELD, CRNNDetector
+from sklearn_sed._core import merge_spans
 from sklearn_sed.datasets import load_folder
 from sklearn_sed.io import load_model, read_event_table, read_events, save_model, write_events
 
@@ -62,7 +62,11 @@ def test_directions_choose_the_localizer(array_scenes, tmp_path, write):
         "--plot",
         out / "p.png",
     )
-    assert len(read_events(out / "1.csv", "dcase_polar")) == 2
+    written = read_events(out / "1.csv", "dcase_polar")
+    # With no threshold, both classes are active throughout, from one source or more.
+    assert [
+        merge_spans([(e.onset, e.offset) for e in written if e.label == k]).tolist() for k in (0, 1)
+    ] == [[[0, 6]]] * 2
     report = json.loads(run("score", tmp_path / "in", out, *dcase, "--json").stdout)
     assert report["scores"]["localization_recall"]["value"] > 0.5
 
@@ -83,9 +87,7 @@ def test_detect_to_a_table_and_to_raven(model, gmm, audio, tmp_path):
         "--plot",
         tmp_path / "png",
     )
-    band = {"low_frequency": 0, "high_frequency": 8000}  # a box without bounds fills the picture
-    boxes = [[replace(event, **band) for event in events] for events in expected.values()]
-    assert list(load_folder(audio, tmp_path / "raven").target) == boxes
+    assert list(load_folder(audio, tmp_path / "raven").target) == list(expected.values())
     assert (tmp_path / "png/deep/a.png").read_bytes().startswith(b"\x89PNG")
     assert not list(tmp_path.glob(".*"))
 

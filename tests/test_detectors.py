@@ -121,6 +121,9 @@ def test_blocks_give_the_whole_recordings_scores(detector, mfcc, scenes, monkeyp
 
 
 def test_a_long_recording_loses_no_event_at_an_edge_or_the_tail(gmm, scenes):
+    # Absolute levels, or each repeat would be measured against the one before it.
+    gmm = clone(gmm).set_params(gmmeventdetector__absolute_levels=True)
+    gmm.fit(scenes.data[:12], scenes.target[:12])
     scene = scenes.data[12]
     (once,) = gmm.predict([scene])
     (repeated,) = gmm.predict([Recording(np.tile(scene.samples, 40), 16_000)])

@@ -62,7 +62,7 @@ def test_commands(page, monkeypatch):
     monkeypatch.setattr("webbrowser.open", review)
     for folder in ("metadata_dev", "outputs"):
         write_events([(0, 1, 3, 10, 0)], f"{folder}/a.csv", "dcase_polar")
-    write_event_table({"dawn.wav": [(0, 1, "bird")]}, "reference.csv")
+    write_event_table({"20240501_053000.wav": [(0, 1, "bird")]}, "reference.csv")
     Path("new/dawn.wav").rename("new/20240501_053000.wav")
     lines = "".join(blocks(ROOT / page, "sh")).splitlines()
     commands = [shlex.split(line, comments=True) for line in lines if "sklearn-sed " in line]
@@ -90,7 +90,7 @@ def test_examples_say_that_their_data_are_synthetic(name, monkeypatch, capsys):
 
 def test_examples_take_real_layouts(tmp_path, monkeypatch, capsys):
     scenes = make_soundscapes(2, duration=4, mic_positions="tetrahedral")
-    for fold, recording, events in zip((1, 2), scenes.data, scenes.target, strict=True):
+    for fold, recording, events in zip((1, 3), scenes.data, scenes.target, strict=True):
         tut = [f"audio/{scene}/{fold}.wav" for scene in ("home", "residential_area")]
         for name in [*tut, f"mic_dev/fold{fold}_a.wav"]:
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)

@@ -14,7 +14,7 @@ from ..runtime import Decoding, smoothed
 
 EXCERPT_FRAMES = 2048
 SAMPLE_FRAMES = 15_000  # of excerpts with events, and as many of those without
-SMOOTHING_FACTORS = (1.0, 0.5, 2.0)
+SMOOTHING_FACTORS = (1.0, 0.5, 1.25)  # any more could be longer than the events
 _UNMEASURED_F1 = 0.55
 _LEAST_GAIN = 0.005
 _LEAST_F1 = 0.5
