@@ -107,10 +107,12 @@ def _answer(item, truth):
     heard = _overlapping(item.event, truth)
     if not heard:
         return Verdict.reject(item)
-    best = max(heard, key=lambda e: (e.label == item.event.label, e.duration))
-    same = [e for e in heard if e.label == best.label]
-    onset, offset = min(e.onset for e in same), max(e.offset for e in same)
-    return Verdict.accept(item, label=best.label, onset=onset, offset=offset)
+    own = item.event
+    best = max(
+        heard,
+        key=lambda e: (e.label == own.label, min(e.offset, own.offset) - max(e.onset, own.onset)),
+    )
+    return Verdict.accept(item, label=best.label, onset=best.onset, offset=best.offset)
 
 
 def run_fold(study, data, train, test, seed, options):

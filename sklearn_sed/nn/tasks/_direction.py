@@ -95,7 +95,8 @@ class Direction(Task):
             if self.distance:
                 true = metres[row, slot] / self.distance
                 errors = (distances[row] - true.clamp(min=1e-3).log()).abs() * (true > 0)
-                total += DISTANCE_WEIGHT * (bumps * errors).sum()
+                # An error counts as a share of the true distance, so near sources weigh more.
+                total += DISTANCE_WEIGHT * (bumps * errors / true.clamp(0.25, 4)).sum()
         best = closeness.gather(1, logits.argmax(dim=1, keepdim=True)[row])
         weight = max(1, len(logits))
         return Loss(total / weight, weight, 2 * (best >= _HIT).sum(), len(logits) + len(row))
