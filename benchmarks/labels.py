@@ -1,6 +1,7 @@
 """Learning from tags, partly reviewed recordings, five examples and verdicts, on birds."""
 
 from collections import defaultdict
+from itertools import zip_longest
 
 import numpy as np
 import peers
@@ -78,7 +79,8 @@ def five(fit, X, y, test, rng):
         path: [event for event in found if not _overlapping(event, examples[path])]
         for path, found in zip(X, first.predict(X), strict=True)
     }
-    queue = order_queue(detections, "uncertain")[:N_VERDICTS]
+    queues = [order_queue(detections, "uncertain", label=label) for label in by_class]
+    queue = [item for turn in zip_longest(*queues) for item in turn if item][:N_VERDICTS]
     # The same spans and classes, at random places: as much listening, without the model's help.
     anywhere = defaultdict(list)
     for item, path in zip(queue, rng.choice(X, len(queue)), strict=True):
@@ -136,7 +138,7 @@ def main():
     data = load("birds", options.birds, folds=options.folds)
     y_true = np.concatenate([data.target[test] for _, test in data.splits])
     print_hardware()
-    print_header("Labels", "Score", "Mean", "By seed")
+    print_header("Labels", "F1", "F1 by seed", "AP")
     for name in options.only:
         scores = defaultdict(list)
         for seed in options.seeds:
@@ -146,15 +148,11 @@ def main():
             )
             for condition in folds[0]:
                 y_pred = [events for fold in folds for events in fold[condition]]
-                scores[condition].append(
-                    average_precision(y_true, y_pred)
-                    if name == "five"
-                    else segment_f1_score(y_true, y_pred, segment=data.segment)
-                )
+                f1 = segment_f1_score(y_true, y_pred, segment=data.segment)
+                scores[condition].append([f1, average_precision(y_true, y_pred)])
         for condition, own in scores.items():
-            print_row(
-                condition, "AP" if name == "five" else "F1", slashed(np.mean(own)), slashed(own)
-            )
+            f1, ap = np.transpose(own)
+            print_row(condition, slashed(f1.mean()), slashed(f1), slashed(ap.mean()))
 
 
 if __name__ == "__main__":

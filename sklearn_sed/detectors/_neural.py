@@ -119,7 +119,7 @@ class NeuralDetector(FeatureDetector):
 
     def _default_decoding(self, timing: Timing) -> Decoding:
         # A network blurs in time, so a brief event's score peaks lower.
-        threshold = float(np.interp(timing.typical, [0.25, 1.0], [0.375, 0.5]))
+        threshold = float(np.interp(timing.typical, [0.25, 1.0], [0.325, 0.5]))
         return super()._default_decoding(timing)._replace(threshold=threshold)
 
     def _time_pool(self, corpus: Corpus) -> int:
