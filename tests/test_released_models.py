@@ -9,8 +9,10 @@ from helpers import DATA
 from sklearn_sed import Recording
 from sklearn_sed.io import load_model, save_model
 
-FORMAT_1 = DATA / "format_1"
-NAMES = ["gmm", "frames", "lstm", "crnn", "seld", "foa", "tuned"]
+NAMES = {
+    1: ["gmm", "frames", "lstm", "crnn", "seld", "foa", "tuned"],
+    2: ["best", "seld", "lstm", "ensemble"],
+}
 
 
 def pinned_inputs():
@@ -29,20 +31,21 @@ def pinned_inputs():
 
 
 @pytest.mark.parametrize("resave", [False, True])
-@pytest.mark.parametrize("name", NAMES)
-def test_format_1_gives_its_pinned_scores_and_events(name, resave, tmp_path):
-    model = load_model(FORMAT_1 / f"{name}.safetensors")
+@pytest.mark.parametrize(("version", "name"), [(v, name) for v in NAMES for name in NAMES[v]])
+def test_a_file_gives_its_pinned_scores_and_events(version, name, resave, tmp_path):
+    folder = DATA / f"format_{version}"
+    model = load_model(folder / f"{name}.safetensors")
     if resave:
         save_model(model, tmp_path / "again")
         model = load_model(tmp_path / "again")
-    arrays = np.load(FORMAT_1 / "pinned_scores.npz")
+    arrays = np.load(folder / "pinned_scores.npz")
     for index, scores in enumerate(model.predict_proba(pinned_inputs())):
         np.testing.assert_allclose(scores.values, arrays[f"{name}_{index}_values"], atol=2e-3)
         assert (scores.directions is not None) == (f"{name}_{index}_directions" in arrays)
         if scores.directions is not None:
             pinned = arrays[f"{name}_{index}_directions"]
             np.testing.assert_allclose(scores.directions, pinned, atol=2e-3)
-    expected = json.loads((FORMAT_1 / "pinned_events.json").read_text())[name]
+    expected = json.loads((folder / "pinned_events.json").read_text())[name]
     for events, rows in zip(model.predict(pinned_inputs()), expected, strict=True):
         assert [event.label for event in events] == [row["label"] for row in rows]
         for event, row in zip(events, rows, strict=True):
@@ -50,4 +53,5 @@ def test_format_1_gives_its_pinned_scores_and_events(name, resave, tmp_path):
             assert event.score == pytest.approx(row["score"], abs=2e-3)
             place = (event.azimuth, event.elevation)
             assert place == pytest.approx((row["azimuth"], row["elevation"]), abs=0.2)
+            assert event.distance == pytest.approx(row.get("distance"), abs=0.02)
             assert len(event.trajectory or ()) == row["turns"]
