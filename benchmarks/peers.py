@@ -11,9 +11,12 @@ from sklearn_sed.metrics import sed_scorers
 
 
 def dcase_2016(segment):
-    """The 2016 challenge's GMM, with its decoding tuned inside the training data."""
+    """The 2016 challenge's GMM, with its decoding tuned inside the training data.
+
+    Its background comes from all files. The recipe takes only those with the class, and then no
+    decoding helps where most files lack it.
+    """
     recipe = sed.GMMEventDetector(
-        background="same_files",
         max_frames=20_000,
         llr_offset=3.2,
         absolute_levels=True,
