@@ -75,7 +75,6 @@ def build(
         detector = MODELS[name]()
         if name == "seld":
             features = _spatial_features(array, headers[0].n_channels)
-            detector.set_params(transfer_from="sed")
         elif name == "best":
             features = make_detector()[0]
         else:
