@@ -16,7 +16,8 @@ from ._trainings import Trainings
 HELD_OUT = 0.2
 SHARES = np.linspace(0, 1, 11)
 EVEN = 0.5
-LEAST_GAIN = 0.01  # of F1; less may be chance, and an embedding that doesn't help does harm
+LEAST_GAIN = 0.01  # of F1; less may be chance
+LEAST_SKILL = 0.75  # of the other's F1. Below it, an embedding that shows no gain only dilutes.
 
 
 def learn_share(
@@ -44,7 +45,7 @@ def learn_share(
         outputs = trainings.scores([network], own, (excerpt.reading for excerpt in excerpts))
         odds.append(logit(np.concatenate(list(outputs)).clip(1e-6, 1 - 1e-6)))
     scores = np.array([best_f1((1 - s) * odds[0] + s * odds[1], excerpts)[0] for s in SHARES])
-    if scores.max() < scores[0] + LEAST_GAIN:
+    if scores.max() < scores[0] + LEAST_GAIN and scores[-1] < LEAST_SKILL * scores[0]:
         return 0.0
     # A mean of the good shares: the single best one would follow the noise of a small sample.
     weights = np.exp((scores - scores.max()) / 0.01)
