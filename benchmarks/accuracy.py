@@ -41,7 +41,8 @@ DETECTORS = {
 }
 LOCALIZERS = {
     "seld": localizer,
-    "seld_pretrained": lambda data: localizer(data, sed.YAMNetEmbedding()),
+    "seld_three": lambda data: localizer(data, n_networks=3),
+    "seld_pretrained": lambda data: localizer(data, sed.YAMNetEmbedding(), n_networks=3),
     "seld_absolute": lambda data: localizer(data, absolute_levels=True),
 }
 

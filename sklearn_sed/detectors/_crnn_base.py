@@ -100,7 +100,7 @@ class CRNNBase(NeuralDetector):
         members: list[Network] = []
         for number in range(count):
             data = corpus
-            if members and number == count - 1 and not corpus.is_complete:
+            if members and not corpus.is_complete:
                 data = self_labelled(corpus, partial(trainings.scores, members, own))
             members.append(member(number, data))
         if not pretrained:
