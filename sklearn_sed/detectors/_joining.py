@@ -44,7 +44,12 @@ def learn_share(
     for network, own in zip(networks, columns, strict=True):
         outputs = trainings.scores([network], own, (excerpt.reading for excerpt in excerpts))
         odds.append(logit(np.concatenate(list(outputs)).clip(1e-6, 1 - 1e-6)))
-    scores = np.array([best_f1((1 - s) * odds[0] + s * odds[1], excerpts)[0] for s in SHARES])
+    mixed = ((1 - share) * odds[0] + share * odds[1] for share in SHARES)
+    return choose_share(np.array([best_f1(own, excerpts)[0] for own in mixed]))
+
+
+def choose_share(scores: np.ndarray) -> float:
+    """Return a weight, given the held-out F1 at each of `SHARES`."""
     if scores.max() < scores[0] + LEAST_GAIN and scores[-1] < LEAST_SKILL * scores[0]:
         return 0.0
     # A mean of the good shares: the single best one would follow the noise of a small sample.
