@@ -30,7 +30,7 @@ print(y[0].to_dataframe().round(2))
 
 # %%
 # Each recording is predicted by a model that saw nothing of its group. The GMM fits in
-# seconds; ``MelBandEnergy(mono=True)`` with ``CRNNDetector()`` takes minutes and is far better.
+# seconds; ``make_detector()`` takes minutes and is far better.
 model = make_pipeline(MFCCDelta(), GMMEventDetector(random_state=0))
 folds = GroupKFold(min(4, len(set(data.groups))))
 predicted = cross_val_predict(model, X, y, groups=data.groups, cv=folds)

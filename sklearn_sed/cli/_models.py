@@ -39,7 +39,7 @@ MODELS: dict[str, Any] = {
     "crnn": CRNNDetector,
     "lstm": MultiLabelLSTMDetector,
     "gmm": GMMEventDetector,
-    "seld": CRNNSELD,
+    "seld": lambda: CRNNSELD(n_networks=make_detector()[-1].n_networks),
 }
 _SIZES = ("filters", "hidden_size", "n_layers", "head_size", "n_networks", "absolute_levels")
 _SETTLED_AT_FIT = ("sample_rate", "fmin", "fmax", "frame_duration", "hop_duration")

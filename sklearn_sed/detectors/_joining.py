@@ -16,8 +16,9 @@ from ._trainings import Trainings
 HELD_OUT = 0.2
 SHARES = np.linspace(0, 1, 11)
 EVEN = 0.5
-LEAST_GAIN = 0.01  # of F1; less may be chance
-LEAST_SKILL = 0.75  # of the other's F1. Below it, an embedding that shows no gain only dilutes.
+# A head with less than this share of the other's F1 must add more than averaging any two
+# networks does, or it only dilutes.
+LEAST_SKILL, LEAST_GAIN = 0.9, 0.03
 
 
 def learn_share(
