@@ -3,6 +3,7 @@ import os
 import pickle
 import subprocess
 import sys
+import threading
 import tracemalloc
 
 import numpy as np
@@ -202,8 +203,10 @@ def test_a_long_file_needs_no_more_memory(exported, wav):
 
 def test_threads_follow_the_environment(exported, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "3")
-    session = load_onnx(exported).stages().run.__self__._session
-    assert session.get_session_options().intra_op_num_threads == 3
+    together = threading.Barrier(3, timeout=20)
+    assert sorted(load_onnx(exported).stages().apply(lambda _: together.wait(), "abc")) == [0, 1, 2]
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert load_onnx(exported).stages().apply is map
 
 
 @pytest.mark.parametrize(

@@ -107,9 +107,9 @@ def test_directions_and_tracks_are_streamed(array_scenes):
         Stream(model, whole.sample_rate).push(np.zeros(10))
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_released_models_stream(name):
-    model = load_model(DATA / "format_1" / f"{name}.safetensors")
+@pytest.mark.parametrize(("version", "name"), [(v, name) for v in NAMES for name in NAMES[v]])
+def test_released_models_stream(version, name):
+    model = load_model(DATA / f"format_{version}" / f"{name}.safetensors")
     for recording in pinned_inputs():
         check(model, recording, [1000])
 

@@ -18,6 +18,7 @@ from ._paths import PathLike, atomic_path, find_files
 from ._progress import progress
 from ._spelling import spelled, spelling
 from ._suffixes import AUDIO_SUFFIXES, UNDECODABLE
+from ._threads import Mapper, cores_per_thread, count_cores, threaded_map
 from ._unwrap import final_detector
 
 __all__ = [
@@ -32,6 +33,7 @@ __all__ = [
     "MAX_TIME",
     "TOLERANCE",
     "UNDECODABLE",
+    "Mapper",
     "PathLike",
     "atomic_path",
     "cache_folder",
@@ -39,6 +41,8 @@ __all__ = [
     "check_count",
     "check_number",
     "code_digest",
+    "cores_per_thread",
+    "count_cores",
     "draw_seeds",
     "expand",
     "final_detector",
@@ -47,4 +51,5 @@ __all__ = [
     "progress",
     "spelled",
     "spelling",
+    "threaded_map",
 ]

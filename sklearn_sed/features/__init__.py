@@ -3,6 +3,7 @@
 from ._adaptive import AdaptiveBands
 from ._bands import mel_corners as mel_corners
 from ._base import Featurizer
+from ._cores import torch_map as torch_map
 from ._gcc import GCCPHAT, GCCRecipe as GCCRecipe
 from ._intensity import IntensityRecipe as IntensityRecipe, IntensityVector
 from ._level import Leveling as Leveling

@@ -16,6 +16,7 @@ from .._audio import Audio, Reader, open_audio
 from .._core import Features, Recording, as_list
 from .._utils import (
     MAX_SAMPLE_RATE,
+    Mapper,
     cache_folder,
     check_number,
     code_digest,
@@ -244,20 +245,26 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         origin = audio.name, reader.fingerprint
         return Features(values[:done], recipe.frame_rate, audio.duration, *origin, recipe)
 
+    def _mapper(self) -> Mapper:
+        """Return how to work through a long recording. A user's code may not be thread-safe."""
+        return map
+
     def _blocks(self, reader: Reader) -> Iterator[np.ndarray]:
+        apply: Any = self._mapper() if reader.n_samples * reader.n_channels > BLOCK_VALUES else map
+        return apply(lambda block: self._kept_frames(*block), self._sample_blocks(reader))
+
+    def _sample_blocks(self, reader: Reader) -> Iterator[tuple[np.ndarray, slice]]:
         reach = self.recipe_.reach
         blocks = Blocks(reach)
         # Long enough that the margins, which are computed twice, are a small part.
         size = max(BLOCK_VALUES // reader.n_channels // reach.hop, 4 * (reach.before + reach.after))
         for chunk in reader:
             if blocks.ready >= size:
-                samples, keep = blocks.take()
-                yield self._kept_frames(samples, keep)
+                yield blocks.take()
             blocks.add(chunk[:, : reader.n_samples - blocks.n_samples])
         # A resampler may round the length the other way.
         blocks.add(np.zeros((reader.n_channels, reader.n_samples - blocks.n_samples), np.float32))
-        samples, keep = blocks.take(last=True)
-        yield self._kept_frames(samples, keep)
+        yield blocks.take(last=True)
 
     def _open(self, X: Any) -> list[Audio]:
         return [self._audio(item, f"recording {i}") for i, item in enumerate(as_list(X, "X"))]

@@ -10,9 +10,10 @@ import numpy as np
 import torch
 
 from .._audio import Audio
-from .._utils import check_number
+from .._utils import Mapper, check_number
 from ..runtime import Reach
 from ._base import Featurizer
+from ._cores import torch_map
 from ._recipe import AudioRecipe
 from ._spectra import offset_frames, spectra
 
@@ -60,7 +61,14 @@ class SpectralFeaturizer(Featurizer):
 
     def traceable(self) -> Any:
         """Return :meth:`compute` as a function of a tensor, for export; None if there is none."""
-        return self.recipe_.compute if type(self).compute is SpectralFeaturizer.compute else None
+        return self.recipe_.compute if self._is_ours else None
+
+    @property
+    def _is_ours(self) -> bool:
+        return type(self).compute is SpectralFeaturizer.compute
+
+    def _mapper(self) -> Mapper:
+        return torch_map() if self._is_ours else map
 
     def _framing(self, recordings: list[Audio]) -> dict[str, Any]:
         """Return the settings that every spectral recipe has."""
@@ -77,5 +85,4 @@ class SpectralFeaturizer(Featurizer):
         return self.compute(samples, self.sample_rate_)
 
     def _cache_key(self) -> str | None:
-        is_ours = type(self).compute is SpectralFeaturizer.compute
-        return repr(self.recipe_) if is_ours else super()._cache_key()
+        return repr(self.recipe_) if self._is_ours else super()._cache_key()

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import nn
 
 from .._corpus import Reading, crop
+from ..features import torch_map
 from ..runtime import Outputs, Windows, run_windows
-from .networks import move, strides_of
+from .networks import Network, move, strides_of
 from .tasks import Task, Tensors
 
 GPU_BATCH_FRAMES = 2**14
@@ -73,6 +74,10 @@ def predict_frames(
     jobs: Sequence[Job], readings: Iterable[Reading], windows: Windows, device: torch.device
 ) -> Iterator[Outputs]:
     """Yield each recording's fields of `FrameScores`."""
-    options = {} if device.type == "cpu" else {"batch_frames": GPU_BATCH_FRAMES}
+    options: dict[str, Any] = {}
+    if device.type != "cpu":
+        options["batch_frames"] = GPU_BATCH_FRAMES
+    elif all(isinstance(job.network, Network) for job in jobs):  # a user's may not be thread-safe
+        options["apply"] = torch_map()
     recordings = ((reading, reading.length) for reading in readings)
     return run_windows(windows, recordings, window_runner(jobs, device), **options)

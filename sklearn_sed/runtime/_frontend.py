@@ -9,7 +9,7 @@ import numpy as np
 import soxr
 
 from ..exceptions import InputError
-from ._blocks import Blocks
+from ._blocks import Block, Blocks
 from ._stages import Extractor, Leveler
 from ._tape import Tape
 from ._windows import Outputs
@@ -32,15 +32,20 @@ class Frontend:
         delay = _resampling_delay(self.sample_rate, self.extractor.sample_rate)
         return frames / self.frame_rate + delay
 
-    def add(self, samples: np.ndarray, last: bool) -> None:
+    def cut(self, samples: np.ndarray, last: bool) -> Block | None:
+        """Take more samples, and return the next block to compute, if there is one."""
         self._blocks.add(self._resampled(samples, last))
-        if last or self._blocks.ready > 0:
-            block, keep = self._blocks.take(last=last)
-            some = self.extractor.compute_some
-            features = some(block, keep) if some else self.extractor.compute(block)[keep]
-            if not np.isfinite(features).all():
-                raise InputError("The featurizer returned NaN or infinite values.")
-            self._features.append(features)
+        return self._blocks.take(last=last) if last or self._blocks.ready > 0 else None
+
+    def compute(self, block: Block) -> np.ndarray:
+        some = self.extractor.compute_some
+        features = some(*block) if some else self.extractor.compute(block.samples)[block.keep]
+        if not np.isfinite(features).all():
+            raise InputError("The featurizer returned NaN or infinite values.")
+        return features
+
+    def append(self, features: np.ndarray) -> None:
+        self._features.append(features)
 
     def _resampled(self, samples: np.ndarray, last: bool) -> np.ndarray:
         rate = self.extractor.sample_rate

@@ -154,11 +154,7 @@ class OnnxModel(DecodingMixin):
     def _outputs(self, audio: Audio) -> Iterator[Outputs]:
         scorer = Scorer(self._chain, audio.sample_rate, audio.name)
         scorer.check_channels(audio.n_channels)
-        missing = audio.n_samples
-        for block in Reader(audio, audio.sample_rate, mono=False):
-            missing -= block.shape[1]
-            # Once, and not for each stream, undo the interleaving of a file's channels.
-            yield from scorer.push(np.ascontiguousarray(block), last=not missing, patient=True)
+        return scorer.push(_chunks(audio))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self._source, self.get_params()
@@ -170,6 +166,14 @@ class OnnxModel(DecodingMixin):
 class _Parsed(dict[str, Any]):
     def __getitem__(self, key: str) -> Any:
         return json.loads(super().__getitem__(key))
+
+
+def _chunks(audio: Audio) -> Iterator[tuple[np.ndarray, bool]]:
+    missing = audio.n_samples
+    for block in Reader(audio, audio.sample_rate, mono=False):
+        missing -= block.shape[1]
+        # Once, and not for each stream, undo the interleaving of a file's channels.
+        yield np.ascontiguousarray(block), not missing
 
 
 def _opened(X: Any) -> list[Audio]:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import base64
 import json
 import os
+import threading
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -18,6 +19,7 @@ from typing import Any
 
 import numpy as np
 
+from .._utils import cores_per_thread, count_cores, threaded_map
 from .._version import __version__
 from ..exceptions import InputError
 from ._blocks import Reach
@@ -60,7 +62,9 @@ def describe_onnx(chain: Chain, reach: Reach, graphs: Sequence[bytes]) -> dict[s
 
 def read_chain(metadata: Mapping[str, Any], n_threads: int | None) -> Chain:
     stages, edges = metadata["stages"], metadata["band_edges"]
-    graphs = [_Graph(zlib.decompress(base64.b64decode(g)), n_threads) for g in stages["graphs"]]
+    cores = n_threads or _default_cores()
+    each = cores_per_thread(cores)
+    graphs = [_Graph(zlib.decompress(base64.b64decode(g)), each) for g in stages["graphs"]]
     extractors, levelers, streams = [], [], stages["streams"]
     makers = {name: graph for graph in graphs for name in graph.outputs}
     for column, (own, levels) in enumerate(zip(streams, graphs[-1 - len(streams) :], strict=False)):
@@ -77,7 +81,13 @@ def read_chain(metadata: Mapping[str, Any], n_threads: int | None) -> Chain:
         metadata["frame_rate"],
         tuple(metadata["classes"]),
         edges and np.array(edges),
+        apply=threaded_map(cores),
     )
+
+
+def _default_cores() -> int:
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return int(limit) if limit.isdecimal() else count_cores()
 
 
 def open_session(graph: Any, n_threads: int | None = None, *, optimize: bool = True) -> Any:
@@ -86,8 +96,8 @@ def open_session(graph: Any, n_threads: int | None = None, *, optimize: bool = T
         raise InputError("An ONNX file needs onnxruntime: pip install onnxruntime.")
     import onnxruntime
 
-    options, limit = onnxruntime.SessionOptions(), os.environ.get("OMP_NUM_THREADS", "")
-    options.intra_op_num_threads = n_threads or (int(limit) if limit.isdecimal() else 0)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = n_threads or _default_cores()
     options.log_severity_level = 4  # errors are raised anyway
     # Stages take turns, and a stream mostly waits, so idle threads must sleep.
     options.add_session_config_entry("session.force_spinning_stop", "1")
@@ -102,17 +112,18 @@ class _Graph:
         self._session = open_session(graph, n_threads)
         self._inputs = [item.name for item in self._session.get_inputs()]
         self.outputs = [item.name for item in self._session.get_outputs()]
-        self._latest: tuple[Any, Outputs] = None, {}
+        self._thread = threading.local()
 
     def run(self, array: np.ndarray) -> Outputs:
         return self._run({self._inputs[0]: array})
 
     def features(self, name: str, samples: np.ndarray) -> np.ndarray:
         """Return one stream. Those of one graph ask in turn, with equal samples."""
-        given, outputs = self._latest
+        latest: Any = getattr(self._thread, "latest", (None, {}))
+        given, outputs = latest
         if len(outputs) < 2 or not np.array_equal(given, samples):
             outputs = self.run(samples)
-            self._latest = samples, outputs
+            self._thread.latest = samples, outputs
         return outputs[name]
 
     def run_windows(self, streams: list[np.ndarray], rows: np.ndarray) -> Outputs:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from .._core import FrameScores
 from ..exceptions import AudioError
+from ._blocks import Block
 from ._decoding import to_frame_scores
 from ._frontend import Frontend
 from ._stages import Chain, Ensemble, check_bandwidth, extractors_of
@@ -16,8 +18,9 @@ from ._windowing import FrameRunner, WindowRunner
 from ._windows import Outputs
 
 # Spectra are made in pieces that fit a CPU's cache; networks gain from longer blocks.
-PIECE_VALUES, BLOCK_SAMPLES = 2**17, 2**21
+PIECE_VALUES, BLOCK_SAMPLES = 2**17, 2**22
 _BY_FRAME = ("values", "directions", "peaks", "levels")
+Piece = tuple[np.ndarray, bool]  # samples, and whether they are the last
 
 
 class Scorer:
@@ -33,7 +36,7 @@ class Scorer:
             (e.reach.before + e.reach.after + e.reach.period) * e.reach.hop / e.sample_rate
             for e in self._extractors
         )
-        self._fewest, self._untaken = round(8 * self.margin * sample_rate), 0
+        self._fewest = round(8 * self.margin * sample_rate)
 
     def lookahead(self, later: float) -> float:
         """Return the seconds of audio past a moment that the scores up to `later` after it need."""
@@ -47,25 +50,33 @@ class Scorer:
                     f"{extractor.n_channels}. Use audio from the same kind of recorder."
                 )
 
-    def push(self, samples: np.ndarray, *, last: bool, patient: bool = False) -> Iterator[Outputs]:
-        """Yield the outputs of the frames that ``(channels, n)`` more samples settle.
+    def push(self, chunks: Iterable[Piece]) -> Iterator[Outputs]:
+        """Yield the outputs of the frames that more chunks of ``(channels, n)`` samples settle."""
+        pieces = (piece for chunk in chunks for piece in self._pieces(*chunk))
+        is_last = False
 
-        If `patient`, those may wait until there are enough to fill a batch.
-        """
-        pieces = _pieces(samples, max(PIECE_VALUES // len(samples), self._fewest))
-        for number, piece in enumerate(pieces, start=1):
-            is_final = number == len(pieces)
-            self._part.add(piece, last and is_final)
-            self._untaken += piece.shape[1]
-            if self._untaken >= BLOCK_SAMPLES or (is_final and (last or not patient)):
-                self._untaken = 0
-                if outputs := self._part.take(last and is_final):
-                    yield outputs
+        def block(first: Piece) -> Iterator[Piece]:
+            nonlocal is_last
+            size = 0
+            for samples, is_last in itertools.chain([first], pieces):
+                yield samples, is_last
+                if (size := size + samples.shape[1]) >= BLOCK_SAMPLES:
+                    return
+
+        for first in pieces:
+            self._part.add(block(first))
+            if outputs := self._part.take(is_last):
+                yield outputs
+
+    def _pieces(self, samples: np.ndarray, last: bool) -> list[Piece]:
+        size = max(PIECE_VALUES // len(samples), self._fewest)
+        parts = np.array_split(samples, max(1, samples.shape[1] // size), axis=1)
+        return [(part, last and part is parts[-1]) for part in parts]
 
 
 class _ChainScorer:
     def __init__(self, chain: Chain, sample_rate: int) -> None:
-        self.frame_rate = chain.frame_rate
+        self.frame_rate, self._apply = chain.frame_rate, chain.apply
         pairs = zip(chain.extractors, chain.levelers, strict=True)
         self._frontends = [Frontend(*pair, sample_rate) for pair in pairs]
         self._own = [Tapes() for _ in self._frontends]  # each at its own frame rate
@@ -79,9 +90,15 @@ class _ChainScorer:
             frontend.lookahead(later + 0.5 / frontend.frame_rate) for frontend in self._frontends
         )
 
-    def add(self, samples: np.ndarray, last: bool) -> None:
-        for frontend in self._frontends:
-            frontend.add(samples, last)
+    def add(self, pieces: Iterable[Piece]) -> None:
+        def compute(blocks: list[Block | None]) -> list[tuple[Frontend, np.ndarray]]:
+            pairs = zip(self._frontends, blocks, strict=True)
+            return [(frontend, frontend.compute(block)) for frontend, block in pairs if block]
+
+        cut = ([frontend.cut(*piece) for frontend in self._frontends] for piece in pieces)
+        for results in self._apply(compute, cut):
+            for frontend, features in results:
+                frontend.append(features)
 
     def take(self, last: bool) -> Outputs:
         for frontend, own in zip(self._frontends, self._own, strict=True):
@@ -120,9 +137,10 @@ class _EnsembleScorer:
     def lookahead(self, later: float) -> float:
         return max(member.lookahead(later + 1 / member.frame_rate) for member in self._members)
 
-    def add(self, samples: np.ndarray, last: bool) -> None:
-        for member in self._members:
-            member.add(samples, last)
+    def add(self, pieces: Iterable[Piece]) -> None:
+        for piece in pieces:
+            for member in self._members:
+                member.add([piece])
 
     def take(self, last: bool) -> Outputs:
         for member, own in zip(self._members, self._own, strict=True):
@@ -141,11 +159,6 @@ class _EnsembleScorer:
         self._done += len(frames)
         joined = vars(self.ensemble.join(parts, positions))
         return {name: joined[name] for name in _BY_FRAME if joined[name] is not None}
-
-
-def _pieces(samples: np.ndarray, size: int) -> list[np.ndarray]:
-    """Cut into equal pieces of at least this size."""
-    return np.array_split(samples, max(1, samples.shape[1] // size), axis=1)
 
 
 def _part(stages: Chain | Ensemble, sample_rate: int) -> _ChainScorer | _EnsembleScorer:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core import FrameScores, Label
-from .._utils import spelled
+from .._utils import Mapper, spelled
 from ..exceptions import AudioError
 from ._blocks import Reach
 from ._windows import Outputs, Windows
@@ -57,6 +57,7 @@ class Chain(NamedTuple):
     classes: tuple[Label, ...]
     band_edges: np.ndarray | None
     detector: Any = None
+    apply: Mapper = map  # may run the stages on several blocks at once
 
 
 class Ensemble(NamedTuple):

@@ -127,7 +127,7 @@ class Stream:
         waiting, self._waiting, self._n_computed = self._waiting, [], self._n_samples
         samples = waiting[0] if len(waiting) == 1 else np.concatenate(waiting, axis=1)
         events = []
-        for outputs in self._scorer.push(samples, last=last):
+        for outputs in self._scorer.push([(samples, last)]):
             events += self._follower.push(outputs, self.duration)
         if last:
             events += self._follower.push({}, self.duration, last=True)

@@ -79,13 +79,16 @@ class WindowRunner(FrameRunner):
         return total.result()
 
     def _each(self, starts: np.ndarray, length: int) -> list[tuple[int, Outputs]]:
-        known, size, results = self.streams[0].stop, max(1, BATCH_FRAMES // length), []
-        for batch in (starts[k : k + size] for k in range(0, len(starts), size)):
+        known, size = self.streams[0].stop, max(1, BATCH_FRAMES // length)
+
+        def run(batch: np.ndarray) -> list[tuple[int, Outputs]]:
             frames = batch[:, None] + np.arange(length)
             causal = self.windows.causal
             outputs = self._run(np.minimum(frames, known - 1) if causal else frames % known)
-            results += [
+            return [
                 (first, {name: values[row] for name, values in outputs.items()})
                 for row, first in enumerate(batch.tolist())
             ]
-        return results
+
+        batches = (starts[k : k + size] for k in range(0, len(starts), size))
+        return [window for results in self.chain.apply(run, batches) for window in results]

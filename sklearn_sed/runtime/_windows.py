@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+
+from .._utils import Mapper
 
 BATCH_FRAMES = 2048
 LONG_BATCHES = 4  # times as large, for a long recording
@@ -81,6 +83,7 @@ def run_windows(
     recordings: Iterable[tuple[Any, int]],
     run: Callable[[list[Any], np.ndarray], Outputs],
     batch_frames: int = BATCH_FRAMES,
+    apply: Mapper = map,
 ) -> Iterator[Outputs]:
     """Yield the outputs for each (recording, frame count), in order.
 
@@ -89,32 +92,47 @@ def run_windows(
     of its recordings alone, so that a score never depends on which others came with it.
     """
     unfinished: deque[WindowSum] = deque()
-    waiting: dict[tuple[int, int], list[tuple[Any, WindowSum, int]]] = {}
 
-    def flush(size: int, length: int) -> None:
-        batch = waiting.pop((size, length))
-        filled = batch + batch[-1:] * (size - len(batch))
-        frames = np.array([(start + np.arange(length)) % own.n_frames for _, own, start in filled])
-        outputs, weights = run([item[0] for item in filled], frames), windows.weights(length)
-        for row, (_, own, start) in enumerate(batch):
+    def work(batch: _Batch) -> tuple[_Batch, Outputs]:
+        filled = batch.windows + batch.windows[-1:] * (batch.size - len(batch.windows))
+        frames = [(start + np.arange(batch.length)) % own.n_frames for _, own, start in filled]
+        return batch, run([item[0] for item in filled], np.array(frames))
+
+    for batch, outputs in apply(work, _batches(windows, recordings, batch_frames, unfinished)):
+        weights = windows.weights(batch.length)
+        for row, (_, own, start) in enumerate(batch.windows):
             own.add(start, weights, {name: values[row] for name, values in outputs.items()})
-
-    for recording, n_frames in recordings:
-        starts, length = windows.starts(n_frames), windows.length_for(n_frames)
-        unfinished.append(WindowSum(n_frames, len(starts)))
-        # A recurrent step costs about the same for few windows as for many.
-        size = max(
-            1, batch_frames * (LONG_BATCHES if n_frames > 16 * batch_frames else 1) // length
-        )
-        for start in starts.tolist():
-            waiting.setdefault((size, length), []).append((recording, unfinished[-1], start))
-            if len(waiting[size, length]) == size:
-                flush(size, length)
-        if sum(own.n_frames for own in unfinished) > 16 * batch_frames:
-            for shape in list(waiting):
-                flush(*shape)  # one short clip mustn't hold back hours of finished scores
         while unfinished and not unfinished[0].missing:
             yield unfinished.popleft().result()
-    for shape in list(waiting):
-        flush(*shape)
-    yield from (own.result() for own in unfinished)
+
+
+class _Batch(NamedTuple):
+    size: int
+    length: int
+    since: int  # the frames of all recordings before its first
+    windows: list[tuple[Any, WindowSum, int]]
+
+
+def _batches(
+    windows: Windows,
+    recordings: Iterable[tuple[Any, int]],
+    batch_frames: int,
+    sums: deque[WindowSum],
+) -> Iterator[_Batch]:
+    """Group windows of one shape, and append each recording's empty sum to `sums`."""
+    waiting: dict[tuple[int, int], _Batch] = {}
+    seen, long = 0, 16 * batch_frames
+    for recording, n_frames in recordings:
+        starts, length = windows.starts(n_frames), windows.length_for(n_frames)
+        sums.append(own := WindowSum(n_frames, len(starts)))
+        # A recurrent step costs about the same for few windows as for many.
+        size = max(1, batch_frames * (LONG_BATCHES if n_frames > long else 1) // length)
+        for start in starts.tolist():
+            batch = waiting.setdefault((size, length), _Batch(size, length, seen, []))
+            batch.windows.append((recording, own, start))
+            if len(batch.windows) == size:
+                yield waiting.pop((size, length))
+        seen += n_frames
+        for shape in [shape for shape, batch in waiting.items() if seen - batch.since > long]:
+            yield waiting.pop(shape)  # one short clip mustn't hold back hours of finished scores
+    yield from waiting.values()

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-import os
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
@@ -12,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from ..._utils import count_cores
 from ._task import Model, Outcome, detect
 
 _BATCH_FILES = 64
@@ -103,12 +102,3 @@ def count_workers(jobs: int | None, n_batches: int, seconds: float) -> int:
         if shutil.which("nvidia-smi"):
             jobs = min(jobs, _WORKERS_ON_A_GPU)
     return max(1, min(jobs, n_batches))
-
-
-def count_cores() -> int:
-    """The cores that this process may use, which in a container are fewer than there are."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    with suppress(OSError, ValueError):
-        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
-        cores = min(cores or 1, math.ceil(quota / period))
-    return cores or 1

@@ -1,0 +1,64 @@
+"""Sharing blocks of work among threads.
+
+Our operations are small, so a core for each block does far better than all cores on each.
+"""
+
+from __future__ import annotations
+
+import math
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from threading import Barrier
+from typing import Any
+
+MOST_THREADS = 8  # each holds a block in memory, and one thread has to feed them all
+Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
+
+
+def threaded_map(cores: int, prepare: Callable[[int, int], None] | None = None) -> Mapper:
+    """Return a lazy, ordered `map` that uses so many cores.
+
+    Each thread first calls ``prepare(its share of the cores, cores)``.
+    """
+    if cores < 2:
+        return map
+
+    def apply(function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+        pool = _pool(os.getpid(), cores, prepare)  # a forked process inherits no threads
+        running: deque[Future[Any]] = deque()
+        for item in items:
+            running.append(pool.submit(function, item))
+            if len(running) > min(cores, MOST_THREADS) + 1:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+    return apply
+
+
+def count_cores() -> int:
+    """The cores that this process may use, which in a container are fewer than there are."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    with suppress(OSError, ValueError):
+        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+        cores = min(cores or 1, math.ceil(quota / period))
+    return cores or 1
+
+
+def cores_per_thread(cores: int) -> int:
+    return max(1, cores // MOST_THREADS)
+
+
+@cache
+def _pool(process: int, cores: int, prepare: Any) -> ThreadPoolExecutor:
+    count = min(cores, MOST_THREADS)
+    pool = ThreadPoolExecutor(count, "sklearn_sed", prepare, (cores_per_thread(cores), cores))
+    # All start now, so that none is still changing settings when the caller has moved on.
+    barrier = Barrier(count)
+    list(pool.map(lambda _: barrier.wait(), range(count)))
+    return pool
