@@ -17,6 +17,7 @@ from common import (
     slashed,
 )
 from joblib import Parallel, delayed
+from matplotlib.figure import Figure
 
 import sklearn_sed as sed
 from sklearn_sed.metrics import average_precision, segment_f1_score
@@ -24,7 +25,7 @@ from sklearn_sed.review import Verdict, order_queue, verdicts_to_events
 
 N_VERDICTS = 100
 LOW_THRESHOLD = 0.1  # for a ranked list
-MINUTES = (1.5, 4)
+MINUTES = (1.5, 4, 11)  # the last stands for all the training audio
 
 # Each study takes a function that fits the detector, the training data, and the test recordings.
 # It returns predictions by the name of a condition.
@@ -53,11 +54,27 @@ def curve(fit, X, y, test, rng):
     order, found = rng.permutation(len(X)), {}
     minutes = np.cumsum([soundfile.info(path).duration for path in X[order]]) / 60
     for limit in MINUTES:
-        some = order[minutes <= limit]
+        some = np.sort(order[minutes <= limit]) if limit < MINUTES[-1] else slice(None)
         found[f"{limit} minutes"] = fit(X[some], y[some]).predict(test)
         peer = peers.frozen_embedding().fit(X[some], y[some])
         found[f"{limit} minutes, frozen embedding"] = peer.predict(test)
     return found
+
+
+def draw_curve(scores, path):
+    figure = Figure(figsize=(5.5, 3.2), layout="constrained")
+    axes = figure.subplots()
+    for suffix, name in {
+        "": "make_detector()",
+        ", frozen embedding": "YAMNet + regression",
+    }.items():
+        f1 = [np.mean(scores[f"{limit} minutes{suffix}"], axis=0)[0] for limit in MINUTES]
+        axes.plot(MINUTES, f1, "o-", label=name)
+    axes.set(xlabel="Minutes of labelled bird recordings", ylabel="F1, in 0.1 s segments")
+    axes.set(xlim=(0, None), ylim=(0, 0.8))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(loc="lower right", frameon=False)
+    figure.savefig(path, dpi=110)
 
 
 def five(fit, X, y, test, rng):
@@ -131,6 +148,7 @@ def main():
     arguments = parser(__doc__, "birds")
     arguments.add_argument("--only", nargs="+", choices=studies, default=list(studies))
     arguments.add_argument("--networks", type=int, help="fewer than the default, to save time")
+    arguments.add_argument("--plot", help="file for a picture of the curve")
     add_training_options(arguments)
     options = arguments.parse_args()
     if not options.birds:
@@ -153,6 +171,8 @@ def main():
         for condition, own in scores.items():
             f1, ap = np.transpose(own)
             print_row(condition, slashed(f1.mean()), slashed(f1), slashed(ap.mean()))
+        if name == "curve" and options.plot:
+            draw_curve(scores, options.plot)
 
 
 if __name__ == "__main__":

@@ -193,7 +193,7 @@ def test_decoding_can_change(exported, scenes):
 
 def test_a_long_file_needs_no_more_memory(exported, wav):
     loaded, peaks = load_onnx(exported), []
-    for path in [wav(f"{n}.wav", n, 16_000) for n in (280, 700)]:
+    for path in [wav(f"{n}.wav", n, 16_000) for n in (560, 1400)]:
         tracemalloc.start()
         loaded.predict([path])
         peaks.append(tracemalloc.get_traced_memory()[1])
