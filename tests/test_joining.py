@@ -21,7 +21,7 @@ def deaf(windows):
     ("f1", "low", "high"),
     [
         ([0.8, 0.85, 0.8], 0.45, 0.55),
-        ([0.8, 0.8, 0.76], 0.2, 0.4),  # as good alone: a small sample may have missed the gain
+        ([0.8, 0.8, 0.77], 0.2, 0.4),  # as good alone: a small sample may have missed the gain
         ([0.8, 0.8, 0.2], 0, 0),  # useless: it would only dilute
         ([0.3, 0.6, 0.9], 0.9, 1),
     ],

@@ -18,7 +18,7 @@ SHARES = np.linspace(0, 1, 11)
 EVEN = 0.5
 # A head with less than this share of the other's F1 must add more than averaging any two
 # networks does, or it only dilutes.
-LEAST_SKILL, LEAST_GAIN = 0.9, 0.03
+LEAST_SKILL, LEAST_GAIN = 0.95, 0.03
 
 
 def learn_share(
