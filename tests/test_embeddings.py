@@ -113,7 +113,9 @@ def test_silence_and_a_few_samples_are_embedded(featurizer):
     assert len(pickle.dumps(featurizer)) < 2000
 
 
-@pytest.mark.parametrize("made", [YAMNetEmbedding(), ModelEmbedding(loudness)], ids=repr)
+@pytest.mark.parametrize(
+    "made", [YAMNetEmbedding(), ModelEmbedding(loudness)], ids=["yamnet", "own"]
+)
 def test_absolute_levels_are_kept_on_request(made, yamnet):
     made.set_params(absolute_levels=True)
     assert (embed(made, noise(1) * 10) - embed(made, noise(1))).mean() > 0.1

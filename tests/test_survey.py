@@ -181,7 +181,7 @@ def test_the_command_keeps_text_as_text(record, tmp_path):
     command = ["summarize", tmp_path / "out", tmp_path / "in", "--by", "day"]
     command += ["-o", tmp_path / "s.csv", "--plot", tmp_path / "s.svg"]
     result = CliRunner().invoke(app, list(map(str, command)), catch_exceptions=False)
-    assert "zone is unknown" in result.stdout
+    assert "zone is unknown" in result.stdout and "(h:m:s)" in result.stdout
     assert "20240503_050000.wav" in result.stderr
     rows = list(csv.reader((tmp_path / "s.csv").read_text(encoding="utf-8").splitlines()))
     assert rows[1][:6] == ["'@site", "2024-05-01", r"'=$\x$", "1", "2.0", "60.0"]

@@ -61,7 +61,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Any]], *, to_stderr: bo
     from rich.table import Table
     from rich.text import Text
 
-    console = Console(stderr=to_stderr)
+    console = Console(stderr=to_stderr, emoji=False, markup=False)
     if not console.is_terminal:
         console.width = 1000
     grid = Table(box=box.SIMPLE_HEAD, collapse_padding=True, pad_edge=False)
