@@ -113,5 +113,7 @@ _STEPS: list[dict[str, Callable[[Node], Node]]] = [
         ),
         **dict.fromkeys(["CRNNDetector", "CRNNSELD", "MultiLabelLSTMDetector"], _detector_1),
     },
+    # From format 2 to 3: a rule for each stored type that has changed.
+    {},
 ]
 FORMAT = len(_STEPS) + 1
