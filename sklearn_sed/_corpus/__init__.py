@@ -1,7 +1,7 @@
 """A detector's input, checked and measured: features in one layout, with what is known of them."""
 
 from ._corpus import Corpus, build_corpus
-from ._layout import Layout, Reading, StreamLayout, blocks, crop
+from ._layout import FrameReader, Layout, StreamLayout, blocks, crop
 from ._leveled import level, read_leveled
 from ._mirror import valid_symmetries
 from ._sampling import class_ranges, draw_frames, gather, size_of
@@ -11,8 +11,8 @@ from ._timing import Timing, class_timings
 
 __all__ = [
     "Corpus",
+    "FrameReader",
     "Layout",
-    "Reading",
     "StreamLayout",
     "Timing",
     "blocks",

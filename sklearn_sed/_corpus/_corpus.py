@@ -22,7 +22,7 @@ from .._core import (
     supervise,
 )
 from ..exceptions import InputError
-from ._layout import Layout, Reading
+from ._layout import FrameReader, Layout
 from ._measure import measure_layout
 from ._timing import Timing, class_timings
 
@@ -34,7 +34,7 @@ _CONTRAST_FRAMES = 8  # for each frame of an example
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
-    readings: list[Reading]
+    readings: list[FrameReader]
     targets: list[Events]
     classes: list[Label]
     layout: Layout

@@ -140,11 +140,11 @@ class Layout:
     def of_streams(self, columns: Sequence[int]) -> Layout:
         return replace(self, streams=[self.streams[k] for k in columns])
 
-    def open(self, streams: Streams) -> Reading:
+    def open(self, streams: Streams) -> FrameReader:
         backgrounds = [
             own.background(s.values) for own, s in zip(self.streams, streams, strict=True)
         ]
-        return Reading(self, streams, backgrounds, n_frames(streams))
+        return FrameReader(self, streams, backgrounds, n_frames(streams))
 
     def standardize(self, batch: Sequence[np.ndarray]) -> None:
         """Standardize ``(batch, channels, frames, bins)`` streams in place."""
@@ -155,7 +155,7 @@ class Layout:
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class FrameReader:
     """One recording's streams, or an excerpt of `length` frames from `start` on."""
 
     layout: Layout
@@ -187,12 +187,12 @@ class Reading:
         ]
         return np.hstack(parts)
 
-    def of_streams(self, columns: Sequence[int], layout: Layout) -> Reading:
+    def of_streams(self, columns: Sequence[int], layout: Layout) -> FrameReader:
         streams = tuple(self.streams[k] for k in columns)
         backgrounds = [self.backgrounds[k] for k in columns]
         return replace(self, layout=layout, streams=streams, backgrounds=backgrounds)
 
-    def excerpt(self, start: int, length: int) -> Reading:
+    def excerpt(self, start: int, length: int) -> FrameReader:
         return replace(self, start=self.start + start, length=min(length, self.length - start))
 
 
@@ -206,7 +206,7 @@ def blocks(length: int) -> Iterator[np.ndarray]:
 
 
 def crop(
-    readings: Sequence[Reading], frames: np.ndarray, strides: Sequence[int]
+    readings: Sequence[FrameReader], frames: np.ndarray, strides: Sequence[int]
 ) -> list[np.ndarray]:
     """Gather ``(batch, frames)`` frame numbers as ``(batch, channels, frames, bins)`` streams."""
     batch, length = [], frames.shape[1]

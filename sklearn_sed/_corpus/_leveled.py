@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from .._core import Features
-from ._layout import Layout, Reading
+from ._layout import FrameReader, Layout
 
 
 def level(layout: Layout, column: int, values: Any) -> dict[str, Any]:
@@ -25,7 +25,7 @@ def level(layout: Layout, column: int, values: Any) -> dict[str, Any]:
     return {"values": values, "levels": own.band_levels(values)}
 
 
-def read_leveled(layout: Layout, streams: list[np.ndarray]) -> Reading:
+def read_leveled(layout: Layout, streams: list[np.ndarray]) -> FrameReader:
     """Open streams that are relative already, and on the layout's clock."""
     rate = layout.frame_rate
     plain = [replace(own, frame_rate=rate, leveling=None) for own in layout.streams]

@@ -9,12 +9,12 @@ import numpy as np
 
 from .._core import Streams
 from ..features import Leveling, Recipe
-from ._layout import Layout, Reading, StreamLayout, blocks
+from ._layout import FrameReader, Layout, StreamLayout, blocks
 
 
 def measure_layout(
     rows: Sequence[Streams], *, absolute_levels: bool, causal: bool
-) -> tuple[Layout, list[Reading]]:
+) -> tuple[Layout, list[FrameReader]]:
     """Return the layout that all recordings share, and each recording opened with it."""
     streams = []
     for first in rows[0]:
@@ -37,7 +37,9 @@ def measure_layout(
     return layout, readings
 
 
-def _statistics(readings: list[Reading], column: int, step: int) -> tuple[np.ndarray, np.ndarray]:
+def _statistics(
+    readings: list[FrameReader], column: int, step: int
+) -> tuple[np.ndarray, np.ndarray]:
     """Take means and deviations block by block, so the corpus is never copied."""
     # Sums are taken about one real frame, which keeps large means from cancelling.
     origin = readings[0].take(column, np.arange(1))[0].astype(float)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ._corpus import Corpus
-from ._layout import Reading
+from ._layout import FrameReader
 
 _MOST_EVENTS = 60
 _MOST_FRAMES = 100
@@ -36,7 +36,7 @@ def class_spreads(corpus: Corpus) -> np.ndarray:
     return spreads
 
 
-def examples(corpus: Corpus, column: int) -> Iterator[tuple[Reading, np.ndarray]]:
+def examples(corpus: Corpus, column: int) -> Iterator[tuple[FrameReader, np.ndarray]]:
     """Yield frames of a class's events, or of the recordings that it is a tag of."""
     label, rate = corpus.classes[column], corpus.layout.frame_rate
     found = []

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core import Label
-from .._corpus import Corpus, Reading
+from .._corpus import Corpus, FrameReader
 from .._utils import expand
 from ..runtime import Decoding, smoothed
 
@@ -23,7 +23,7 @@ _LEAST_F1 = 0.5
 class Excerpt(NamedTuple):
     """Frames to score, where each class is active, and how many known frames each stands for."""
 
-    reading: Reading
+    reading: FrameReader
     active: np.ndarray
     weight: np.ndarray
 

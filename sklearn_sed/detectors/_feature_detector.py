@@ -13,7 +13,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .._core import Features, FrameScores, Streams, check_streams, fingerprint, name_of
-from .._corpus import Corpus, Layout, Reading, Timing, blocks, build_corpus, level, read_leveled
+from .._corpus import Corpus, FrameReader, Layout, Timing, blocks, build_corpus, level, read_leveled
 from .._utils import object_array, progress
 from ..exceptions import InputError, LeakageWarning
 from ..runtime import Chain, Decoding, Extractor, Leveler, Outputs, Windows, to_frame_scores
@@ -39,7 +39,7 @@ class FeatureDetector(Detector):
         """Train, and return the fitted attributes without setting any."""
         raise NotImplementedError
 
-    def _outputs(self, readings: Iterable[Reading]) -> Iterator[Outputs]:
+    def _outputs(self, readings: Iterable[FrameReader]) -> Iterator[Outputs]:
         """Yield each recording's frame-wise fields of `FrameScores`."""
         raise NotImplementedError
 
@@ -120,7 +120,7 @@ class FeatureDetector(Detector):
             probabilities=self._gives_probabilities,
         )
 
-    def _activity(self, readings: Iterable[Reading]) -> Iterator[np.ndarray]:
+    def _activity(self, readings: Iterable[FrameReader]) -> Iterator[np.ndarray]:
         return (outputs["values"] for outputs in self._outputs(readings))
 
     def _scores(self, X: Any) -> Iterator[FrameScores]:

@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 
-from .._corpus import Corpus, Reading, class_ranges, draw_frames, gather, size_of
+from .._corpus import Corpus, FrameReader, class_ranges, draw_frames, gather, size_of
 from .._utils import check_count, draw_seeds, progress
 from ..exceptions import InputError
 from ._framewise import FramewiseDetector
@@ -114,7 +114,7 @@ class FrameClassifierDetector(FramewiseDetector):
         ]
         return template.set_params(**dict.fromkeys(unseeded, seed))
 
-    def _score_frames(self, reading: Reading, frames: np.ndarray) -> np.ndarray:
+    def _score_frames(self, reading: FrameReader, frames: np.ndarray) -> np.ndarray:
         around = np.arange(-self.context_, self.context_ + 1)
         near = (frames[:, None] + around).clip(0, reading.length - 1)
         rows = reading.vectors(near.ravel()).reshape(len(near), -1)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._corpus import Corpus, Reading, blocks
+from .._corpus import Corpus, FrameReader, blocks
 from ..exceptions import InputError
 from ..runtime import Outputs
 from ._feature_detector import FeatureDetector
@@ -17,16 +17,16 @@ from ._feature_detector import FeatureDetector
 class FramewiseDetector(FeatureDetector):
     """Base class. A detector adds `_learn` and `_score_frames`."""
 
-    def _score_frames(self, reading: Reading, frames: np.ndarray) -> np.ndarray:
+    def _score_frames(self, reading: FrameReader, frames: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
-    def _outputs(self, readings: Iterable[Reading]) -> Iterator[Outputs]:
+    def _outputs(self, readings: Iterable[FrameReader]) -> Iterator[Outputs]:
         for reading in readings:
             parts = [self._score_frames(reading, frames) for frames in blocks(reading.length)]
             yield {"values": np.concatenate(parts, dtype=np.float32)}
 
     def _runner(self) -> tuple[Any, None, int]:
-        def run(readings: list[Reading], frames: np.ndarray) -> Outputs:
+        def run(readings: list[FrameReader], frames: np.ndarray) -> Outputs:
             return {"values": self._score_frames(readings[0], frames[0]).astype(np.float32)[None]}
 
         return run, None, getattr(self, "context_", 0)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from .._corpus import Corpus, Reading, Timing, class_ranges, draw_frames, gather, size_of
+from .._corpus import Corpus, FrameReader, Timing, class_ranges, draw_frames, gather, size_of
 from .._utils import check_choice, check_count, check_number, draw_seeds, progress
 from ..runtime import Decoding
 from ._framewise import FramewiseDetector
@@ -173,7 +173,7 @@ class GMMEventDetector(FramewiseDetector):
             }
         return starts
 
-    def _score_frames(self, reading: Reading, frames: np.ndarray) -> np.ndarray:
+    def _score_frames(self, reading: FrameReader, frames: np.ndarray) -> np.ndarray:
         return self.traceable().score(reading.vectors(frames)).numpy()
 
     def traceable(self) -> RatioModule:

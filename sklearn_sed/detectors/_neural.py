@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._core import check_streams
-from .._corpus import Corpus, Reading, Timing, hold_out
+from .._corpus import Corpus, FrameReader, Timing, hold_out
 from .._utils import check_count, check_number, draw_seeds
 from ..exceptions import InputError
 from ..nn import (
@@ -141,7 +141,7 @@ class NeuralDetector(FeatureDetector):
         frames = min(max(64 * time_pool, 128, bag), corpus.lengths.max())
         return time_pool * max(math.ceil(frames / time_pool), 2)
 
-    def _outputs(self, readings: Iterable[Reading]) -> Iterator[Outputs]:
+    def _outputs(self, readings: Iterable[FrameReader]) -> Iterator[Outputs]:
         return predict_frames(self._jobs(), readings, self.windows_, prediction_device(self.device))
 
     def traceable(self) -> JobsModule:
@@ -151,7 +151,7 @@ class NeuralDetector(FeatureDetector):
     def _runner(self) -> tuple[Any, Windows, int]:
         return window_runner(self._jobs(), prediction_device(self.device)), self.windows_, 0
 
-    def _activity(self, readings: Iterable[Reading]) -> Iterator[np.ndarray]:
+    def _activity(self, readings: Iterable[FrameReader]) -> Iterator[np.ndarray]:
         device = prediction_device(self.device)
         return (
             own["values"]

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._core import Events, Label, Supervision
-from .._corpus import Corpus, Reading
+from .._corpus import Corpus, FrameReader
 from ..runtime import runs, smoothed
 
 PRESENT, ABSENT = 0.4, 0.1  # a score between them leaves its frame unknown
@@ -17,7 +17,7 @@ MOST_FRAMES = 200_000  # about an hour
 
 
 def self_labelled(
-    corpus: Corpus, score: Callable[[Iterable[Reading]], Iterator[np.ndarray]]
+    corpus: Corpus, score: Callable[[Iterable[FrameReader]], Iterator[np.ndarray]]
 ) -> Corpus:
     """Return the corpus with what a model is sure of added to its labels. These stay as given."""
     partial = [i for i, known in enumerate(corpus.supervision) if known.reviewed is not None]

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from torch import nn
 
-from .._corpus import Corpus, Reading
+from .._corpus import Corpus, FrameReader
 from .._utils import cache_folder, check_choice, check_count, check_number, draw_seeds
 from ..nn import (
     BatchSampler,
@@ -70,7 +70,7 @@ class Trainings:
         return Schedule(epochs, steps_per_epoch, rate, own.optimizer, own.lr_schedule)
 
     def scores(
-        self, networks: Sequence[Network], columns: list[int], readings: Iterable[Reading]
+        self, networks: Sequence[Network], columns: list[int], readings: Iterable[FrameReader]
     ) -> Iterator[np.ndarray]:
         """Yield the joint frame scores of detection networks that read some of the streams."""
         count, own = len(networks), list(range(len(columns)))

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from .._corpus import Reading, crop
+from .._corpus import FrameReader, crop
 from ..features import torch_map
 from ..runtime import Outputs, Windows, run_windows
 from .networks import Network, move, strides_of
@@ -54,12 +54,12 @@ class JobsModule(nn.Module):
 
 def window_runner(
     jobs: Sequence[Job], device: torch.device
-) -> Callable[[list[Reading], np.ndarray], Outputs]:
+) -> Callable[[list[FrameReader], np.ndarray], Outputs]:
     """Return a function from a recording and frame numbers for each window to its outputs."""
     if device.type != "cpu":
         jobs = [job._replace(network=move(copy.deepcopy(job.network), device)) for job in jobs]
 
-    def run(batch: list[Reading], frames: np.ndarray) -> Outputs:
+    def run(batch: list[FrameReader], frames: np.ndarray) -> Outputs:
         streams = crop(batch, frames, strides_for(jobs))
         batch[0].layout.standardize(streams)
         with torch.inference_mode():
@@ -71,7 +71,7 @@ def window_runner(
 
 
 def predict_frames(
-    jobs: Sequence[Job], readings: Iterable[Reading], windows: Windows, device: torch.device
+    jobs: Sequence[Job], readings: Iterable[FrameReader], windows: Windows, device: torch.device
 ) -> Iterator[Outputs]:
     """Yield each recording's fields of `FrameScores`."""
     options: dict[str, Any] = {}
