@@ -7,7 +7,6 @@ Positions are metres: x front, y left, z up.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -37,7 +36,7 @@ def angle_between(a: ArrayLike, b: ArrayLike) -> np.ndarray:
     return np.degrees(np.arctan2(np.linalg.norm(np.cross(u, v), axis=-1), (u * v).sum(axis=-1)))
 
 
-def resolve_positions(mic_positions: Any) -> np.ndarray:
+def resolve_positions(mic_positions: ArrayLike | str) -> np.ndarray:
     """Return ``(n, 3)`` microphone positions from an array or the name ``"tetrahedral"``."""
     if isinstance(mic_positions, str) and mic_positions == "tetrahedral":
         return 0.042 * to_vector([45, -45, 135, -135], [35, -35, -35, 35])
@@ -64,7 +63,7 @@ def aperture(positions: np.ndarray) -> float:
 
 
 def array_symmetries(positions: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Find the channel orders that equal turning or mirroring the sound field.
+    """Find the channel permutations that are equivalent to rotating or mirroring the sound field.
 
     Returns ``(order, matrix)`` pairs, the identity first: ``audio[order]`` is what the array
     records when a source moves from direction ``d`` to ``matrix @ d``. Only symmetries that keep
@@ -73,8 +72,8 @@ def array_symmetries(positions: np.ndarray) -> list[tuple[np.ndarray, np.ndarray
     centred = (positions - positions.mean(axis=0)) / aperture(positions)
     symmetries = []
     for order in _rigid_orders(centred @ centred.T, []):
-        # A flat or straight array leaves the matrix open; the identity term picks the smallest
-        # change, so that a source in front of a stereo pair stays in front.
+        # For a planar or linear array the matrix is not unique. The identity term picks the
+        # smallest change, so that a source in front of a stereo pair stays in front.
         left, _, right = np.linalg.svd(centred.T @ centred[order] + 1e-6 * np.eye(3))
         matrix = left @ right
         if abs(matrix[2, 2]) > 0.999:
@@ -91,14 +90,14 @@ def _rigid_orders(gram: np.ndarray, start: list[int]) -> Iterator[list[int]]:
     free = [mic for mic in range(len(gram)) if mic not in start]
     for index, mic in enumerate(free):
         order = [*start, mic]
-        # Microphones in one place would multiply the orders to no purpose.
-        is_twin = any(np.allclose(gram[mic], gram[other]) for other in free[:index])
-        if np.abs(gram[mic, order] - gram[k, : k + 1]).max() < 5e-3 and not is_twin:
+        # Swapping microphones at the same position changes nothing, so try only the first.
+        is_duplicate = any(np.allclose(gram[mic], gram[other]) for other in free[:index])
+        if np.abs(gram[mic, order] - gram[k, : k + 1]).max() < 5e-3 and not is_duplicate:
             yield from _rigid_orders(gram, order)
 
 
 def ambisonic_symmetries() -> list[tuple[np.ndarray, np.ndarray]]:
-    """Return the 16 quarter turns and mirrorings of first-order ambisonics, identity first.
+    """Return the 16 90-degree rotations and reflections of first-order ambisonics, identity first.
 
     As in :func:`array_symmetries`, but ``order`` (of W, Y, Z, X) leaves out changes of sign.
     """

@@ -1,4 +1,4 @@
-"""The values that every layer shares: recordings, events, frames, and what is known of them."""
+"""Data types that every layer shares: recordings, events, features, scores and frame labels."""
 
 from ._event import FIELDS, Event, Label, sorted_labels
 from ._events import Events, in_time_order
@@ -7,6 +7,7 @@ from ._label_frames import LABEL_RATE, covered_cells, to_label_frames
 from ._recording import Recording
 from ._reviewed import merge_spans
 from ._supervision import Spans, Supervision, supervise
+from ._types import EventLike, EventsLike, FeaturesLike, TargetsLike
 from ._validation import (
     Streams,
     as_list,
@@ -24,14 +25,18 @@ __all__ = [
     "FIELDS",
     "LABEL_RATE",
     "Event",
+    "EventLike",
     "Events",
+    "EventsLike",
     "Features",
+    "FeaturesLike",
     "FrameScores",
     "Label",
     "Recording",
     "Spans",
     "Streams",
     "Supervision",
+    "TargetsLike",
     "as_list",
     "check_streams",
     "check_targets",

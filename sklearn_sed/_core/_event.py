@@ -7,7 +7,7 @@ import numbers
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import SupportsFloat
 
 import numpy as np
 
@@ -16,7 +16,8 @@ from ..exceptions import InputError
 from ..geometry import to_angles, to_vector
 
 Label = str | int
-Trajectory = tuple[tuple[Any, ...], ...]
+# Rows of (time, azimuth, elevation or None[, distance]).
+Trajectory = tuple[tuple[float | None, ...], ...]
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -35,7 +36,7 @@ class Event:
     score : float, optional
         A detector's confidence: the mean smoothed score of the frames above the threshold.
     track : int, optional
-        Tells simultaneous sources apart.
+        The number of the source, to distinguish simultaneous ones.
     trajectory : rows of (time, azimuth[, elevation[, distance]]), optional
         The path of a moving source. Each row holds until the next. An unknown elevation is None.
     low_frequency, high_frequency : float, optional
@@ -89,18 +90,19 @@ class Event:
         self._check_place_and_band()
 
     def _fill_means(self) -> None:
+        """Set a missing direction or distance to the time-weighted mean of the trajectory."""
         if not self.trajectory:
             return
         times, azimuths, elevations, distances = self.path().T
-        held = np.diff(np.clip([self.onset, *times[1:], self.offset], self.onset, self.offset))
-        held += 1e-12
+        weights = np.diff(np.clip([self.onset, *times[1:], self.offset], self.onset, self.offset))
+        weights += 1e-12
         if self.azimuth is None:
-            azimuth, elevation = to_angles(held @ to_vector(azimuths, np.nan_to_num(elevations)))
+            azimuth, elevation = to_angles(weights @ to_vector(azimuths, np.nan_to_num(elevations)))
             object.__setattr__(self, "azimuth", float(azimuth))
             if not np.isnan(elevations[0]):
                 object.__setattr__(self, "elevation", float(elevation))
         if self.distance is None and not np.isnan(distances[0]):
-            object.__setattr__(self, "distance", float(held @ distances / held.sum()))
+            object.__setattr__(self, "distance", float(weights @ distances / weights.sum()))
 
     def _check_place_and_band(self) -> None:
         if self.elevation is not None:
@@ -148,7 +150,7 @@ def sorted_labels(labels: Iterable[Label]) -> list[Label]:
     return sorted(set(labels), key=lambda label: (isinstance(label, str), label))
 
 
-def to_number(value: Any, name: str) -> float | None:
+def to_number(value: SupportsFloat | str | None, name: str) -> float | None:
     """Return a finite float, or None for None and NaN."""
     if value is None:
         return None
@@ -161,16 +163,17 @@ def to_number(value: Any, name: str) -> float | None:
     return None if math.isnan(number) else number
 
 
-def to_label(value: Any) -> Label:
+def to_label(value: object) -> Label:
+    """Return a class label as a plain str or int."""
     if isinstance(value, str):
-        # One spelling for accents, which macOS stores as separate characters.
+        # macOS stores accents as separate characters; normalize so that equal names compare equal.
         return unicodedata.normalize("NFC", str(value))
     if isinstance(value, numbers.Real) and float(value).is_integer():
         return int(float(value))
     raise InputError(f"a label is text or a whole number, got {value!r:.80}.")
 
 
-def _trajectory(rows: Any) -> Trajectory | None:
+def _trajectory(rows: Iterable[Iterable[float | None]]) -> Trajectory | None:
     """Return rows of (time, azimuth, elevation or None), and the distance if there is one."""
     try:
         table = np.array([tuple(row) for row in rows], dtype=float)

@@ -1,4 +1,4 @@
-"""The events of one recording, and how much of it they describe."""
+"""The events of one recording, with its reviewed spans and clip-level tags."""
 
 from __future__ import annotations
 
@@ -10,7 +10,8 @@ import numpy as np
 
 from ..exceptions import InputError
 from ._event import FIELDS, Event, Label, sorted_labels
-from ._reviewed import Span, merge_spans, to_reviewed, to_tags
+from ._reviewed import Span, SpanLike, merge_spans, to_reviewed, to_tags
+from ._types import DataFrameLike, EventLike
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,8 +30,8 @@ class Events(Sequence[Event]):
         The spans in which every event, or every event of one class, is listed. Elsewhere only
         the listed events are known. By default the whole recording; ``[]`` is none of it.
     tags : labels, optional
-        Classes that occur somewhere. A tagged class without a listed event is absent only in the
-        spans that were reviewed for that very class.
+        Weak labels: classes that occur at unknown times. A tagged class without a listed event
+        counts as absent only in reviewed spans that name the class.
 
     Attributes
     ----------
@@ -43,7 +44,11 @@ class Events(Sequence[Event]):
     _tags: tuple[Label, ...]
 
     def __init__(
-        self, events: Iterable[Any] = (), *, reviewed: Any = None, tags: Iterable[Label] = ()
+        self,
+        events: Iterable[EventLike] | DataFrameLike = (),
+        *,
+        reviewed: Iterable[SpanLike] | None = None,
+        tags: Iterable[Label] = (),
     ) -> None:
         if isinstance(events, str | bytes | Mapping) or not isinstance(events, Iterable):
             raise InputError(f"expected rows of (onset, offset, label), got {events!r:.80}.")
@@ -85,15 +90,16 @@ class Events(Sequence[Event]):
         """
         spans = [(0.0, np.inf)] if self._reviewed is None else self._reviewed
         has_times = label not in self.untimed
+        # A span without a label covers every class, except those that are only tagged.
         return merge_spans([s[:2] for s in spans if s[2:] == (label,) or (has_times and not s[2:])])
 
     def known(self, label: Label) -> np.ndarray:
         """Return disjoint (start, stop) rows in which a class is known to be present or absent."""
-        own = [(event.onset, event.offset) for event in self._events if event.label == label]
-        return merge_spans([*self.reviewed_for(label), *own])
+        present = [(event.onset, event.offset) for event in self._events if event.label == label]
+        return merge_spans([*self.reviewed_for(label), *present])
 
-    def with_events(self, events: Iterable[Any]) -> Events:
-        """Return other events with the same reviewed spans and tags."""
+    def with_events(self, events: Iterable[EventLike]) -> Events:
+        """Return a copy with the events replaced, and the same reviewed spans and tags."""
         return Events(list(events), reviewed=self._reviewed, tags=self._tags)
 
     @overload
@@ -132,7 +138,7 @@ class Events(Sequence[Event]):
 
     def _repr_html_(self) -> str:
         table = self.to_dataframe().drop(columns="trajectory", errors="ignore")
-        # The classes keep a notebook from typesetting a label with dollar signs as a formula.
+        # These CSS classes keep a notebook from typesetting a label with dollar signs as a formula.
         plain = ["tex2jax_ignore", "mathjax_ignore"]
         text = str(table.to_html(max_rows=60, float_format="{:.3f}".format, classes=plain))
         known = html.escape(self._known_repr().removeprefix(", "))
@@ -149,6 +155,7 @@ class Events(Sequence[Event]):
 
 
 def _event(row: Any) -> Event:
+    """Convert a row of unchecked values; Event checks each of them."""
     if isinstance(row, Mapping):
         values = {name: row.get(name) for name in FIELDS}
         return Event(**{**values, "label": row.get("event_label", row.get("label"))})
@@ -160,7 +167,7 @@ def _event(row: Any) -> Event:
     return Event(*row)
 
 
-def _dataframe_rows(table: Any) -> list[dict[str, Any]]:
+def _dataframe_rows(table: pd.DataFrame) -> list[dict[str, object]]:
     names = set(table.columns)
     if table.empty:
         return []

@@ -1,15 +1,18 @@
-"""Frame-wise data that carries its own clock."""
+"""Frame-wise features and scores, each with its frame rate."""
 
 from __future__ import annotations
 
 import hashlib
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..exceptions import InputError
 from ._event import Label
+
+if TYPE_CHECKING:
+    from ..features import Recipe
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,15 +24,15 @@ class Features:
     values : array of shape (frames, bins, channels) or (frames, bins)
         Stored as read-only float32 with three axes.
     frame_rate : float
-        The true rate, ``sample_rate / hop_samples``.
+        The exact rate, ``sample_rate / hop_samples``.
     duration : float, optional
         Seconds of audio; by default ``frames / frame_rate``.
     origin : str, optional
         The recording's path or name, for error messages.
     fingerprint : str, optional
-        Identifies the audio for the leak warning; by default a hash of `values` serves.
+        Identifies the audio for the leak warning; by default a hash of `values`.
     recipe : optional
-        Set by this package's featurizers. Leave it out for your own features.
+        Set by this package's featurizers. Leave it out for custom features.
     """
 
     values: np.ndarray
@@ -37,7 +40,7 @@ class Features:
     duration: float = None  # type: ignore[assignment]  # filled in below
     origin: str | None = None
     fingerprint: str | None = None
-    recipe: Any = None
+    recipe: Recipe | None = None
 
     def __post_init__(self) -> None:
         where = f"{self.origin}: " if self.origin else ""
@@ -50,7 +53,7 @@ class Features:
             )
         if not np.isfinite([values.min(), values.max()]).all():
             raise InputError(f"{where}features hold NaN or infinite values. Replace them.")
-        _set_values_and_clock(self, values)
+        _set_values_and_timing(self, values)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -123,17 +126,17 @@ class FrameScores:
         ):
             raise InputError("levels need a row for each frame, and band_edges around each column.")
         object.__setattr__(self, "classes", classes)
-        _set_values_and_clock(self, values)
+        _set_values_and_timing(self, values)
 
     def of_class(self, label: Label) -> FrameScores:
         """Return the scores, and any directions, of one class."""
         column = self.classes.index(label)
-        own: dict[str, Any] = {
+        columns = {
             name: array[:, column : column + 1]
             for name in ("values", "directions", "peaks")
             if (array := getattr(self, name)) is not None
         }
-        return replace(self, classes=(label,), **own)
+        return replace(self, classes=(label,), **columns)
 
     def frame_edges(self, origin: int = 0) -> np.ndarray:
         """Return the ``frames + 1`` times at which frames begin and end, from 0 to `duration`.
@@ -141,7 +144,7 @@ class FrameScores:
         For an excerpt, `origin` is the number of its first frame in the whole.
         """
         edges = (origin + np.arange(len(self.values) + 1) - 0.5) / self.frame_rate
-        # The last frame takes the tail, but not one longer than a frame.
+        # Extend the last frame to the end of the audio, by at most one frame.
         edges[-1] += 1 / self.frame_rate
         return np.clip(edges, 0, self.duration)
 
@@ -149,7 +152,7 @@ class FrameScores:
         return f"FrameScores(shape={self.values.shape}, frame_rate={self.frame_rate:g})"
 
 
-def _set_values_and_clock(frames: Any, values: np.ndarray) -> None:
+def _set_values_and_timing(frames: Features | FrameScores, values: np.ndarray) -> None:
     if not 0 < frames.frame_rate < np.inf:
         raise InputError(f"frame_rate must be a positive number, got {frames.frame_rate!r}.")
     duration = len(values) / frames.frame_rate if frames.duration is None else frames.duration

@@ -18,7 +18,7 @@ def covered_cells(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the first and past-the-last grid cell that each event overlaps.
 
-    An event without length covers the cell that it lies in, or that begins with it.
+    A zero-length event covers the cell that contains it; on a boundary, the later cell.
     """
     start = np.floor((onset + TOLERANCE) / length).astype(np.int64)
     stop = np.ceil((offset - TOLERANCE) / length).astype(np.int64)
@@ -26,9 +26,10 @@ def covered_cells(
 
 
 def to_label_frames(events: Sequence[Event], name: str) -> tuple[np.ndarray, ...]:
-    """Return, for each frame of each event: its index, the frame, two angles, a distance.
+    """Return five arrays, with an entry for each frame of each event.
 
-    An unknown elevation or distance is NaN.
+    They are the event's index, the frame, the azimuth, the elevation and the distance. An unknown
+    elevation or distance is NaN.
     """
     for event in events:
         if event.azimuth is None:
@@ -44,13 +45,13 @@ def to_label_frames(events: Sequence[Event], name: str) -> tuple[np.ndarray, ...
             f"{name}: the events cover more than the limit of {MAX_DIRECTION_FRAMES:,} frames "
             "of 100 ms. Are their times seconds?"
         )
-    owner, frame = expand(start, stop)
-    places = table[owner, 2:]
+    event_index, frame = expand(start, stop)
+    places = table[event_index, 2:]
     ends = np.cumsum(stop - start)
     for event, first, last in zip(events, ends - (stop - start), ends, strict=True):
         if event.trajectory:
             path = event.path()
             centres = (frame[first:last] + 0.5) / LABEL_RATE
-            held = np.searchsorted(path[:, 0], centres + TOLERANCE) - 1
-            places[first:last] = path[held.clip(0), 1:]
-    return owner, frame, *places.T
+            row = np.searchsorted(path[:, 0], centres + TOLERANCE) - 1
+            places[first:last] = path[row.clip(0), 1:]
+    return event_index, frame, *places.T

@@ -1,21 +1,23 @@
-"""Reviewed spans and tags: what a recording's labels do and don't say."""
+"""Checking reviewed spans (where the labels are complete) and tags (clip-level labels)."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._utils import TOLERANCE
 from ..exceptions import InputError
 from ._event import Label, sorted_labels, to_label
 
-Span = tuple[Any, ...]  # (start, stop), or (start, stop, label)
+Span: TypeAlias = tuple[float, float, *tuple[Label, ...]]  # (start, stop[, label])
+SpanLike: TypeAlias = Sequence[float | Label | None] | np.ndarray
 
 
-def to_reviewed(rows: Any) -> tuple[Span, ...] | None:
+def to_reviewed(rows: Iterable[SpanLike] | None) -> tuple[Span, ...] | None:
     if rows is None:
         return None
     if isinstance(rows, str | bytes) or not isinstance(rows, Iterable):
@@ -23,27 +25,28 @@ def to_reviewed(rows: Any) -> tuple[Span, ...] | None:
     return tuple(map(_span, rows))
 
 
-def to_tags(tags: Any) -> tuple[Label, ...]:
+def to_tags(tags: Iterable[Label]) -> tuple[Label, ...]:
     if isinstance(tags, str | bytes) or not isinstance(tags, Iterable):
         raise InputError(f"tags is a list of labels, such as [{tags!r:.60}].")
     return tuple(sorted_labels(map(to_label, tags)))
 
 
-def merge_spans(spans: Any) -> np.ndarray:
+def merge_spans(spans: ArrayLike) -> np.ndarray:
     """Join (start, stop) rows that overlap or touch, and put them in order."""
     table = np.array(spans, dtype=float).reshape(-1, 2)
     if len(table) < 2:
         return table
     table = table[np.argsort(table[:, 0])]
-    reach = np.maximum.accumulate(table[:, 1])
-    is_apart = table[1:, 0] > reach[:-1] + TOLERANCE
-    return np.column_stack([table[np.r_[True, is_apart], 0], reach[np.r_[is_apart, True]]])
+    latest_stop = np.maximum.accumulate(table[:, 1])
+    is_gap = table[1:, 0] > latest_stop[:-1] + TOLERANCE
+    return np.column_stack([table[np.r_[True, is_gap], 0], latest_stop[np.r_[is_gap, True]]])
 
 
-def _span(row: Any) -> Span:
+def _span(row: SpanLike) -> Span:
     try:
-        start, stop, *label = [] if isinstance(row, str) else row
-        start, stop = float(start), float(stop)
+        cells = [] if isinstance(row, str) else list(row)
+        start, stop = np.array(cells[:2], dtype=float).tolist()
+        label = cells[2:]
     except (TypeError, ValueError):
         raise InputError(
             f"a reviewed span is (start, stop[, label]), got {row!r:.80}. For one span, write "

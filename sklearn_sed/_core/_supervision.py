@@ -1,4 +1,4 @@
-"""What is known about a recording, on the clock of its frames."""
+"""A recording's labels converted from seconds to frames, for training."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class Spans:
     column: np.ndarray
 
     def covering(self, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """List each position in `frames` with each span that covers it, span by span."""
+        """Return the pairs (index into `frames`, index of a span that covers it), as two arrays."""
         order = np.argsort(frames, kind="stable")
         spans, ranks = expand(*np.searchsorted(frames[order], [self.start, self.stop]))
         return order[ranks], spans
@@ -39,8 +39,8 @@ class Supervision:
     """One recording's labels, as training uses them.
 
     `events` has a range for each event, or for each row of a trajectory, and `places` has its
-    x, y, z and distance. `reviewed` is where a class is absent unless an event says otherwise;
-    None is everywhere. `tags` marks the classes that occur at unknown times.
+    x, y, z and distance. `reviewed` has the ranges in which a class's labels are complete, or is
+    None if they all are. `tags` marks the classes that occur at unknown times.
     """
 
     events: Spans
@@ -53,7 +53,7 @@ class Supervision:
         return self.events.matrix(frames, len(self.tags))
 
     def known(self, frames: np.ndarray) -> np.ndarray:
-        """Return where :meth:`activity` is true to the audio; elsewhere it is only False."""
+        """Return the mask of labelled frames. Outside it, False in :meth:`activity` is unknown."""
         if self.reviewed is None:
             return np.ones((len(frames), len(self.tags)), bool)
         return self.reviewed.matrix(frames, len(self.tags)) | self.activity(frames)
@@ -66,7 +66,7 @@ class Supervision:
         return int(np.cumsum(steps[order]).max(initial=0))
 
     def sources(self, frames: np.ndarray, most: int) -> np.ndarray:
-        """Return ``(len(frames), n_classes, most, 4)`` places, zero where there is no source."""
+        """Return x, y, z and distance as ``(len(frames), n_classes, most, 4)``; 0 for no source."""
         places = np.zeros((len(frames), len(self.tags), most, 4), np.float32)
         rows, spans = self.events.covering(frames)
         cells = rows * len(self.tags) + self.events.column[spans]
@@ -81,7 +81,7 @@ class Supervision:
 def supervise(
     events: Events, classes: Sequence[Label], frame_rate: float, n_frames: int
 ) -> Supervision:
-    """Put labels on a clock. Those of other classes are left out."""
+    """Convert labels from seconds to frames, leaving out classes that are not in `classes`."""
     columns = {label: column for column, label in enumerate(classes)}
     rows = [np.empty((0, 6))]
     rows += [_rows(e, columns[e.label], frame_rate, n_frames) for e in events if e.label in columns]
@@ -112,6 +112,7 @@ def _frame_range(onset: float, offset: float, rate: float, n_frames: int) -> tup
 
 
 def _rows(event: Event, column: int, rate: float, n_frames: int) -> np.ndarray:
+    """Return (start, stop, column, azimuth, elevation, distance) for each step of its path."""
     start, stop = _frame_range(event.onset, event.offset, rate, n_frames)
     path = event.path()
     edges = np.clip([start, *np.ceil((path[1:, 0] - TOLERANCE) * rate), stop], start, stop)

@@ -5,19 +5,22 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
 from ..exceptions import InputError
 from ._events import Events
 from ._frames import Features
+from ._types import EventsLike, FeaturesLike, TargetsLike
+
+T = TypeVar("T")
 
 # One recording's features: an entry for each column of a FeatureUnion.
 Streams = tuple[Features, ...]
 
 
-def as_list(items: Any, what: str) -> list[Any]:
+def as_list(items: Iterable[T], what: str) -> list[T]:
     """Return the per-recording items of X or y as a list."""
     if "onset" in getattr(items, "columns", ()):
         raise InputError(
@@ -35,8 +38,8 @@ def as_list(items: Any, what: str) -> list[Any]:
     return list(items)
 
 
-def to_events(item: Any, name: str) -> Events:
-    """Convert one item of y. None says that nothing is known."""
+def to_events(item: EventsLike, name: str) -> Events:
+    """Convert one item of y. None means that nothing is known."""
     if item is None:
         return Events(reviewed=[])
     try:
@@ -46,10 +49,11 @@ def to_events(item: Any, name: str) -> Events:
 
 
 def name_of(streams: Streams, index: int) -> str:
+    """Return a recording's name for error messages."""
     return streams[0].origin or f"recording {index}"
 
 
-def check_streams(X: Any) -> list[Streams]:
+def check_streams(X: FeaturesLike) -> list[Streams]:
     """Return each recording's feature streams, which may differ in frame rate."""
     rows = []
     for index, item in enumerate(as_list(X, "X")):
@@ -71,12 +75,13 @@ def check_streams(X: Any) -> list[Streams]:
 
 
 def n_frames(streams: Streams) -> int:
-    """Return the length on the clock of the fastest stream."""
+    """Return the number of frames at the highest frame rate among the streams."""
     rate = max(stream.frame_rate for stream in streams)
     return min(stream.shape[0] for stream in streams if same_rate(stream.frame_rate, rate))
 
 
 def fingerprint(streams: Streams) -> str:
+    """Return a hash that identifies a recording, to detect training audio in a test set."""
     return streams[0].fingerprint or streams[0].digest()[:24]
 
 
@@ -85,7 +90,7 @@ def same_rate(a: float, b: float) -> bool:
 
 
 def check_targets(
-    y: Any, durations: Sequence[float], names: Sequence[str] | None = None
+    y: TargetsLike | None, durations: Sequence[float], names: Sequence[str] | None = None
 ) -> list[Events]:
     """Return the events of each recording, refusing those far past its end."""
     if y is None:

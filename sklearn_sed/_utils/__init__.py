@@ -1,4 +1,4 @@
-"""Helpers that know nothing about sound: checks, paths, progress and limits."""
+"""General helpers: parameter checks and types, paths, progress bars and input limits."""
 
 from ._arrays import expand, object_array
 from ._checks import cache_folder, check_choice, check_count, check_number, draw_seeds
@@ -19,6 +19,7 @@ from ._progress import progress
 from ._spelling import spelled, spelling
 from ._suffixes import AUDIO_SUFFIXES, UNDECODABLE
 from ._threads import Mapper, cores_per_thread, count_cores, threaded_map
+from ._types import MemoryLike, RandomStateLike
 from ._unwrap import final_detector
 
 __all__ = [
@@ -34,7 +35,9 @@ __all__ = [
     "TOLERANCE",
     "UNDECODABLE",
     "Mapper",
+    "MemoryLike",
     "PathLike",
+    "RandomStateLike",
     "atomic_path",
     "cache_folder",
     "check_choice",

@@ -1,4 +1,4 @@
-"""Limits on input, far above real use. They turn a runaway allocation into a clear refusal."""
+"""Limits on input, far above real use. Past them, we raise an error before memory runs out."""
 
 MAX_CHANNELS = 64
 MAX_SAMPLE_RATE = 2_000_000

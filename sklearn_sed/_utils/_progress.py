@@ -3,12 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
 
 
 def progress(
-    items: Iterable[Any] | None, description: str, *, total: int | None = None, show: Any = True
-) -> Any:
+    items: Iterable[object] | None,
+    description: str,
+    *,
+    total: int | None = None,
+    show: bool | int = True,
+) -> tqdm:
     """Return a bar on standard error that appears after a second, and only on a terminal."""
     from tqdm import tqdm
 

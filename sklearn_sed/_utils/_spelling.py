@@ -1,4 +1,4 @@
-"""Naming a parameter in a message the way that the reader would type it."""
+"""Parameter names in messages, spelled for Python or for the command line."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ def spelled(parameter: str) -> str:
 
 @contextmanager
 def spelling(spell: Callable[[str], str]) -> Iterator[None]:
+    """Make :func:`spelled` use `spell` inside a ``with`` block."""
     token = _SPELL.set(spell)
     try:
         yield

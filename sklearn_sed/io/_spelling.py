@@ -43,7 +43,7 @@ def respell(targets: Sequence[Events], preferred: Iterable[Label] | None = None)
 
 
 def _mentions(events: Events) -> list[Label]:
-    spans = [span[2] for span in events.reviewed or () if span[2:]]
+    spans = [label for span in events.reviewed or () for label in span[2:]]
     return [*(event.label for event in events), *events.tags, *spans]
 
 
