@@ -123,6 +123,31 @@ def test_a_verdict_and_its_undoing_touch_only_the_end_of_the_file(path, monkeypa
     assert len(synced) == 2 and path.read_bytes() == before
 
 
+def test_undo_brings_back_each_earlier_verdict_after_reopening(path):
+    changes = [Verdict.accept(found(2), label="owl"), Verdict.accept(found(2), offset=2.25)]
+    for verdict in changes:
+        with VerdictFile(path) as store:
+            store.add(verdict)
+    for expected in (changes[0], Verdict.reject(found(2))):
+        with VerdictFile(path) as store:
+            assert store.undo() == expected
+    with VerdictFile(path) as store:
+        assert set(store) == set(one_of_each())
+
+
+def test_a_changed_band_is_an_adjustment_also_after_reopening(tmp_path):
+    items = [
+        Detection("a.wav", Event(t, t + 1, "wren", low_frequency=1000, high_frequency=2000))
+        for t in (1, 3)
+    ]
+    verdicts = [Verdict.accept(items[0]), Verdict.accept(items[1], high_frequency=3000)]
+    with VerdictFile(tmp_path / "v.csv") as store:
+        for verdict in verdicts:
+            store.add(verdict)
+    with VerdictFile(store.path) as store:
+        assert [v.kind for v in store] == [v.kind for v in verdicts] == ["accepted", "adjusted"]
+
+
 def test_a_failed_write_changes_nothing(path, monkeypatch):
     def fail(_):
         raise OSError("No space left on device")

@@ -54,7 +54,9 @@ def to_verdict(rows: list[Cells]) -> Verdict:
     is_skip = not any("onset" in row for row in rows)
     detected = None
     if any(name in first for name in _DETECTED):
-        detected = _event(first, _DETECTED, score=first.get("detected_score"))
+        # The file has no columns for the detected band. Unless adjusted, it is the event's band.
+        band = {n: getattr(events[0], n) for n in _BAND} if events and word != "adjusted" else {}
+        detected = _event(first, _DETECTED, score=first.get("detected_score"), **band)
     verdict = Verdict(
         first["filename"], detected, events[0] if events else None, is_skip, first["verdict_id"]
     )

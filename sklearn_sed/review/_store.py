@@ -12,6 +12,7 @@ from typing import Any
 from .._utils import PathLike
 from ..exceptions import InputError
 from ._disk import OwnedFile
+from ._replaced import ReplacedVerdicts
 from ._rows import to_rows, torn_end
 from ._table import Entry, Table, subject
 from ._verdicts import Verdict
@@ -33,7 +34,7 @@ class VerdictFile:
         if self.path.suffix.lower() != ".csv":
             raise InputError(f"Verdicts are a CSV table. Give {path} a name that ends in .csv.")
         self._file, self._table = OwnedFile(self.path), Table()
-        self._displaced: dict[str, Entry] = {}  # by the verdict that took its place
+        self._replaced = ReplacedVerdicts(self.path)
         self._withdrawn: set[str] = set()
         self.revision = 0  # rises whenever the file is read anew
         try:
@@ -62,9 +63,9 @@ class VerdictFile:
         earlier = replaces or self._table.by_detection.get(subject(verdict))
         displaced = self._table.entries.get(earlier.id) if earlier else None
         entries = [*self._table.listings([verdict.filename]), Entry(verdict.id, rows, verdict)]
+        if displaced and displaced.id != verdict.id:
+            self._replaced.put(verdict.id, displaced)
         self._commit(entries, displaced and displaced.id)
-        if displaced:
-            self._displaced[verdict.id] = displaced
 
     def undo(self, verdict: Verdict | None = None) -> Verdict | None:
         """Remove a verdict, by default the last. Return the one that it had replaced, if any."""
@@ -72,9 +73,15 @@ class VerdictFile:
         verdict = verdict or next(reversed(self), None)
         if verdict is None or verdict.id not in self._table.verdicts:
             raise InputError(f"{self.path} holds no such verdict to undo.")
-        earlier = self._displaced.get(verdict.id)
+        earlier = self._replaced.get(verdict.id)
         self._commit([earlier] if earlier else [], verdict.id)
         return earlier.verdict if earlier else None
+
+    def remove(self, verdict: Verdict) -> None:
+        """Delete a verdict without bringing back one that it had replaced."""
+        self.refresh()
+        if verdict.id in self._table.verdicts:
+            self._commit([], verdict.id)
 
     def list_recordings(self, filenames: Iterable[str]) -> None:
         """Name recordings without verdicts too, so that training takes them as unknown."""

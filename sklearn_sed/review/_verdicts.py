@@ -85,7 +85,8 @@ class Verdict:
             return "added"
         if str(event.label) != str(found.label):
             return "relabelled"
-        is_same = (event.onset, event.offset) == (found.onset, found.offset)
+        edges = ("onset", "offset", "low_frequency", "high_frequency")
+        is_same = all(getattr(event, edge) == getattr(found, edge) for edge in edges)
         return "accepted" if is_same else "adjusted"
 
     @property
