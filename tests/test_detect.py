@@ -17,7 +17,7 @@ from hypothesis import given, strategies as st
 from sklearn.pipeline import Pipeline
 
 from sklearn_sed import Events
-from sklearn_sed.cli._detect import _processes, _workers
+from sklearn_sed.cli._detect import _workers
 from sklearn_sed.io import read_event_table
 from sklearn_sed.survey import _names, summarize
 
@@ -164,7 +164,8 @@ sys.modules["sklearn_sed.cli._models"] = models
 def test_a_dying_worker_costs_only_its_file(wav, write, tmp_path, monkeypatch):
     for name in ["a", "b", "c", "d", "deadly", "once"]:
         wav(f"in/{name}.wav", 0.2)
-    monkeypatch.setattr(_processes, "_PROGRAM", _FAKE_MODEL + _processes._PROGRAM)
+    site = write(_FAKE_MODEL, "site/sitecustomize.py").parent
+    monkeypatch.setenv("PYTHONPATH", str(site), prepend=os.pathsep)
     out = tmp_path / "out.csv"
     result = run("detect", write("x", "model"), tmp_path / "in", "-o", out, "-j", 2, status=3)
     assert "deadly.wav ended its worker" in result.stderr

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import tempfile
 import threading
@@ -42,12 +41,11 @@ class Cluster(Workers):
     def call(self, task: Callable[..., Any], *arguments: Any) -> Any:
         from distributed import KilledWorker
 
-        name = self.model.path.name
-        weights = [os.path.abspath(w) if os.path.exists(w) else w for w in self.model.weights or []]
-        settings = json.dumps([self.model.settings, weights])
+        weights = tuple(os.path.abspath(w) if os.path.exists(w) else w for w in self.model.weights)
+        model = self.model._replace(weights=weights)
         try:
             return self._client.submit(
-                _run, self._content, name, settings, task, *arguments, pure=False
+                _run, self._content, model, task, *arguments, pure=False
             ).result()
         except KilledWorker:
             raise WorkerDied from None
@@ -56,14 +54,14 @@ class Cluster(Workers):
         self._client.close()
 
 
-def _run(content: bytes, name: str, settings: str, task: Callable[..., Any], *rest: Any) -> Any:
+def _run(content: bytes, model: Model, task: Callable[..., Any], *rest: Any) -> Any:
     with _LOADING:
-        model = _load(content, name, settings)
-    return task(model, *rest)
+        loaded = _load(content, model)
+    return task(loaded, *rest)
 
 
 @lru_cache(maxsize=1)
-def _load(content: bytes, name: str, settings: str) -> Any:
+def _load(content: bytes, model: Model) -> Any:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        (path := Path(folder, name)).write_bytes(content)
-        return Model(path, *json.loads(settings)).load(threads=1)
+        (path := Path(folder, model.path.name)).write_bytes(content)
+        return model._replace(path=path).load(threads=1)

@@ -1,106 +1,83 @@
-"""Worker processes on this computer.
-
-They are not multiprocessing's, which would run the caller's script again, and lose the tasks of
-all workers when one dies.
-"""
+"""Worker processes on this computer. Unlike multiprocessing's, loky's don't rerun the script."""
 
 from __future__ import annotations
 
 import os
-import pickle
-import subprocess
-import sys
+import signal
 import threading
-import traceback
+import time
+import warnings
 from collections.abc import Callable
-from contextlib import suppress
+from concurrent.futures import BrokenExecutor
+from functools import cache
 from queue import SimpleQueue
 from typing import Any
 
-from ._task import Model
+from joblib.externals.loky import ProcessPoolExecutor
+from tqdm import tqdm
+
+from ._task import Model, classes_of
 from ._workers import WorkerDied, Workers
 
-_THREAD_SETTINGS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
-# Ctrl-C is for the parent. Standard output carries the answers, so prints go to standard error.
-_PROGRAM = f"""
-import os, signal
-signal.signal(signal.SIGINT, signal.SIG_IGN)
-answers = os.fdopen(os.dup(1), "wb")
-os.dup2(2, 1)
-from {__name__} import serve
-serve(answers)
-"""
+_ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
+_IDLE_SECONDS = 300  # on Windows, this is what ends the workers of a killed parent
 
 
 class Processes(Workers):
-    """Each process loads the model once, and computes on one thread."""
+    """Each process has an executor to itself, so that its death fails no other's task."""
 
     def __init__(self, model: Model, count: int) -> None:
         super().__init__(model)
-        self.width = count
-        self._lock, self._is_closed = threading.Lock(), False
-        self._started: list[subprocess.Popen[bytes]] = []
-        self._idle: SimpleQueue[Any] = SimpleQueue()
+        # loky replaces a process whose memory has grown, or that was idle. No work is lost by that.
+        warnings.filterwarnings("ignore", "A worker stopped while")
+        self.width, self._is_closed = count, False
+        self._started: list[ProcessPoolExecutor] = []
+        self._idle: SimpleQueue[ProcessPoolExecutor] = SimpleQueue()
         for _ in range(count):
             self._idle.put(self._start())
 
     def call(self, task: Callable[..., Any], *arguments: Any) -> Any:
-        process = self._idle.get()
+        executor = self._idle.get()
         try:
-            _send(process.stdin, (task, arguments))
-            answer = pickle.load(process.stdout)
-        except (OSError, EOFError, ValueError, pickle.UnpicklingError):
-            process.kill()
-            process = self._start()
+            return executor.submit(_run, self.model, task, *arguments).result()
+        except BrokenExecutor:
+            executor = executor if self._is_closed else self._start()
             raise WorkerDied from None
         finally:
-            self._idle.put(process)
-        if isinstance(answer, Exception):
-            raise answer
-        return answer
+            self._idle.put(executor)
 
     def close(self) -> None:
-        with self._lock:
-            self._is_closed = True
-        for process in self._started:
-            process.kill()
-        for process in self._started:
-            with suppress(OSError), process:  # closes its pipes, and waits
-                pass
+        self._is_closed = True
+        for executor in self._started:
+            executor.shutdown(kill_workers=True)
 
-    def _start(self) -> subprocess.Popen[bytes]:
-        settings = dict.fromkeys(_THREAD_SETTINGS, "1")
-        settings["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))
-        with self._lock:
-            if self._is_closed:
-                raise RuntimeError("The workers were stopped.")
-            process = subprocess.Popen(
-                [sys.executable, "-P", "-c", _PROGRAM],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                env=os.environ | settings,
-            )
-            self._started.append(process)
-        _send(process.stdin, self.model)
-        return process
+    def _start(self) -> ProcessPoolExecutor:
+        executor = ProcessPoolExecutor(
+            1, timeout=_IDLE_SECONDS, initializer=_prepare, initargs=[os.getpid()], env=_ONE_THREAD
+        )
+        self._started.append(executor)
+        executor.submit(_run, self.model, classes_of)  # so that all load the model at once
+        return executor
 
 
-def serve(answers: Any) -> None:
-    """Run the tasks that arrive on standard input, until the parent closes it or dies."""
-    with suppress(EOFError, BrokenPipeError):
-        worker = Workers(pickle.load(sys.stdin.buffer), threads=1)
-        with suppress(Exception):  # the first task meets the same error, and reports it
-            worker.loaded  # noqa: B018 (loads while the parent is busy with another worker)
-        while True:
-            task, arguments = pickle.load(sys.stdin.buffer)
-            try:
-                answer = worker.call(task, *arguments)
-            except Exception as error:
-                error.add_note(traceback.format_exc())
-                answer = error
-            _send(answers, answer)
+def _prepare(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and exit if the parent is killed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    tqdm.set_lock(threading.RLock())  # its usual lock is reported as leaked when we are killed
+    if os.name == "posix":
+        threading.Thread(target=_exit_after, args=[parent], daemon=True).start()
 
 
-def _send(pipe: Any, message: Any) -> None:
-    pipe.write(pickle.dumps(message))
-    pipe.flush()
+def _exit_after(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(1)
+    os._exit(1)
+
+
+def _run(model: Model, task: Callable[..., Any], *arguments: Any) -> Any:
+    return task(_load(model), *arguments)
+
+
+@cache
+def _load(model: Model) -> Any:
+    return model.load(threads=1)

@@ -19,7 +19,6 @@ from .._pictures import Pictures
 from ._cluster import Cluster
 from ._journal import Journal, digest, state
 from ._output import Output
-from ._processes import Processes
 from ._task import Model, Result, classes_of, localizes
 from ._thresholds import for_classes, keep_above, read_thresholds
 from ._workers import WorkerDied, Workers, count_workers, guess_seconds, make_batches
@@ -64,7 +63,8 @@ def run(model: Path, inputs: list[Path], output: Path, options: Options) -> bool
 class _Run:
     def __init__(self, model: Path, inputs: list[Path], output: Path, options: Options) -> None:
         """Refuse what can be refused before any work is done."""
-        self.options, self.model = options, Model(model, options.settings, options.weights)
+        self.options = options
+        self.model = Model(model, tuple(options.settings or ()), tuple(options.weights or ()))
         self.recordings = find_recordings(inputs)
         self.output = Output(output, full_format(options.format), self.recordings, options.classes)
         if not model.is_file():
@@ -143,6 +143,8 @@ class _Run:
         if self.options.scheduler:
             self.workers = Cluster(self.model, self.options.scheduler)
         elif (count := count_workers(self.options.jobs, n_batches, seconds)) > 1:
+            from ._processes import Processes
+
             self.workers = Processes(self.model, count)
 
     def _check_model(self) -> dict[Label, float]:

@@ -20,12 +20,12 @@ class Model(NamedTuple):
     """A model file, and the settings that change its predictions."""
 
     path: Path
-    settings: list[str] | None
-    weights: list[str] | None = None
+    settings: tuple[str, ...]
+    weights: tuple[str, ...]
 
     def load(self, threads: int | None = None) -> Any:
         with spelling(_as_option):
-            return load_runnable(self.path, self.settings, self.weights, threads)
+            return load_runnable(self.path, [*self.settings], [*self.weights] or None, threads)
 
 
 class Result(NamedTuple):

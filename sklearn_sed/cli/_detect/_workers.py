@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -97,6 +98,8 @@ def make_batches(seconds: Mapping[Path, float]) -> list[list[Path]]:
 
 
 def count_workers(jobs: int | None, n_batches: int, seconds: float) -> int:
+    if find_spec("joblib") is None:  # an installation without torch; ONNX then uses threads
+        return 1
     if jobs is None:
         jobs = min(count_cores(), int(seconds / _SECONDS_FOR_A_WORKER))
         if shutil.which("nvidia-smi"):
