@@ -5,7 +5,7 @@ from ._events import Events, in_time_order
 from ._frames import Features, FrameScores
 from ._label_frames import LABEL_RATE, covered_cells, to_label_frames
 from ._recording import Recording
-from ._reviewed import merge_spans
+from ._reviewed import Span, merge_spans
 from ._supervision import Spans, Supervision, supervise
 from ._types import EventLike, EventsLike, FeaturesLike, TargetsLike
 from ._validation import (
@@ -33,6 +33,7 @@ __all__ = [
     "FrameScores",
     "Label",
     "Recording",
+    "Span",
     "Spans",
     "Streams",
     "Supervision",

@@ -4,7 +4,7 @@ import lazy_loader
 
 # The names are in __init__.pyi. Models need torch, and annotations must load without it.
 __getattr__, __dir__, _ = lazy_loader.attach_stub(__name__, __file__)
-# The stub's other names are for this library's own packages.
+# The stub's other names are internal.
 __all__ = [
     "export_onnx",
     "load_model",

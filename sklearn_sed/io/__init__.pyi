@@ -24,6 +24,7 @@ from ._spelling import (
     name_key as name_key,
     respell as respell,
 )
+from ._table import ReadArguments as ReadArguments
 from ._text import read_text as read_text
 from ._write import (
     resolve_format as resolve_format,

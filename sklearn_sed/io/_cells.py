@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from typing import Any
 
 from .._utils import PathLike
 from ..exceptions import AnnotationError, InputError
@@ -19,7 +18,7 @@ _ABSENT = frozenset(["", "na", "n/a", "nan", "none", "null"])
 
 
 def is_absent(cell: str) -> bool:
-    """Whether a cell that should hold a number says that there is none."""
+    """Whether a numeric cell is empty or a missing value, such as NA. Never use it on a label."""
     return cell.lower() in _ABSENT
 
 
@@ -28,7 +27,7 @@ def is_time(cell: str) -> bool:
 
 
 def is_number_row(row: Row) -> bool:
-    """Whether a row is like those of DCASE's frame lists."""
+    """Whether a row is four or more numbers, as in DCASE's frame lists."""
     return len(row.cells) > 3 and all(map(is_time, row.cells))
 
 
@@ -53,7 +52,7 @@ def to_seconds(cell: str, name: str, unit: float = 1.0) -> float:
 
 
 def check_one_decimal_mark(path: PathLike, cells: Iterable[tuple[Row, str]]) -> None:
-    """Next to 12.5, the value 1,234 may be just over one or over a thousand."""
+    """Refuse times that mix decimal marks: next to 12.5, the value 1,234 may be 1.234 or 1234."""
     marked = [(row, cell) for row, cell in cells if "," in cell or "." in cell]
     certain = {
         "," if cell.rfind(",") > cell.rfind(".") else "."
@@ -71,7 +70,7 @@ def check_one_decimal_mark(path: PathLike, cells: Iterable[tuple[Row, str]]) -> 
                 )
 
 
-def escape(value: Any) -> str:
+def escape(value: object) -> str:
     """Return text that a spreadsheet won't run as a formula, and that reads back the same."""
     if not isinstance(value, str):
         return str(value)

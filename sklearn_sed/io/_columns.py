@@ -1,4 +1,4 @@
-"""Finding out which column holds what."""
+"""Assigning a role, such as onset or label, to each column of a table."""
 
 from __future__ import annotations
 
@@ -22,13 +22,13 @@ from ._header import (
     unit_of,
 )
 from ._names import is_audio_name
-from ._table import Reading
+from ._table import ReadOptions
 
 _NEVER_LABELS = re.compile(
     r"index|duration|selection|view|channel|fileoffset|endfile"
     r"|(begin|end|beg)(path|date.*|clocktime|hour|filesamp)"
 )
-_ALWAYS_LABELS = ("eventlabel", "label", "annotation")  # whatever their cells look like
+_ALWAYS_LABELS = ("eventlabel", "label", "annotation")  # even if they hold file names
 
 
 @dataclass
@@ -41,12 +41,12 @@ class Columns:
     width: int | None = None  # a row with more cells has a stray separator
 
 
-def from_header(header: Row, body: list[Row], reading: Reading) -> Columns:
+def from_header(header: Row, body: list[Row], options: ReadOptions) -> Columns:
     """Give roles to all the columns of a table of events."""
-    columns = unlabelled_columns(header, body, reading)
-    if "row_type" in columns.roles:  # our own table, beside those that label_column is for
-        reading = replace(reading, needs_label_column=False)
-    label = reading.chosen(header.cells)
+    columns = unlabelled_columns(header, body, options)
+    if "row_type" in columns.roles:  # we wrote this table, so label_column is for other files
+        options = replace(options, needs_label_column=False)
+    label = options.chosen(header.cells)
     if label is None:
         label = _label_column(header, body, columns)
     if label is not None:
@@ -54,7 +54,7 @@ def from_header(header: Row, body: list[Row], reading: Reading) -> Columns:
     return columns
 
 
-def unlabelled_columns(header: Row, body: list[Row], reading: Reading) -> Columns:
+def unlabelled_columns(header: Row, body: list[Row], options: ReadOptions) -> Columns:
     """Give roles to all columns but the label's."""
     roles = {}
     for role in NAMES:
@@ -67,22 +67,23 @@ def unlabelled_columns(header: Row, body: list[Row], reading: Reading) -> Column
         roles["filename"] = filename
     if "offset" in roles:
         roles.pop("duration", None)
-    # Alone, "elevation" is the site's height; and a track or score in words isn't ours.
+    # Without an azimuth, "elevation" is the height of the site.
     if "azimuth" not in roles:
         roles.pop("elevation", None)
+    # Ignore optional columns that hold text or have an unknown unit.
     for role in roles.keys() & {"score", "track", "distance", "low_frequency", "high_frequency"}:
         cells = (row.get(roles[role]).removeprefix("\u2212") for row in body)
-        is_foreign = role in UNITS and unit_of(header.cells[roles[role]]) not in UNITS[role]
-        if is_foreign or not all(is_absent(cell) or is_time(cell) for cell in cells):
+        is_other_unit = role in UNITS and unit_of(header.cells[roles[role]]) not in UNITS[role]
+        if is_other_unit or not all(is_absent(cell) or is_time(cell) for cell in cells):
             del roles[role]
     units = {role: scale_of(header.cells[roles[role]], role) for role in roles.keys() & UNITS}
     if "distance" in roles and not unit_of(header.cells[roles["distance"]]):
-        units["distance"] = LENGTH[reading.distance_unit or "m"]
+        units["distance"] = LENGTH[options.distance_unit or "m"]
     return Columns(roles, header.cells, units, len(header.cells))
 
 
 def filename_column(header: Row, body: list[Row]) -> int | None:
-    """Return the column that is named for recordings, or else the one that is full of them."""
+    """Return the column of file names, found by its header or else by its content."""
     by_name = matching(header, "filename")
     filled = [i for i in by_name if not all(is_absent(row.get(i)) for row in body)]
     if filled:
@@ -94,7 +95,7 @@ def filename_column(header: Row, body: list[Row]) -> int | None:
         )
     if by_content:
         return by_content[0]
-    # An empty column is a slip, but one that says None throughout was left out on purpose.
+    # Keep a column with empty cells, so that they are reported. Ignore one that is all None or NA.
     return next((i for i in by_name if not body or not all(row.get(i) for row in body)), None)
 
 
@@ -119,11 +120,11 @@ def _label_column(header: Row, body: list[Row], columns: Columns) -> int | None:
     filled = {i for row in body for i, cell in enumerate(row.cells) if cell} - files
     if "commonname" in names:  # BirdNET names each species twice
         filled -= {i for i, name in enumerate(names) if name == "speciescode"}
-    tiers = [
-        [i for i, name in enumerate(names) if name in tier.split() and i not in files]
-        for tier in LABEL_NAMES
+    by_priority = [
+        [i for i, name in enumerate(names) if name in group.split() and i not in files]
+        for group in LABEL_NAMES
     ]
-    tiers[-1] = [i for i in tiers[-1] if i in filled] or tiers[-1][:1]
+    by_priority[-1] = [i for i in by_priority[-1] if i in filled] or by_priority[-1][:1]
     others = [
         i
         for i, cell in enumerate(header.cells)
@@ -134,8 +135,8 @@ def _label_column(header: Row, body: list[Row], columns: Columns) -> int | None:
         and not UNIT.search(cell)  # a measurement
     ]
     words = [i for i in others if not all(is_time(row.get(i) or "0") for row in body)]
-    # A lone column of numbers is a label only where the user had to add it by hand, in Raven.
-    candidates = next(filter(None, [*tiers, words]), others if "selection" in names else [])
+    # Any other column of numbers is the label only in Raven, where users add the label column.
+    candidates = next(filter(None, [*by_priority, words]), others if "selection" in names else [])
     if len(candidates) > 1:
         raise InputError(
             f"{listed(header, candidates)} could each be the label. Choose with "

@@ -1,4 +1,4 @@
-"""What the formats with one row an event share."""
+"""Reading and writing tables that have one row for each event."""
 
 from __future__ import annotations
 
@@ -12,20 +12,21 @@ from .._utils import spelled
 from ..exceptions import InputError
 from ._cells import check_one_decimal_mark, is_absent, is_time, to_number, to_seconds, unescape
 from ._columns import Columns, from_header
-from ._grid import NoTableError, Row, Source, at_row
+from ._grid import NoTableError, Row, TextFile, at_row
 from ._header import find_header, named
 from ._names import is_audio_name
-from ._table import Entry, Reading, Table
+from ._table import AnnotationTable, Cell, EventsByName, ReadOptions, TableEntry
 
 _TIMES = ("onset", "offset", "duration")
 
 
-def has_header(source: Source, *required: str) -> bool:
+def has_header(source: TextFile, *required: str) -> bool:
     """Whether a row has one of each set of names; by default, those of an event's times."""
     return source.shows(lambda rows: find_header(rows, *required) is not None)
 
 
-def split_header(source: Source, *required: str) -> tuple[Row, list[Row]]:
+def split_header(source: TextFile, *required: str) -> tuple[Row, list[Row]]:
+    """Return the header and the rows below it. `required` is as in :func:`has_header`."""
     rows = source.rows(lambda rows: find_header(rows, *required) is not None)
     if (index := find_header(rows, *required)) is None:
         raise no_table(source)
@@ -34,9 +35,10 @@ def split_header(source: Source, *required: str) -> tuple[Row, list[Row]]:
 
 
 def without_titles(rows: list[Row], widest_title: float = 2) -> list[Row]:
-    """Return the rows of a file without a header, or none if it has one.
+    """Return the data rows of a headerless file, below any titles; [] if it has a header.
 
-    A row of names is no title: it may say that a column is no end time.
+    A row with more than `widest_title` cells is a header, not a title. It can't be skipped, as it
+    may give the columns another meaning, such as a duration in place of the end time.
     """
 
     def is_data(row: Row) -> bool:
@@ -46,7 +48,7 @@ def without_titles(rows: list[Row], widest_title: float = 2) -> list[Row]:
     return [] if any(len(row.cells) > widest_title for row in rows[:start]) else rows[start:]
 
 
-def no_table(source: Source) -> NoTableError:
+def no_table(source: TextFile) -> NoTableError:
     widest = max(source.opening()[:20], key=lambda row: len(row.cells), default=Row(1, []))
     return NoTableError(
         f"{source.path}, row {widest.number}: found no event times in {widest.cells!r:.200}. Name "
@@ -55,12 +57,12 @@ def no_table(source: Source) -> NoTableError:
     )
 
 
-def read_headed(source: Source, reading: Reading) -> Table:
+def read_headed(source: TextFile, options: ReadOptions) -> AnnotationTable:
     """Read a table whose header names the times."""
     header, body = split_header(source)
     with at_row(source.path, header):
-        columns = from_header(header, body, reading)
-    table = to_table(source, body, columns, reading)
+        columns = from_header(header, body, options)
+    table = to_table(source, body, columns, options)
     if not named(header, "commonname speciescode"):
         return table
     # BirdNET lists a recording in which it found nothing with a made-up selection.
@@ -71,16 +73,18 @@ def read_headed(source: Source, reading: Reading) -> Table:
     return replace(table, entries=entries)
 
 
-def to_table(source: Source, body: list[Row], columns: Columns, reading: Reading) -> Table:
+def to_table(
+    source: TextFile, body: list[Row], columns: Columns, options: ReadOptions
+) -> AnnotationTable:
     times = [columns.roles[role] for role in _TIMES if role in columns.roles]
     check_one_decimal_mark(source.path, ((row, row.get(i)) for row in body for i in times))
     entries = []
     for row in body:
         with at_row(source.path, row):
             cells = cells_of(row, columns)
-            entries.append(to_entry(row, cells, reading, columns.units))
+            entries.append(to_entry(row, cells, options, columns.units))
     unused = tuple(i for i in range(len(columns.header)) if i not in columns.roles.values())
-    return Table(entries, columns.header, "filename" in columns.roles, unused=unused)
+    return AnnotationTable(entries, columns.header, "filename" in columns.roles, unused=unused)
 
 
 def cells_of(row: Row, columns: Columns) -> dict[str, str]:
@@ -93,9 +97,12 @@ def cells_of(row: Row, columns: Columns) -> dict[str, str]:
 
 
 def to_entry(
-    row: Row, cells: Mapping[str, str], reading: Reading, units: Mapping[str, float] | None = None
-) -> Entry:
-    """Return what a row says, given its cells by role."""
+    row: Row,
+    cells: Mapping[str, str],
+    options: ReadOptions,
+    units: Mapping[str, float] | None = None,
+) -> TableEntry:
+    """Convert a row, given as its cells by role, to an entry."""
     units = units or {}
     filename = unescape(cells["filename"]) if "filename" in cells else None
     if filename == "":
@@ -104,7 +111,7 @@ def to_entry(
     label, row_type = unescape(cells.get("label", "")), cells.get("row_type", "").lower()
     is_event = row_type in ("", "event")
     if filename and is_event and all(map(is_absent, (cells["onset"], cells[end_role], label))):
-        return Entry(row, filename)
+        return TableEntry(row, filename)
 
     onset, end = (
         None
@@ -115,8 +122,8 @@ def to_entry(
     if end_role == "duration" and onset is not None and end is not None:
         end = round(onset + end, 9)
     if not is_event or onset is None or end is None:
-        return _knowledge(Entry(row, filename), row_type, onset, end, label)
-    name = label or reading.default_label
+        return _tag_or_reviewed_entry(TableEntry(row, filename), row_type, onset, end, label)
+    name = label or options.default_label
     if name is None:
         raise InputError(
             f"the event has no label. Add one, name its column with {spelled('label_column')}, "
@@ -129,12 +136,12 @@ def to_entry(
     }
     if not is_absent(cells.get("trajectory", "")):
         extras["trajectory"] = [step.split() for step in cells["trajectory"].split("|")]
-    return Entry(row, filename, Event(onset, end, name, **extras))
+    return TableEntry(row, filename, Event(onset, end, name, **extras))
 
 
-def _knowledge(
-    entry: Entry, row_type: str, start: float | None, stop: float | None, label: str
-) -> Entry:
+def _tag_or_reviewed_entry(
+    entry: TableEntry, row_type: str, start: float | None, stop: float | None, label: str
+) -> TableEntry:
     if row_type == "tag":
         if not label or (start, stop) != (None, None):
             raise InputError("a tag row has a label and no times.")
@@ -149,7 +156,7 @@ def _knowledge(
     return replace(entry, reviewed=Events(reviewed=[span]).reviewed)
 
 
-def tell_apart(entries: list[Entry]) -> list[Entry]:
+def with_unique_names(entries: list[TableEntry]) -> list[TableEntry]:
     """Name recordings by their paths, where files of one name lie in different folders."""
     paths = {entry.full_path or entry.filename for entry in entries}
     if len(paths) == len({entry.filename for entry in entries}):
@@ -157,16 +164,16 @@ def tell_apart(entries: list[Entry]) -> list[Entry]:
     return [replace(entry, filename=entry.full_path or entry.filename) for entry in entries]
 
 
-def used_fields(table: Mapping[Any, Events]) -> list[str]:
+def used_fields(table: EventsByName) -> list[str]:
     """Return the optional fields that some event has."""
     everything = [event for events in table.values() for event in events]
     return [name for name in FIELDS[3:] if any(getattr(e, name) is not None for e in everything)]
 
 
-def field_cells(event: Event, names: list[str]) -> list[Any]:
+def field_cells(event: Event, names: list[str]) -> list[Cell]:
     values = [getattr(event, name) for name in names]
     return [_path_cell(value) if isinstance(value, tuple) else value for value in values]
 
 
-def _path_cell(trajectory: tuple[Any, ...]) -> str:
+def _path_cell(trajectory: tuple[tuple[float | None, ...], ...]) -> str:
     return "|".join(" ".join("nan" if v is None else repr(v) for v in row) for row in trajectory)

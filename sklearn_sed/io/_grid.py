@@ -17,7 +17,7 @@ from ._text import read_text
 _SEPARATORS = ("\t", ";", ",", "|", " ")
 _PROBED_LINES = 60
 _PROBED_CHARACTERS = 20_000  # of each line
-_END = "\0"  # a last row that no text holds; an open quotation swallows it
+_END = "\0"  # appended as a last row; it ends up inside a cell if a quotation is never closed
 _RULER = re.compile(r"[-=`]{3,}|")  # under a header, or around a pasted table
 _WELL_QUOTED = re.compile(r'"(?:[^"]|"")*"(?=[ ]*(?:\t|$))', re.MULTILINE)
 
@@ -33,7 +33,7 @@ class Row(NamedTuple):
 
 
 class NoTableError(AnnotationError):
-    """The file isn't an annotation at all, as opposed to a faulty one."""
+    """The file holds no annotations at all, as opposed to damaged ones."""
 
 
 @contextmanager
@@ -47,7 +47,7 @@ def at_row(path: PathLike, row: Row) -> Iterator[None]:
         raise AnnotationError(f"{path}, row {row.number}: {error}") from None
 
 
-class Source:
+class TextFile:
     """A text file whose separator isn't known yet."""
 
     def __init__(self, path: PathLike) -> None:
@@ -66,11 +66,11 @@ class Source:
         return bool(re.match(r'\s*(\[\s*)?\{\s*"', self.text))
 
     def shows(self, is_table: Callable[[list[Row]], bool]) -> bool:
-        """Whether `is_table` accepts the opening rows, as split at some separator."""
+        """Whether `is_table` accepts the first rows, split at any one of the separators."""
         return not self.is_json and any(map(is_table, self._probes.values()))
 
     def rows(self, is_table: Callable[[list[Row]], bool] = lambda rows: False) -> list[Row]:
-        """Split the file at the first separator under which `is_table` accepts its opening.
+        """Split the file at the first separator under which `is_table` accepts the first rows.
 
         If none is accepted, the most frequent one is used.
         """
@@ -82,7 +82,7 @@ class Source:
         return self._probes[self._commonest]
 
     def cells(self) -> set[str]:
-        """Return what may be cells, even of a file that isn't sound text."""
+        """Return the text split at every separator, for a file that couldn't be parsed."""
         text = vars(self).get("text", "")
         return {cell.strip() for cell in re.split('[\t\n;,|"]', text)}
 
@@ -107,13 +107,13 @@ class Source:
 
 
 def read_rows(path: PathLike, is_table: Callable[[list[Row]], bool] = lambda r: False) -> list[Row]:
-    """Return the rows of a file, as :meth:`Source.rows` does."""
-    return Source(path).rows(is_table)
+    """Return the rows of a file, as :meth:`TextFile.rows` does."""
+    return TextFile(path).rows(is_table)
 
 
 def _cut(line: str, separator: str) -> list[str]:
     if separator != "\t" and re.match(r"[\d.,:]+\t", line):
-        return line.split("\t", 2)  # a label's commas and spaces part no columns
+        return line.split("\t", 2)  # a label track: commas and spaces belong to the label
     return line.split(None if separator == " " else separator, MAX_TABLE_COLUMNS)
 
 
@@ -157,13 +157,13 @@ def _split(text: str, separator: str, path: PathLike) -> list[Row]:
 def _checked(
     records: Iterable[list[str]], separator: str, path: PathLike
 ) -> Iterator[tuple[int, list[str]]]:
-    swallowed_row = re.compile(rf"\n.*\d{re.escape(separator)}")
+    row_inside_cell = re.compile(rf"\n.*\d{re.escape(separator)}")
     for number, values in enumerate(records, start=1):
         if values == [_END]:
             return
         if values and values[-1].endswith(_END):
             raise AnnotationError(f"{path}, row {number}: a quotation mark is never closed.")
-        if any("\n" in cell and swallowed_row.search(cell) for cell in values):
+        if any("\n" in cell and row_inside_cell.search(cell) for cell in values):
             raise AnnotationError(
                 f"{path}, row {number}: a stray quotation mark joins this row with later ones."
             )
@@ -171,7 +171,10 @@ def _checked(
 
 
 def _has_only_whole_quotes(text: str) -> bool:
-    """Spreadsheets quote whole cells. Audacity and Raven write a label's quotes as they are."""
+    """Whether quotes enclose whole cells, as spreadsheets write them.
+
+    If not, they are part of a label: Audacity and Raven do no quoting.
+    """
     position = 0
     for opening in re.finditer(r'(?:^|\t) *(")', text, re.MULTILINE):
         if opening.start(1) >= position:

@@ -10,7 +10,7 @@ from ..exceptions import InputError
 from ._cells import is_time
 from ._grid import Row
 
-# By role, the most telling name first; as `key` spells them.
+# The column names for each role, in order of priority and normalized by `key`.
 NAMES = {
     "onset": "onset onsettime start starttime begin begintime eventonset tstart",
     "offset": "offset offsettime end endtime stop stoptime eventoffset tend",
@@ -29,6 +29,7 @@ NAMES = {
     "trajectory": "trajectory",
     "row_type": "rowtype",
 }
+# Groups of names for the label column, in order of priority.
 LABEL_NAMES = (
     "eventlabel soundeventrecording",
     "label",
@@ -71,8 +72,10 @@ def find_column(names: Sequence[str], wanted: str) -> int | None:
 
 def named(header: Row, names: str) -> list[int]:
     """Return the columns that have one of some names, in the order of the names."""
-    own = keys(header)
-    return [i for name in names.split() if name in own for i, k in enumerate(own) if k == name]
+    present = keys(header)
+    return [
+        i for name in names.split() if name in present for i, k in enumerate(present) if k == name
+    ]
 
 
 def matching(header: Row, role: str) -> list[int]:
@@ -94,7 +97,7 @@ def find_header(rows: list[Row], *required: str) -> int | None:
 
 
 def time_pair(row: Row) -> int | None:
-    """Return where two times stand side by side: first, after a file, or after file and scene."""
+    """Return the index of two adjacent times, which may follow a file name and a scene."""
     if row.cells[0] == "\\":  # Audacity's frequency range
         return None
     return next((i for i in range(3) if is_time(row.get(i)) and is_time(row.get(i + 1))), None)

@@ -1,18 +1,17 @@
-"""Putting together what rows and files say about one recording."""
+"""Combining a recording's rows, and several sources of labels, into one Events."""
 
 from __future__ import annotations
 
 import math
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
-from .._core import Event, Events, Label, merge_spans, sorted_labels
-from ._table import Entry, Span
+from .._core import Event, Events, Label, Span, merge_spans, sorted_labels
+from ._table import TableEntry
 
 
-def gather(entries: Sequence[Entry], only_marked: bool = False) -> Events:
-    """Return all that the rows of one file say."""
+def gather(entries: Sequence[TableEntry], only_marked: bool = False) -> Events:
+    """Return the events, tags and reviewed spans in one recording's rows."""
     events = [entry.event for entry in entries if entry.event]
     stated = [entry.reviewed for entry in entries if entry.reviewed is not None]
     absent = [entry.absent for entry in entries if entry.absent]
@@ -21,35 +20,38 @@ def gather(entries: Sequence[Entry], only_marked: bool = False) -> Events:
     if stated or only_marked:
         reviewed = [*(span for spans in stated for span in spans), *absent]
     elif unsure:
-        labels = [*(event.label for event in events), *(span[2] for span in absent + unsure)]
-        reviewed = _all_but(unsure, sorted_labels(labels))
+        labels = [
+            *(event.label for event in events),
+            *(n for span in absent + unsure for n in span[2:]),
+        ]
+        reviewed = _reviewed_outside(unsure, sorted_labels(labels))
     return Events(events, reviewed=reviewed, tags=[tag for entry in entries for tag in entry.tags])
 
 
 def merge_sources(sources: Sequence[Events], classes: Sequence[Label]) -> Events:
-    """Return what several sources know together. An event that two of them list counts once."""
+    """Merge one recording's labels from several sources. Repeated events count once."""
     if len(sources) == 1:
         return sources[0]
     events: list[Event] = []
-    listed: Counter[Any] = Counter()
+    listed: Counter[tuple[float, float, Label]] = Counter()
     for source in sources:
-        own: Counter[Any] = Counter()
+        counts: Counter[tuple[float, float, Label]] = Counter()
         for event in source:
             same = (round(event.onset, 3), round(event.offset, 3), event.label)
-            own[same] += 1
-            if own[same] > listed[same]:
+            counts[same] += 1
+            if counts[same] > listed[same]:
                 events.append(event)
-        listed |= own
+        listed |= counts
     timed = {event.label for event in events}
     spans = list(dict.fromkeys(s for source in sources for s in _spans(source, timed, classes)))
     merged = Events(events, reviewed=spans, tags=[tag for source in sources for tag in source.tags])
-    if (0, math.inf) in spans and not any(s[2] in merged.untimed for s in spans if s[2:]):
+    if (0, math.inf) in spans and not any(n in merged.untimed for s in spans for n in s[2:]):
         return Events(events, tags=merged.tags)
     return merged
 
 
 def _spans(source: Events, timed: set[Label], classes: Sequence[Label]) -> list[Span]:
-    spans = [(0.0, math.inf)] if source.reviewed is None else list(source.reviewed)
+    spans: list[Span] = [(0.0, math.inf)] if source.reviewed is None else list(source.reviewed)
     if not timed.intersection(source.untimed):
         return spans
     # One call from another source must not make the rest of a tagged class's calls background.
@@ -57,11 +59,14 @@ def _spans(source: Events, timed: set[Label], classes: Sequence[Label]) -> list[
     return [(*span[:2], *label) for span in spans for label in ([span[2:]] if span[2:] else others)]
 
 
-def _all_but(unsure: list[Span], labels: list[Label]) -> list[Span]:
-    """Return the spans in which every class is known, then those of the better known classes."""
+def _reviewed_outside(unsure: list[Span], labels: list[Label]) -> list[Span]:
+    """Return the spans outside `unsure`: for all classes, then for each class that has more."""
     common = _gaps(unsure)
-    own = {label: _gaps([span for span in unsure if span[2] == label]) for label in labels}
-    return [*common, *((*s, label) for label in labels if own[label] != common for s in own[label])]
+    by_label = {label: _gaps([span for span in unsure if span[2:] == (label,)]) for label in labels}
+    return [
+        *common,
+        *((*s, label) for label in labels if by_label[label] != common for s in by_label[label]),
+    ]
 
 
 def _gaps(spans: list[Span]) -> list[Span]:

@@ -1,4 +1,4 @@
-"""Users find model files in ``io``; their code is layers above, with the estimators."""
+"""Re-exports the model file functions, which live in higher layers, under ``io``."""
 
 from ..export import export_onnx
 from ..model_files import load_model, save_model

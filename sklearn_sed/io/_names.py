@@ -69,12 +69,12 @@ class NameIndex:
         for name in dict.fromkeys([_stem(annotation), recording_name(annotation)]):
             if (index := self.find(name, annotation)) is not None:
                 return index
-            # Labels may sit in folders of their own, such as site1/labels beside site1/audio.
+            # Labels may be in separate folders, such as site1/labels beside site1/audio.
             places, stem = _places(name), _parts(name)[-1]
             lists = [self._by_place.get((stem, place), []) for place in places]
             inside = min(lists, key=len, default=self._by_tail.get((stem,), []))
             found = [i for i in inside if places <= _places(self.names[i])]
-            around = {i for own in [self._by_place.get((stem, ""), []), *lists] for i in own}
+            around = {i for part in [self._by_place.get((stem, ""), []), *lists] for i in part}
             found = found or [i for i in around if _places(self.names[i]) <= places]
             if len(found) == 1:
                 return found[0]

@@ -9,10 +9,10 @@ from .._utils import PathLike, spelled
 from ..exceptions import AnnotationError
 from ._cells import is_number_row
 from ._event_rows import no_table, without_titles
-from ._grid import Source
+from ._grid import TextFile
 from ._known import gather
 from ._spelling import respell
-from ._table import Entry, Reading, Table
+from ._table import AnnotationTable, ReadOptions, TableEntry
 from .formats import FORMATS
 
 
@@ -47,8 +47,8 @@ def read_events(
     -------
     Events
     """
-    reading = Reading(format, label_column, default_label, classes, distance_unit)
-    entries = read_table(Source(path), reading).entries
+    options = ReadOptions(format, label_column, default_label, classes, distance_unit)
+    entries = read_table(TextFile(path), options).entries
     if len(names := {entry.filename for entry in entries}) > 1:
         raise AnnotationError(f"{path} lists {len(names)} recordings. Use read_event_table.")
     return respell([gather(entries)], classes)[0]
@@ -74,8 +74,10 @@ def read_event_table(
     dict of Events
         By file name as the table spells it, in order of first mention.
     """
-    source = Source(path)
-    table = read_table(source, Reading(format, label_column, default_label, None, distance_unit))
+    source = TextFile(path)
+    table = read_table(
+        source, ReadOptions(format, label_column, default_label, None, distance_unit)
+    )
     if source.is_empty:
         raise AnnotationError(f"{path} is empty. A table without events still has its header.")
     if table.entries and not table.names_files:
@@ -88,15 +90,15 @@ def read_event_table(
 
 def detect_format(path: PathLike) -> str | None:
     """Return the format that a file's content shows, if any."""
-    return _recognized(Source(path), None)
+    return _recognized(TextFile(path), None)
 
 
-def read_table(source: Source, reading: Reading) -> Table:
+def read_table(source: TextFile, options: ReadOptions) -> AnnotationTable:
     """Read a file of any format, keeping each row's other cells."""
     if source.is_empty:
-        return Table([])
-    if format := _recognized(source, reading.format) or reading.format:
-        return FORMATS[format].code.read(source, reading)
+        return AnnotationTable([])
+    if format := _recognized(source, options.format) or options.format:
+        return FORMATS[format].code.read(source, options)
     if body := [row for row in without_titles(source.opening())[:1] if is_number_row(row)]:
         frames = [name for name, format in FORMATS.items() if format.numbers_classes]
         raise AnnotationError(
@@ -106,20 +108,20 @@ def read_table(source: Source, reading: Reading) -> Table:
     raise no_table(source)
 
 
-def by_filename(entries: list[Entry]) -> dict[str, Events]:
-    table: dict[str, list[Entry]] = {}
+def by_filename(entries: list[TableEntry]) -> dict[str, Events]:
+    table: dict[str, list[TableEntry]] = {}
     for entry in entries:
         table.setdefault(entry.filename or "", []).append(entry)
-    return {name: gather(own) for name, own in table.items()}
+    return {name: gather(rows) for name, rows in table.items()}
 
 
-def _recognized(source: Source, wanted: str | None) -> str | None:
-    """Go by the content where it tells, so that one `format` serves a mix of files."""
+def _recognized(source: TextFile, wanted: str | None) -> str | None:
+    """Detect the format from the content. That overrides `wanted`, as a folder may mix formats."""
     names = [name for name, format in FORMATS.items() if format.by_content]
     if wanted is not None and FORMATS[wanted].numbers_classes:
         names = [name for name in names if FORMATS[name].numbers_classes]
     elif wanted is not None and wanted not in names:
         return None
-    elif wanted is not None and FORMATS[wanted].module != "plain":  # which any header would suit
+    elif wanted is not None and FORMATS[wanted].module != "plain":  # plain fits any header
         names.insert(0, wanted)
     return next((name for name in names if FORMATS[name].code.recognizes(source)), None)

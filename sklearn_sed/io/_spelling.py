@@ -16,7 +16,7 @@ _INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
 
 
 def name_key(name: Label) -> str:
-    """Return what is left of a name without letter case and odd spacing.
+    """Return a name with its letter case and spacing normalized, for comparisons.
 
     A single letter keeps its case: in birdsong, a and A are different syllables.
     """

@@ -5,15 +5,15 @@ from __future__ import annotations
 import re
 
 from ._cells import is_time
-from ._grid import Row, Source
+from ._grid import Row, TextFile
 from ._header import LABEL_NAMES, find_header, matching, named
 from ._names import NameIndex, is_audio_name
-from ._table import Table
+from ._table import AnnotationTable
 
 _DATE_OR_HOUR = re.compile(r"\d+[-/.]\w+[-/.]\d+.*|\d\d?:\d\d(:\d\d)?")
 
 
-def is_log(source: Source) -> bool:
+def is_log(source: TextFile) -> bool:
     """Whether a file's rows start at dates or times of day, and it has no column of labels."""
 
     def has_log_rows(rows: list[Row]) -> bool:
@@ -27,8 +27,8 @@ def is_log(source: Source) -> bool:
     return source.shows(has_log_rows)
 
 
-def is_about_other_things(table: Table, index: NameIndex) -> bool:
-    """Whether a file that we could read, and that isn't named after a recording, labels none."""
+def is_about_other_things(table: AnnotationTable, index: NameIndex) -> bool:
+    """Whether a parsed file that isn't named after a recording holds no labels for any."""
     labels = {str(entry.event.label) for entry in table.entries if entry.event}
     if not table.header and not labels:
         return True  # a list of files
@@ -40,7 +40,7 @@ def is_about_other_things(table: Table, index: NameIndex) -> bool:
     return not table.is_timed or not (table.header or any(map(is_audio_name, names)))
 
 
-def mentions(source: Source, index: NameIndex) -> set[int]:
+def mentions(source: TextFile, index: NameIndex) -> set[int]:
     """Return the recordings whose names are in a file that we couldn't read."""
     cells = {cell for cell in source.cells() if is_audio_name(cell) or not is_time(cell)}
     return {position for cell in cells for position in index.candidates(cell)}

@@ -1,52 +1,63 @@
-"""What passes between a format and the rest: rows as entries, and the caller's options."""
+"""The formats' common interface: parsed tables, and the options for reading and writing."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TypeAlias, TypedDict
 
-from .._core import Event, Events, Label
+from .._core import Event, Events, Label, Span
 from .._utils import check_choice, spelled
 from ..exceptions import InputError
 from ._grid import Row
 from ._header import find_column
 from .formats import FORMATS
 
-Span = tuple[Any, ...]
-Rows = list[list[Any]]
-ByName = Mapping[Any, Events]  # the name is None in the file of one recording
-ExtraColumns = Mapping[str, Callable[[Any, Event], Any]]
+Cell: TypeAlias = object  # written as text; None is an empty cell
+Rows: TypeAlias = list[list[Cell]]
+EventsByName: TypeAlias = Mapping[str | None, Events]  # None in the file of a single recording
+ExtraColumns: TypeAlias = Mapping[str, Callable[[str, Event], Cell]]
 UNKNOWN_TOP = 22_050.0  # Hz; the top of a box whose band isn't known
 
 
 @dataclass(frozen=True)
-class Entry:
-    """What one row says. With nothing but a file name, it only lists its recording."""
+class TableEntry:
+    """One parsed row. If it has only a file name, it lists a recording without events."""
 
     row: Row
     filename: str | None
     event: Event | None = None
     reviewed: tuple[Span, ...] | None = None
     tags: tuple[Label, ...] = ()
-    absent: Span | None = None  # a class is ruled out here; says nothing about elsewhere
-    unsure: Span | None = None  # a class may or may not be here
-    full_path: str | None = None  # where the recording lay when it was labelled
+    absent: Span | None = None  # a negative: the class is absent in this span
+    unsure: Span | None = None  # the class is unknown in this span
+    full_path: str | None = None  # the recording's path when it was labelled
 
 
 @dataclass(frozen=True)
-class Table:
+class AnnotationTable:
     """The entries of one file."""
 
-    entries: list[Entry]
+    entries: list[TableEntry]
     header: list[str] = field(default_factory=list)
     names_files: bool = False
     is_timed: bool = True
-    unused: tuple[int, ...] = ()  # the columns that the reader had no use for
+    unused: tuple[int, ...] = ()  # the columns that the reader ignored
+
+
+class ReadArguments(TypedDict, total=False):
+    """The fields of :class:`ReadOptions`, as keyword arguments."""
+
+    format: str | None
+    label_column: str | None
+    default_label: Label | None
+    classes: Sequence[Label] | None
+    distance_unit: str | None
+    needs_label_column: bool
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadOptions:
     """The options of :func:`~sklearn_sed.io.read_events`."""
 
     format: str | None = None
@@ -71,14 +82,14 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Writing:
+class WriteOptions:
     """The options of the two writing functions."""
 
     path: str
     classes: Sequence[Label] | None = None
     max_frequency: float = UNKNOWN_TOP
-    durations: Mapping[Any, float] | None = None
+    durations: Mapping[str | None, float] | None = None
     columns: ExtraColumns = field(default_factory=dict)
 
-    def extra_cells(self, name: Any, event: Event) -> list[Any]:
-        return [cell(name, event) for cell in self.columns.values()]
+    def extra_cells(self, name: str | None, event: Event) -> list[Cell]:
+        return [cell(name or "", event) for cell in self.columns.values()]

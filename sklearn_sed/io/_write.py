@@ -5,20 +5,22 @@ from __future__ import annotations
 import csv
 import io
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
-from typing import Any
+from typing import TypeVar
 
-from .._core import Label, to_events
+from .._core import EventsLike, Label, to_events
 from .._utils import PathLike, atomic_path, check_choice, spelled
 from ..exceptions import AnnotationError, InputError
 from ._cells import escape
-from ._table import UNKNOWN_TOP, ByName, ExtraColumns, Rows, Writing
+from ._table import UNKNOWN_TOP, EventsByName, ExtraColumns, WriteOptions
 from .formats import WRITTEN
+
+Name = TypeVar("Name")  # a file name or path
 
 
 def write_events(
-    events: Any,
+    events: EventsLike,
     path: PathLike,
     format: str | None = None,
     *,
@@ -42,15 +44,19 @@ def write_events(
     """
     format = resolve_format(path, format, "audacity")
     check_choice(format, spelled("format"), WRITTEN)
-    _write({None: to_events(events, str(path))}, format, Writing(str(path), classes, max_frequency))
+    _write(
+        {None: to_events(events, str(path))},
+        format,
+        WriteOptions(str(path), classes, max_frequency),
+    )
 
 
 def write_event_table(
-    table: Mapping[Any, Any],
+    table: Mapping[Name, EventsLike],
     path: PathLike,
     format: str | None = None,
     *,
-    durations: Mapping[Any, float] | None = None,
+    durations: Mapping[Name, float] | None = None,
     columns: ExtraColumns | None = None,
     max_frequency: float = UNKNOWN_TOP,
 ) -> None:
@@ -75,9 +81,13 @@ def write_event_table(
     check_choice(format, spelled("format"), [name for name, f in WRITTEN.items() if f.holds_many])
     if not isinstance(table, Mapping):
         raise InputError("table must be {filename: events}, such as dict(zip(X, predictions)).")
-    named = {str(name): to_events(events, str(name)) for name, events in table.items()}
-    lengths = None if durations is None else {str(name): durations[name] for name in table}
-    _write(named, format, Writing(str(path), None, max_frequency, lengths, columns or {}))
+    named: EventsByName = {
+        str(name): to_events(events, str(name)) for name, events in table.items()
+    }
+    lengths: dict[str | None, float] | None = (
+        None if durations is None else {str(name): durations[name] for name in table}
+    )
+    _write(named, format, WriteOptions(str(path), None, max_frequency, lengths, columns or {}))
 
 
 def resolve_format(path: PathLike, format: str | None, for_txt: str) -> str:
@@ -95,17 +105,17 @@ def resolve_format(path: PathLike, format: str | None, for_txt: str) -> str:
     )
 
 
-def _write(table: ByName, format: str, writing: Writing) -> None:
+def _write(table: EventsByName, format: str, options: WriteOptions) -> None:
     for name, events in table.items():
         if not (events.is_complete or WRITTEN[format].keeps_unknown):
             raise AnnotationError(
-                f"{name or writing.path} is only partly known, and a {format} file would make the "
+                f"{name or options.path} is only partly known, and a {format} file would make the "
                 "rest background. Write a .csv or .tsv file; or for the events alone, list(events)."
             )
-    write_rows(WRITTEN[format].code.write(table, writing), writing.path, format)
+    write_rows(WRITTEN[format].code.write(table, options), options.path, format)
 
 
-def write_rows(rows: Rows, path: PathLike, format: str = "csv") -> None:
+def write_rows(rows: Iterable[Iterable[object]], path: PathLike, format: str = "csv") -> None:
     """Write cells so that spreadsheets take text as text. None is an empty cell."""
     cells = [[_text(value) for value in row] for row in rows]
     separator = "," if WRITTEN[format].writes == "csv" else "\t"
@@ -115,10 +125,13 @@ def write_rows(rows: Rows, path: PathLike, format: str = "csv") -> None:
         # A spreadsheet may split at a semicolon or tab instead, and find a formula behind it.
         is_risky = any(mark in cell for row in cells for cell in row for mark in ";\t")
         buffer = io.StringIO()
-        quoting: Any = csv.QUOTE_ALL if is_risky else csv.QUOTE_MINIMAL
-        csv.writer(buffer, delimiter=separator, lineterminator="\n", quoting=quoting).writerows(
-            cells
+        writer = csv.writer(
+            buffer,
+            delimiter=separator,
+            lineterminator="\n",
+            quoting=csv.QUOTE_ALL if is_risky else csv.QUOTE_MINIMAL,
         )
+        writer.writerows(cells)
         text = buffer.getvalue()
     # Without the byte-order mark, Excel misreads a CSV file's accents.
     encoding = "utf-8-sig" if format == "csv" and not text.isascii() else "utf-8"
@@ -126,14 +139,14 @@ def write_rows(rows: Rows, path: PathLike, format: str = "csv") -> None:
         temporary.write_bytes(text.encode(encoding))
 
 
-def _text(value: Any) -> str:
+def _text(value: object) -> str:
     if isinstance(value, float):  # every digit, and no exponent
         return f"{Decimal(repr(value)):f}"
     return "" if value is None else escape(value)
 
 
 def _bare(cell: str) -> str:
-    """These tools know no quoting; only a leading quotation mark needs it, to read back."""
+    """Format a cell for tools without quoting. Quote only one that starts with a quotation mark."""
     if "\t" in cell or "\n" in cell:
         raise AnnotationError(f"{cell!r} holds a tab or line break, which this format can't.")
     return '"' + cell.replace('"', '""') + '"' if cell.startswith('"') else cell

@@ -1,7 +1,7 @@
 """The annotation formats: one module each, and the table that lists them.
 
-A module has ``read(source, reading) -> Table``. If its content gives the format away, it also has
-``recognizes(source)``; if we write it, ``write(table, writing) -> rows``.
+A module has ``read(source, options) -> AnnotationTable``. If the format can be detected from the
+content, it also has ``recognizes(source)``; if we write it, ``write(table, options) -> rows``.
 
 The command line's help reads this table, so nothing here imports numpy.
 """
@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Any
+from types import ModuleType
 
 
 @dataclass(frozen=True)
@@ -27,11 +27,11 @@ class Format:
     claims: tuple[str, ...] = ()  # further endings of file names, in lower case
 
     @property
-    def code(self) -> Any:
+    def code(self) -> ModuleType:
         return import_module(f"{__name__}.{self.module}")
 
 
-# The first that recognizes a file reads it, so the particular come before the general.
+# The first that recognizes a file reads it, so specific formats come before general ones.
 FORMATS = {
     "label_studio": Format("label_studio", ".json"),
     "praat": Format("praat", ".TextGrid", claims=(".table",)),

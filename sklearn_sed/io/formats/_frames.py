@@ -1,4 +1,4 @@
-"""What the frame lists of DCASE Task 3 share: one row for each source and 100 ms."""
+"""Reading and writing DCASE Task 3 frame lists: one row for each source and 100 ms."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any
 
 import numpy as np
 
@@ -15,17 +14,17 @@ from ..._utils import MAX_TIME, PathLike, spelled
 from ...exceptions import AnnotationError, InputError
 from ...geometry import angle_between, to_vector
 from .._cells import is_number_row, is_time, to_number
-from .._grid import NoTableError, Row, Source, at_row
+from .._grid import NoTableError, Row, TextFile, at_row
 from .._spelling import class_number
-from .._table import Entry, Reading, Rows, Table, Writing
+from .._table import AnnotationTable, ReadOptions, Rows, TableEntry, WriteOptions
 
 _MAX_SOURCES = 100
 Places = tuple[np.ndarray | None, np.ndarray]  # tracks; and azimuth, elevation, distance or NaN
-Step = tuple[Any, ...]  # frame, azimuth, elevation or None, distance or None
+Step = tuple[int, float, float | None, float | None]  # frame, azimuth, elevation, distance
 
 
 @dataclass(frozen=True)
-class Frames:
+class FrameList:
     """The rows of a file, and their numbers."""
 
     path: PathLike
@@ -36,7 +35,7 @@ class Frames:
     def width(self) -> int:
         return self.values.shape[1]
 
-    def refuse(self, is_wrong: Any, message: str) -> None:
+    def refuse(self, is_wrong: np.ndarray | np.bool_, message: str) -> None:
         if is_wrong.any():
             row = self.rows[is_wrong.argmax()]
             raise AnnotationError(
@@ -44,7 +43,7 @@ class Frames:
             )
 
 
-def read_numbers(source: Source, widths: tuple[int, ...], layout: str) -> Frames:
+def read_numbers(source: TextFile, widths: tuple[int, ...], layout: str) -> FrameList:
     def is_title(row: Row) -> bool:
         # A data row with a damaged first cell must fail, not pass for a title.
         return not is_time(row.cells[0]) and sum(map(is_time, row.cells)) < 3
@@ -62,7 +61,7 @@ def read_numbers(source: Source, widths: tuple[int, ...], layout: str) -> Frames
             values.append([to_number(cell, "each cell") for cell in row.cells])
             if width not in widths:
                 raise InputError(f"expected frame, class, {layout}; this row has {width} cells.")
-    frames = Frames(source.path, body, np.array(values).reshape(-1, width))
+    frames = FrameList(source.path, body, np.array(values).reshape(-1, width))
     is_far = ~np.isfinite(frames.values).all(axis=1) | (
         frames.values[:, 0] >= MAX_TIME * LABEL_RATE
     )
@@ -70,8 +69,8 @@ def read_numbers(source: Source, widths: tuple[int, ...], layout: str) -> Frames
     return frames
 
 
-def to_table(frames: Frames, places: Places, reading: Reading) -> Table:
-    (tracks, coordinates), classes = places, reading.classes
+def to_table(frames: FrameList, places: Places, options: ReadOptions) -> AnnotationTable:
+    (tracks, coordinates), classes = places, options.classes
     indices = frames.values[:, : 2 if tracks is None else 3]
     is_odd = (indices % 1 != 0).any(axis=1) | (indices[:, :2] < 0).any(axis=1)
     frames.refuse(is_odd, "frame, class and track must be whole numbers.")
@@ -80,40 +79,48 @@ def to_table(frames: Frames, places: Places, reading: Reading) -> Table:
         frames.refuse(indices[:, 1] >= len(classes), unnamed)
     cells = np.where(np.isnan(coordinates), np.array(None), coordinates).tolist()
     sources: dict[tuple[int, ...], list[Step]] = defaultdict(list)
-    for (frame, *which), place in zip(indices.tolist(), cells, strict=True):
-        sources[tuple(map(int, which))].append((int(frame), *place))
+    for (frame, *which), (azimuth, elevation, distance) in zip(
+        indices.tolist(), cells, strict=True
+    ):
+        sources[tuple(map(int, which))].append((int(frame), azimuth, elevation, distance))
     events = [
         _event(run, number if classes is None else classes[number], *track)
         for (number, *track), steps in sorted(sources.items())
         for run in _runs(sorted(steps, key=lambda step: step[:2]), frames.path)
     ]
-    return Table([Entry(Row(0, []), None, e) for e in sorted(events, key=lambda e: e.onset)])
+    return AnnotationTable(
+        [TableEntry(Row(0, []), None, e) for e in sorted(events, key=lambda e: e.onset)]
+    )
 
 
-def frame_rows(events: Events, writing: Writing, cells: Callable[[np.ndarray], np.ndarray]) -> Rows:
+def frame_rows(
+    events: Events, options: WriteOptions, cells: Callable[[np.ndarray], np.ndarray]
+) -> Rows:
     """Return rows of frame, class, track, and the `cells` of (azimuth, elevation, distance)."""
-    number = {label: class_number(label, writing.classes, writing.path) for label in events.labels}
-    owner, frame, *places = to_label_frames(events, writing.path)
+    number = {label: class_number(label, options.classes, options.path) for label in events.labels}
+    event_index, frame, *places = to_label_frames(events, options.path)
     numbers = [number[event.label] for event in events]
-    tracks = _tracks(events, numbers, owner, frame)
-    rows = zip(owner, frame.tolist(), cells(np.column_stack(places)).tolist(), strict=True)
+    tracks = _tracks(events, numbers, event_index, frame)
+    rows = zip(event_index, frame.tolist(), cells(np.column_stack(places)).tolist(), strict=True)
     return sorted(
         [when, numbers[i], tracks[i], *(int(v) if v.is_integer() else v for v in place)]
         for i, when, place in rows
     )
 
 
-def _tracks(events: Events, numbers: Sequence[int], owner: Any, frame: Any) -> list[int]:
-    """Keep each event's track, unless it has none or a source of its class is on it."""
-    ends = np.searchsorted(owner, np.arange(len(events) + 1))
+def _tracks(
+    events: Events, numbers: Sequence[int], event_index: np.ndarray, frame: np.ndarray
+) -> list[int]:
+    """Give each event its track, or a free one if it has none or its class already uses it."""
+    ends = np.searchsorted(event_index, np.arange(len(events) + 1))
     busy: dict[tuple[int, int], set[int]] = defaultdict(set)
     tracks = [0] * len(events)
     for i in sorted(range(len(events)), key=lambda i: (events[i].track is None, events[i].onset)):
-        own = frame[ends[i] : ends[i + 1]].tolist()
+        frames = frame[ends[i] : ends[i + 1]].tolist()
         track, spare = events[i].track or 0, 0
-        while not busy[numbers[i], track].isdisjoint(own):
+        while not busy[numbers[i], track].isdisjoint(frames):
             track, spare = spare, spare + 1
-        busy[numbers[i], track].update(own)
+        busy[numbers[i], track].update(frames)
         tracks[i] = track
     return tracks
 
@@ -148,9 +155,9 @@ def _vectors(steps: list[Step]) -> np.ndarray:
 
 def _event(run: list[Step], label: Label, track: int | None = None) -> Event:
     onset, offset = run[0][0] / LABEL_RATE, (run[-1][0] + 1) / LABEL_RATE
-    turns = [next(same) for _, same in groupby(run, key=lambda step: step[1:])]
-    if len(turns) == 1:
+    moves = [next(same) for _, same in groupby(run, key=lambda step: step[1:])]
+    if len(moves) == 1:
         _, azimuth, elevation, distance = run[0]
         return Event(onset, offset, label, azimuth, elevation, track=track, distance=distance)
-    path = tuple((frame / LABEL_RATE, *place) for frame, *place in turns)
+    path = tuple((frame / LABEL_RATE, *place) for frame, *place in moves)
     return Event(onset, offset, label, track=track, trajectory=path)

@@ -10,19 +10,19 @@ from ...exceptions import InputError
 from .._cells import is_number_row, is_time, to_number, to_seconds
 from .._columns import Columns
 from .._event_rows import no_table, to_table, without_titles
-from .._grid import Row, Source, at_row
+from .._grid import Row, TextFile, at_row
 from .._header import time_pair
-from .._table import ByName, Reading, Rows, Table, Writing
+from .._table import AnnotationTable, EventsByName, ReadOptions, Rows, WriteOptions
 
 _BAND = "\\"  # begins the row below a label that has a frequency range
 _NO_FREQUENCY = -1.0
 
 
-def recognizes(source: Source) -> bool:
+def recognizes(source: TextFile) -> bool:
     return source.shows(_is_track)
 
 
-def read(source: Source, reading: Reading) -> Table:
+def read(source: TextFile, options: ReadOptions) -> AnnotationTable:
     rows = without_titles(source.rows(_is_track))
     body = [row for row in rows if row.cells[0] != _BAND]
     if not body:
@@ -33,7 +33,7 @@ def read(source: Source, reading: Reading) -> Table:
     columns = Columns({"onset": 0, "offset": 1, "label": 2}, width=3)
     if all(len(row.cells) == 4 and is_time(row.cells[3]) for row in body):  # BirdNET's confidence
         columns = Columns({**columns.roles, "score": 3}, width=4)
-    table = to_table(source, body, columns, reading)
+    table = to_table(source, body, columns, options)
     bands = {above.number: row for above, row in pairwise(rows) if row.cells[0] == _BAND}
     for index, entry in enumerate(table.entries):
         if entry.event and (band := bands.get(entry.row.number)):
@@ -44,7 +44,7 @@ def read(source: Source, reading: Reading) -> Table:
     return table
 
 
-def write(table: ByName, writing: Writing) -> Rows:
+def write(table: EventsByName, options: WriteOptions) -> Rows:
     rows: Rows = []
     for event in table[None]:
         rows.append([event.onset, event.offset, event.label])

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from .._event_rows import has_header, read_headed, used_fields
-from .._grid import Source
-from .._table import ByName, Rows, Writing
+from .._grid import TextFile
+from .._table import EventsByName, Rows, WriteOptions
 
 read = read_headed
 
 
-def recognizes(source: Source) -> bool:
+def recognizes(source: TextFile) -> bool:
     return has_header(source, "soundeventrecording", "starttime", "endtime")
 
 
-def write(table: ByName, writing: Writing) -> Rows:
+def write(table: EventsByName, options: WriteOptions) -> Rows:
     rows: Rows = [["sound_event_recording", "start_time", "end_time", "ele", "azi", "dist"]]
     rows += [[e.label, e.onset, e.offset, e.elevation, e.azimuth, e.distance] for e in table[None]]
     return rows if "distance" in used_fields(table) else [row[:-1] for row in rows]

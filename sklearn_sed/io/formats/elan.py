@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from .._cells import is_time, to_seconds
 from .._event_rows import has_header, no_table, split_header
-from .._grid import Row, Source
+from .._grid import Row, TextFile
 from .._header import named
 from .._names import is_audio_name
-from .._table import Reading, Table
+from .._table import AnnotationTable, ReadOptions
 from .._tiers import Cells, tier_entries
 
 _BEGIN = "begintimessmsec begintimehhmmssms begintime"  # " - msec" counts as a unit
@@ -29,25 +29,25 @@ class _Layout(NamedTuple):
     n_times: int
 
 
-def recognizes(source: Source) -> bool:
+def recognizes(source: TextFile) -> bool:
     return _has_tier_columns(source) or source.shows(lambda rows: _layout(rows) is not None)
 
 
-def read(source: Source, reading: Reading) -> Table:
+def read(source: TextFile, options: ReadOptions) -> AnnotationTable:
     rows = list(_by_column(source) if _has_tier_columns(source) else _by_row(source))
     times = [cells[role] for _, cells in rows for role in ("onset", "offset")]
     # ELAN gives seconds three decimals, so whole numbers throughout are milliseconds.
     is_msec = all(map(str.isdecimal, times)) and any(len(time) > 2 for time in times)
     units = dict.fromkeys(["onset", "offset"], 1e-3 if is_msec else 1.0)
-    entries = tier_entries(source, rows, reading, units=units)
-    return Table(entries, names_files=any(entry.filename for entry in entries))
+    entries = tier_entries(source, rows, options, units=units)
+    return AnnotationTable(entries, names_files=any(entry.filename for entry in entries))
 
 
-def _has_tier_columns(source: Source) -> bool:
+def _has_tier_columns(source: TextFile) -> bool:
     return bool(_TIME_COLUMN.search(source.text[:10_000])) and has_header(source, _BEGIN, _END)
 
 
-def _by_column(source: Source) -> Iterator[Cells]:
+def _by_column(source: TextFile) -> Iterator[Cells]:
     header, body = split_header(source, _BEGIN, _END)
     onset, offset, files = named(header, _BEGIN)[0], named(header, _END)[0], named(header, _FILE)
     tiers = [i for i, name in enumerate(header.cells) if not _TIME_COLUMN.match(name)]
@@ -61,7 +61,7 @@ def _by_column(source: Source) -> Iterator[Cells]:
             yield row, {**cells, "label": "", "tier": ""}
 
 
-def _by_row(source: Source) -> Iterator[Cells]:
+def _by_row(source: TextFile) -> Iterator[Cells]:
     rows = _annotations(source.rows(lambda rows: _layout(rows) is not None))
     if (layout := _layout(rows)) is None:
         raise no_table(source)

@@ -8,15 +8,15 @@ from ...exceptions import InputError
 from .._cells import check_one_decimal_mark
 from .._columns import unlabelled_columns
 from .._event_rows import cells_of, no_table, split_header, to_entry
-from .._grid import Row, Source, at_row
+from .._grid import Row, TextFile, at_row
 from .._header import LABEL_NAMES, find_header, matching, named
-from .._table import Entry, Reading, Table
+from .._table import AnnotationTable, ReadOptions, TableEntry
 
 _MARKS = ("POS", "NEG", "UNK")
 _QUERY = "Q"  # the column of a class that has no name
 
 
-def recognizes(source: Source) -> bool:
+def recognizes(source: TextFile) -> bool:
     def has_marks(rows: list[Row]) -> bool:
         index = find_header(rows)
         return index is not None and bool(_marked_columns(rows[index], rows[index + 1 :]))
@@ -24,13 +24,13 @@ def recognizes(source: Source) -> bool:
     return source.shows(has_marks)
 
 
-def read(source: Source, reading: Reading) -> Table:
+def read(source: TextFile, options: ReadOptions) -> AnnotationTable:
     header, body = split_header(source)
     if not (marked := _marked_columns(header, body)):
         raise no_table(source)
     with at_row(source.path, header):
-        columns = unlabelled_columns(header, body, reading)
-        chosen = reading.chosen(header.cells)
+        columns = unlabelled_columns(header, body, options)
+        chosen = options.chosen(header.cells)
     # A class that is called Track or Score is still a class.
     columns.roles = {role: i for role, i in columns.roles.items() if i not in marked}
     labels = [i for i in named(header, " ".join(LABEL_NAMES)) if i not in marked]
@@ -46,15 +46,15 @@ def read(source: Source, reading: Reading) -> Table:
             cells = cells_of(row, columns)
             for column in marked:
                 label = row.get(labels[0]) if labels and len(marked) == 1 else header.cells[column]
-                if label == _QUERY and reading.default_label is not None:
+                if label == _QUERY and options.default_label is not None:
                     label = ""
-                entry = to_entry(row, {**cells, "label": label}, reading, columns.units)
+                entry = to_entry(row, {**cells, "label": label}, options, columns.units)
                 entries.append(_marked(entry, row.get(column)))
-    return Table(entries, header.cells, "filename" in columns.roles)
+    return AnnotationTable(entries, header.cells, "filename" in columns.roles)
 
 
 def _marked_columns(header: Row, body: list[Row]) -> list[int]:
-    """Return the columns of marks, if they are what the table is about.
+    """Return the class columns, which hold POS, NEG or UNK; [] for any other kind of table.
 
     In a column that is called label, POS and NEG are classes; and a bird's sex may be UNK.
     """
@@ -68,13 +68,13 @@ def _marked_columns(header: Row, body: list[Row]) -> list[int]:
     if any(row.get(i) for row in body for i in labels):
         return [i for i, cells in filled.items() if "POS" in cells and set(cells) <= set(_MARKS)]
     marks = {i: [c.upper() for c in cells if c.upper() in _MARKS] for i, cells in filled.items()}
-    most = [own for i, own in marks.items() if 2 * len(own) > len(filled[i])]
-    is_decided = any(set(own) != {"UNK"} for own in most)
+    most = [cells for i, cells in marks.items() if 2 * len(cells) > len(filled[i])]
+    is_decided = any(set(cells) != {"UNK"} for cells in most)
     is_marked = is_decided or (most and named(header, "audiofilename"))
-    return [i for i, own in marks.items() if own] if is_marked else []
+    return [i for i, cells in marks.items() if cells] if is_marked else []
 
 
-def _marked(entry: Entry, mark: str) -> Entry:
+def _marked(entry: TableEntry, mark: str) -> TableEntry:
     if mark.upper() == "POS" or entry.event is None:
         return entry
     span = (entry.event.onset, entry.event.offset, entry.event.label)

@@ -6,26 +6,26 @@ from dataclasses import replace
 
 from .._cells import check_one_decimal_mark
 from .._columns import Columns
-from .._event_rows import cells_of, has_header, split_header, tell_apart, to_entry
-from .._grid import Source, at_row
+from .._event_rows import cells_of, has_header, split_header, to_entry, with_unique_names
+from .._grid import TextFile, at_row
 from .._header import named
-from .._table import Reading, Table
+from .._table import AnnotationTable, ReadOptions
 
 _ROLES = {"filename": "infile", "onset": "offset", "duration": "duration"}
-_LABELS = "manualid autoid top1match commonname"  # a person's word counts before a program's
+_LABELS = "manualid autoid top1match commonname"  # a manual label overrides the automatic one
 
 
-def recognizes(source: Source) -> bool:
+def recognizes(source: TextFile) -> bool:
     return has_header(source, *_ROLES.values())
 
 
-def read(source: Source, reading: Reading) -> Table:
+def read(source: TextFile, options: ReadOptions) -> AnnotationTable:
     header, body = split_header(source, *_ROLES.values())
     names = {**_ROLES, "folder": "folder", "score": "confidence"}
     roles = {role: found[0] for role, name in names.items() if (found := named(header, name))}
     columns = Columns(roles, width=len(header.cells))
     with at_row(source.path, header):
-        chosen = reading.chosen(header.cells)
+        chosen = options.chosen(header.cells)
     labels = named(header, _LABELS) if chosen is None else [chosen]
     times = ((row, row.get(roles[role])) for row in body for role in ("onset", "duration"))
     check_one_decimal_mark(source.path, times)
@@ -34,7 +34,7 @@ def read(source: Source, reading: Reading) -> Table:
         with at_row(source.path, row):
             cells = cells_of(row, columns)
             label = next(filter(None, map(row.get, labels)), "")
-            entry = to_entry(row, {**cells, "label": label}, reading)
+            entry = to_entry(row, {**cells, "label": label}, options)
         folder = cells.get("folder")
         entries.append(replace(entry, full_path=f"{folder}/{entry.filename}") if folder else entry)
-    return Table(tell_apart(entries), header.cells, names_files=True)
+    return AnnotationTable(with_unique_names(entries), header.cells, names_files=True)

@@ -10,10 +10,10 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 from ...exceptions import InputError
 from .._event_rows import has_header, no_table, split_header, to_entry
-from .._grid import Row, Source, at_row
+from .._grid import Row, TextFile, at_row
 from .._header import NAMES
 from .._names import is_audio_name
-from .._table import Entry, Reading, Table
+from .._table import AnnotationTable, ReadOptions, TableEntry
 
 _UPLOAD = re.compile(r"/?data/upload/(\d+/)?([0-9a-f]{8}-)?")  # what an upload's name gains
 _MARK = re.compile(r'"(annotation_id|annotations|annotator|labels)"\s*:')
@@ -21,14 +21,14 @@ _COLUMNS = "annotationid leadtime"
 Task = tuple[Row, list[Any], list[Any]]  # its data, and its results
 
 
-def recognizes(source: Source) -> bool:
+def recognizes(source: TextFile) -> bool:
     if source.is_json:
         return bool(_MARK.search(source.text))
     return has_header(source, _COLUMNS) and not has_header(source, _COLUMNS, NAMES["onset"])
 
 
-def read(source: Source, reading: Reading) -> Table:
-    entries: list[Entry] = []
+def read(source: TextFile, options: ReadOptions) -> AnnotationTable:
+    entries: list[TableEntry] = []
     seen = set()
     for row, data, results in _from_json(source) if source.is_json else _from_table(source):
         with at_row(source.path, row):
@@ -40,9 +40,9 @@ def read(source: Source, reading: Reading) -> Table:
                     "mark one as the ground truth."
                 )
             seen.add(name)
-            entries.append(Entry(row, name))
-            entries += [e for result in results for e in _entries(row, name, result, reading)]
-    return Table(entries, names_files=True)
+            entries.append(TableEntry(row, name))
+            entries += [e for result in results for e in _entries(row, name, result, options)]
+    return AnnotationTable(entries, names_files=True)
 
 
 def _parsed(text: str) -> Any:
@@ -52,7 +52,7 @@ def _parsed(text: str) -> Any:
         raise InputError(f"the JSON is damaged ({error}). Export it again.") from None
 
 
-def _from_json(source: Source) -> Iterator[Task]:
+def _from_json(source: TextFile) -> Iterator[Task]:
     with at_row(source.path, Row(1, [])):
         tasks = _objects(_parsed(source.text))
     for number, task in enumerate(tasks, start=1):
@@ -66,7 +66,7 @@ def _from_json(source: Source) -> Iterator[Task]:
             yield row, list(task["data"].values()), _objects(values)
 
 
-def _from_table(source: Source) -> Iterator[Task]:
+def _from_table(source: TextFile) -> Iterator[Task]:
     header, body = split_header(source, _COLUMNS)
     for row in body:
         with at_row(source.path, row):
@@ -95,15 +95,17 @@ def _recording(data: list[Any]) -> str | None:
     return None
 
 
-def _entries(row: Row, name: str, result: dict[str, Any], reading: Reading) -> list[Entry]:
+def _entries(row: Row, name: str, result: dict[str, Any], options: ReadOptions) -> list[TableEntry]:
     if "start" not in result:
         choices = result.get("choices")
         return (
-            [Entry(row, name, tags=tuple(map(str, choices)))] if isinstance(choices, list) else []
+            [TableEntry(row, name, tags=tuple(map(str, choices)))]
+            if isinstance(choices, list)
+            else []
         )
     if not isinstance(labels := result.get("labels"), list):
         return []  # a region's transcript or rating
     cells = {"filename": name, "onset": str(result["start"]), "offset": str(result.get("end"))}
     return [
-        to_entry(row, {**cells, "label": str(label).strip()}, reading) for label in labels or [""]
+        to_entry(row, {**cells, "label": str(label).strip()}, options) for label in labels or [""]
     ]

@@ -1,4 +1,4 @@
-"""A table with a header: our own, DESED's, BirdNET's, crowsetta's, or one made by hand."""
+"""A table with a header: ours, DESED's, BirdNET's, crowsetta's, or one made by hand."""
 
 from __future__ import annotations
 
@@ -6,26 +6,26 @@ import math
 
 from ..._core import FIELDS
 from .._event_rows import field_cells, has_header, read_headed, used_fields
-from .._table import ByName, Rows, Writing
+from .._table import EventsByName, Rows, WriteOptions
 
 recognizes, read = has_header, read_headed
 
 
-def write(table: ByName, writing: Writing) -> Rows:
+def write(table: EventsByName, options: WriteOptions) -> Rows:
     fields = [*FIELDS[:3], *used_fields(table)]
-    header = ["filename", "onset", "offset", "event_label", *fields[3:], *writing.columns]
+    header = ["filename", "onset", "offset", "event_label", *fields[3:], *options.columns]
     blank = [None] * (len(header) - 4)
     rows: Rows = [[*header, "row_type"]]
     for name, events in table.items():
-        own = [[*field_cells(e, fields), *writing.extra_cells(name, e), "event"] for e in events]
+        body = [[*field_cells(e, fields), *options.extra_cells(name, e), "event"] for e in events]
         for start, stop, *label in events.reviewed or ():
             end = None if math.isinf(stop) else stop
-            own.append([start, end, label[0] if label else None, *blank, "reviewed"])
+            body.append([start, end, label[0] if label else None, *blank, "reviewed"])
         if events.reviewed == ():
-            own.append([None, None, None, *blank, "reviewed"])
-        own += [[None, None, tag, *blank, "tag"] for tag in events.tags]
-        if not own and name is not None:
-            own.append([None, None, None, *blank, None])
-        rows += [[name, *row] for row in own]
+            body.append([None, None, None, *blank, "reviewed"])
+        body += [[None, None, tag, *blank, "tag"] for tag in events.tags]
+        if not body and name is not None:
+            body.append([None, None, None, *blank, None])
+        rows += [[name, *row] for row in body]
     is_typed = any(events.reviewed is not None or events.tags for events in table.values())
     return [row[int(None in table) : None if is_typed else -1] for row in rows]

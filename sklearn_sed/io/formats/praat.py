@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 from ...exceptions import AnnotationError
 from .._event_rows import has_header, split_header
-from .._grid import Row, Source
+from .._grid import Row, TextFile
 from .._header import named
-from .._table import Reading, Table
+from .._table import AnnotationTable, ReadOptions
 from .._tiers import Cells, tier_entries
 
 _TABLE = ("tmin", "tmax", "text")
@@ -18,17 +18,17 @@ _TEXTGRID = re.compile(r'\s*File type = "ooTextFile[^"]*"\s*(Object class = )?"T
 _VALUE = re.compile(r'"((?:[^"]|"")*)"|!.*|(?<![^\s=])(-?[\d.]+(?:[eE][-+]?\d+)?)(?!\S)')
 
 
-def recognizes(source: Source) -> bool:
+def recognizes(source: TextFile) -> bool:
     return bool(_TEXTGRID.match(source.text)) or has_header(source, *_TABLE)
 
 
-def read(source: Source, reading: Reading) -> Table:
+def read(source: TextFile, options: ReadOptions) -> AnnotationTable:
     rows = list(_textgrid(source) if _TEXTGRID.match(source.text) else _table(source))
     # The stretches between the sounds are intervals too, without text.
-    return Table(tier_entries(source, rows, reading, skipped=("", "?")))
+    return AnnotationTable(tier_entries(source, rows, options, skipped=("", "?")))
 
 
-def _table(source: Source) -> Iterator[Cells]:
+def _table(source: TextFile) -> Iterator[Cells]:
     header, body = split_header(source, *_TABLE)
     names = {"onset": "tmin", "offset": "tmax", "label": "text", "tier": "tier"}
     columns = {role: next(iter(named(header, name)), None) for role, name in names.items()}
@@ -36,7 +36,7 @@ def _table(source: Source) -> Iterator[Cells]:
         yield row, {role: row.get(column) for role, column in columns.items()}
 
 
-def _textgrid(source: Source) -> Iterator[Cells]:
+def _textgrid(source: TextFile) -> Iterator[Cells]:
     values = _values(source.text)
 
     def take(count: int) -> Row:

@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import replace
-from typing import Any
 
 from ..._core import Event
 from ...exceptions import AnnotationError, InputError
 from .._cells import to_seconds, unescape
-from .._event_rows import field_cells, has_header, read_headed, tell_apart, used_fields
-from .._grid import Source, at_row
+from .._event_rows import field_cells, has_header, read_headed, used_fields, with_unique_names
+from .._grid import TextFile, at_row
 from .._header import NAMES, find_column, scale_of
 from .._names import base_name, same_file
-from .._table import UNKNOWN_TOP, ByName, Entry, Reading, Rows, Table, Writing
+from .._table import (
+    UNKNOWN_TOP,
+    AnnotationTable,
+    EventsByName,
+    ReadOptions,
+    Rows,
+    TableEntry,
+    WriteOptions,
+)
 
 _HEADER = (
     "Selection,View,Channel,Begin Time (s),End Time (s),Low Freq (Hz),High Freq (Hz),Annotation"
@@ -20,14 +28,14 @@ _HEADER = (
 _BAND = ("low_frequency", "high_frequency")
 
 
-def recognizes(source: Source) -> bool:
+def recognizes(source: TextFile) -> bool:
     ends = f"{NAMES['offset']} {NAMES['duration']}"
     return has_header(source, "selection fileoffset", NAMES["onset"], ends)
 
 
-def read(source: Source, reading: Reading) -> Table:
-    table = read_headed(source, reading)
-    entries = _with_paths(_each_once(table), table.header)
+def read(source: TextFile, options: ReadOptions) -> AnnotationTable:
+    table = read_headed(source, options)
+    entries = _with_paths(_without_repeats(table), table.header)
     if (column := find_column(table.header, "File Offset")) is not None:
         return replace(table, entries=_within_files(source, entries, table, column))
     ends = {_last_file(entry, table.header) or entry.filename or "" for entry in entries}
@@ -39,31 +47,31 @@ def read(source: Source, reading: Reading) -> Table:
     return replace(table, entries=entries)
 
 
-def write(table: ByName, writing: Writing) -> Rows:
+def write(table: EventsByName, options: WriteOptions) -> Rows:
     left_out = _BAND if None in table else (*_BAND, "trajectory")
     extras = [name for name in used_fields(table) if name not in left_out]
     # Raven opens the audio that Begin Path names, while Begin File is a bare name.
     has_folders = any(name != base_name(name) for name in table if name)
-    is_path = has_folders and "Begin Path" not in writing.columns
+    is_path = has_folders and "Begin Path" not in options.columns
     files = [] if None in table else ["Begin Path" if is_path else "Begin File", "File Offset (s)"]
-    rows: Rows = [[*_HEADER.split(","), *files, *map(str.capitalize, extras), *writing.columns]]
+    rows: Rows = [[*_HEADER.split(","), *files, *map(str.capitalize, extras), *options.columns]]
     start = 0.0
     for name, events in table.items():
         for event in events:
             low, high = event.low_frequency or 0.0, event.high_frequency
-            top = max(low, float(writing.max_frequency)) if high is None else high
+            top = max(low, float(options.max_frequency)) if high is None else high
             box = [start + event.onset, start + event.offset, low, top]
             place = [] if name is None else [name, event.onset]
-            more = [*field_cells(event, extras), *writing.extra_cells(name, event)]
+            more = [*field_cells(event, extras), *options.extra_cells(name, event)]
             rows.append([len(rows), "Spectrogram 1", 1, *box, event.label, *place, *more])
-        start += writing.durations[name] if writing.durations else 0
+        start += options.durations[name] if options.durations else 0
     return rows
 
 
-def _each_once(table: Table) -> list[Entry]:
+def _without_repeats(table: AnnotationTable) -> list[TableEntry]:
     """Keep a selection once, however many views list it."""
     column = find_column(table.header, "Selection")
-    unique: dict[Any, Entry] = {}
+    unique: dict[Hashable, TableEntry] = {}
     for entry in table.entries:
         event, row = entry.event, entry.row
         if event and (event.low_frequency, event.high_frequency) == (0, UNKNOWN_TOP):
@@ -73,23 +81,27 @@ def _each_once(table: Table) -> list[Entry]:
     return list(unique.values())
 
 
-def _with_paths(entries: list[Entry], header: list[str]) -> list[Entry]:
+def _with_paths(entries: list[TableEntry], header: list[str]) -> list[TableEntry]:
     column = find_column(header, "Begin Path")
     if column is None:
         return entries
-    return tell_apart([replace(e, full_path=unescape(e.row.get(column)) or None) for e in entries])
+    return with_unique_names(
+        [replace(e, full_path=unescape(e.row.get(column)) or None) for e in entries]
+    )
 
 
-def _last_file(entry: Entry, header: list[str]) -> str:
-    """Return the file in which a selection ends, if that is another than it begins in."""
+def _last_file(entry: TableEntry, header: list[str]) -> str:
+    """Return the file in which a selection ends, or "" if it begins in the same one."""
     last = entry.row.get(find_column(header, "End Path"))
     last = unescape(last or entry.row.get(find_column(header, "End File")))
-    own = entry.full_path or entry.filename
-    return "" if not last or own is None or same_file(last, own) else last
+    first = entry.full_path or entry.filename
+    return "" if not last or first is None or same_file(last, first) else last
 
 
-def _within_files(source: Source, entries: list[Entry], table: Table, column: int) -> list[Entry]:
-    """Time each selection from the start of its own file, and split those that cross files."""
+def _within_files(
+    source: TextFile, entries: list[TableEntry], table: AnnotationTable, column: int
+) -> list[TableEntry]:
+    """Time each selection from the start of its file, and split those that cross files."""
     timed, firsts = [], {}
     for entry in entries:
         if entry.event:
@@ -118,7 +130,9 @@ def _within_files(source: Source, entries: list[Entry], table: Table, column: in
     return result
 
 
-def _next_file(name: str, event: Event, firsts: list[tuple[Entry, float]]) -> tuple[Entry, float]:
+def _next_file(
+    name: str, event: Event, firsts: list[tuple[TableEntry, float]]
+) -> tuple[TableEntry, float]:
     for entry, start in firsts:
         is_inside = event.onset <= start <= event.offset
         if is_inside and same_file(name, entry.full_path or entry.filename or ""):

@@ -7,24 +7,24 @@ import math
 from .._cells import is_time
 from .._columns import Columns
 from .._event_rows import has_header, no_table, read_headed, to_table, without_titles
-from .._grid import Row, Source
+from .._grid import Row, TextFile
 from .._header import time_pair
-from .._table import ByName, Reading, Rows, Table, Writing
+from .._table import AnnotationTable, EventsByName, ReadOptions, Rows, WriteOptions
 
 
-def read(source: Source, reading: Reading) -> Table:
+def read(source: TextFile, options: ReadOptions) -> AnnotationTable:
     if has_header(source):
-        return read_headed(source, reading)
+        return read_headed(source, options)
     body = without_titles(source.rows(lambda rows: _sample(rows) is not None), math.inf)
     if (sample := _sample(body)) is None:
         raise no_table(source)
     # A region layer exports a value between the start and the duration.
     has_value = len(sample.cells) == 4 and is_time(sample.cells[2])
     roles = {"onset": 0, "duration": 1 + has_value, "label": 2 + has_value}
-    return to_table(source, body, Columns(roles, width=3 + has_value), reading)
+    return to_table(source, body, Columns(roles, width=3 + has_value), options)
 
 
-def write(table: ByName, writing: Writing) -> Rows:
+def write(table: EventsByName, options: WriteOptions) -> Rows:
     return [[event.onset, round(event.duration, 9), event.label] for event in table[None]]
 
 

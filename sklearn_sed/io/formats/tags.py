@@ -9,10 +9,10 @@ from ...exceptions import AnnotationError, InputError
 from .._cells import is_absent, is_time, unescape
 from .._columns import filename_column, listed
 from .._event_rows import no_table, without_titles
-from .._grid import Row, Source, at_row
+from .._grid import Row, TextFile, at_row
 from .._header import LABEL_NAMES, keys, matching, named
 from .._names import is_audio_name
-from .._table import Entry, Reading, Table
+from .._table import AnnotationTable, ReadOptions, TableEntry
 
 _LISTS = "eventlabels labels tags classes specieslist primarylabel secondarylabels"
 _TIME_NAME = re.compile("time|onset|offset|start|begin|end$|stop")
@@ -21,24 +21,24 @@ _OTHER_NUMBERS = re.compile(
 )
 
 
-def recognizes(source: Source) -> bool:
+def recognizes(source: TextFile) -> bool:
     return source.shows(lambda rows: _is_bare_list(rows) or _has_no_times(rows))
 
 
-def read(source: Source, reading: Reading) -> Table:
+def read(source: TextFile, options: ReadOptions) -> AnnotationTable:
     rows = source.rows(lambda rows: _is_bare_list(rows) or _find_header(rows) is not None)
     if (index := _find_header(rows)) is None:
         if not _is_bare_list(rows):
             raise no_table(source)
         entries = [_entry(row, row.cells[0], row.cells[1:]) for row in without_titles(rows)]
-        return Table(entries, names_files=True, is_timed=False)
+        return AnnotationTable(entries, names_files=True, is_timed=False)
     header = rows[index]
     body = [row for row in rows[index + 1 :] if row.cells != header.cells]
     with at_row(source.path, header):
         files = filename_column(header, body)
-        chosen = reading.chosen(header.cells)
+        chosen = options.chosen(header.cells)
         if chosen is None and (ticked := _ticked(header, body, files)):
-            return Table(ticked, header.cells, names_files=True, is_timed=False)
+            return AnnotationTable(ticked, header.cells, names_files=True, is_timed=False)
         columns = _tag_columns(header, files) if chosen is None else [chosen]
     entries = []
     for row in body:
@@ -50,17 +50,17 @@ def read(source: Source, reading: Reading) -> Table:
                 f"{row.cells!r:.200}. Put quotes around a list that contains the separator."
             )
         entries.append(_entry(row, row.get(files), [*map(row.get, columns), *more]))
-    return Table(entries, header.cells, names_files=True, is_timed=False)
+    return AnnotationTable(entries, header.cells, names_files=True, is_timed=False)
 
 
-def _entry(row: Row, filename: str, lists: list[str]) -> Entry:
+def _entry(row: Row, filename: str, lists: list[str]) -> TableEntry:
     parts = (part for cell in lists for part in re.split("[,;|]", cell))
     tags = [unescape(part.strip()).strip("[]'\" ") for part in parts]
     found = tuple(tag for tag in tags if not is_absent(tag) and tag not in ("nocall", "-"))
-    return Entry(row, unescape(filename), tags=found)
+    return TableEntry(row, unescape(filename), tags=found)
 
 
-def _ticked(header: Row, body: list[Row], files: int | None) -> list[Entry]:
+def _ticked(header: Row, body: list[Row], files: int | None) -> list[TableEntry]:
     """Read a table with a column for each class and 1 or 0 in it; return nothing for another."""
     classes = [i for i in range(len(header.cells)) if i != files]
     is_ticked = all(row.get(i) in ("0", "1", "") for row in body for i in classes)
@@ -68,7 +68,8 @@ def _ticked(header: Row, body: list[Row], files: int | None) -> list[Entry]:
         return []
     tags = [tuple(header.cells[i] for i in classes if row.get(i) == "1") for row in body]
     return [
-        Entry(row, unescape(row.get(files)), tags=own) for row, own in zip(body, tags, strict=True)
+        TableEntry(row, unescape(row.get(files)), tags=found)
+        for row, found in zip(body, tags, strict=True)
     ]
 
 

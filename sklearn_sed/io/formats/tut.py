@@ -9,23 +9,23 @@ from ...exceptions import AnnotationError
 from .._cells import is_time
 from .._columns import Columns
 from .._event_rows import no_table, to_table, without_titles
-from .._grid import Row, Source
+from .._grid import Row, TextFile
 from .._header import time_pair
 from .._names import is_audio_name
-from .._table import ByName, Reading, Rows, Table, Writing
+from .._table import AnnotationTable, EventsByName, ReadOptions, Rows, WriteOptions
 
 _SCENES = ("", "home", "residential_area", "street")
 
 
-def recognizes(source: Source) -> bool:
+def recognizes(source: TextFile) -> bool:
     return source.shows(lambda rows: _layout(rows) is not None)
 
 
-def read(source: Source, reading: Reading) -> Table:
+def read(source: TextFile, options: ReadOptions) -> AnnotationTable:
     rows = source.rows(lambda rows: _layout(rows) is not None)
     if (columns := _layout(rows)) is None:
         raise no_table(source)
-    table = to_table(source, without_titles(rows), columns, reading)
+    table = to_table(source, without_titles(rows), columns, options)
     for entry in table.entries:
         row = entry.row
         if not entry.event and len(row.cells) <= 2 and not is_audio_name(row.cells[0]):
@@ -38,7 +38,7 @@ def read(source: Source, reading: Reading) -> Table:
     return table
 
 
-def write(table: ByName, writing: Writing) -> Rows:
+def write(table: EventsByName, options: WriteOptions) -> Rows:
     rows: Rows = []
     for name, events in table.items():
         rows += [[name, event.onset, event.offset, event.label] for event in events]
