@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from scipy import fft
@@ -19,61 +19,74 @@ _MOST_EXAMPLES = 16
 _BACKGROUNDS = 5
 _LONGEST = 2.0  # seconds of an event that are looked at
 _MOST_SAMPLES = 2**21  # of a tagged recording
-_CLEAR_DB = 3.0
+_CLEAR_DB = 3.0  # the least contrast at which a class stands out
+_T = TypeVar("_T")
 
 
 class Salience(NamedTuple):
-    """A class's typical length in seconds, and its band and strongest frequency in Hz."""
+    """A class's typical length in seconds, and its band and strongest frequency in Hz.
 
-    duration: float
-    low: float
-    peak: float
-    high: float
+    The defaults stand for unknown values.
+    """
+
+    label: str | int
+    n_labels: int
+    duration: float = 0.0
+    low: float = 0.0
+    peak: float = np.nan
+    high: float = np.inf
+
+    @property
+    def has_band(self) -> bool:
+        return self.high < np.inf
 
 
 def class_saliences(recordings: Sequence[Audio], targets: Sequence[Events]) -> list[Salience]:
-    """Describe each class that has timed events. One that nowhere stands out has every band."""
+    """Describe each class that has timed events. Its band is unknown if it never stands out."""
     examples = defaultdict(list)
     for audio, events in zip(recordings, targets, strict=True):
         for event in events:
             examples[event.label].append((audio, event, events))
     found = []
-    for own in examples.values():
-        contrasts = np.array([_contrast(*example) for example in _some(own)])
+    for label, labelled in examples.items():
+        contrasts = np.array([_contrast(*example) for example in _sample(labelled)])
         is_seen = (~np.isnan(contrasts)).sum(axis=0) >= len(contrasts) / 2
         contrast = np.zeros(len(CENTRES))
         contrast[is_seen] = np.nanmedian(contrasts[:, is_seen], axis=0)
-        duration = float(np.median([event.duration for _, event, _ in own]))
+        duration = float(np.median([event.duration for _, event, _ in labelled]))
         if contrast.max() < _CLEAR_DB:
-            found.append(Salience(duration, 0.0, np.nan, np.inf))
+            found.append(Salience(label, len(labelled), duration))
         else:
             bands = np.flatnonzero(contrast >= max(contrast.max() / 3, _CLEAR_DB / 1.5))
-            peak = CENTRES[contrast.argmax()]
-            found.append(Salience(duration, EDGES[bands[0]], peak, EDGES[bands[-1] + 1]))
+            band = EDGES[bands[0]], CENTRES[contrast.argmax()], EDGES[bands[-1] + 1]
+            found.append(Salience(label, len(labelled), duration, *band))
     return found
 
 
 def tag_saliences(recordings: Sequence[Audio], targets: Sequence[Events]) -> list[Salience]:
     """Describe each class of tags alone by the most striking sound in each of its recordings."""
     timed = {event.label for events in targets for event in events}
-    examples: dict[Any, list[Audio]] = defaultdict(list)
+    examples: dict[str | int, list[Audio]] = defaultdict(list)
     for audio, events in zip(recordings, targets, strict=True):
         for label in events.untimed:
-            examples[label] += [audio] * (label not in timed)
+            if label not in timed:
+                examples[label].append(audio)
     found = []
-    for own in filter(None, examples.values()):
-        durations, peaks = np.transpose([_most_striking(audio) for audio in _some(own)[::2]])
+    for label, tagged in examples.items():
+        durations, peaks = np.transpose([_most_striking(audio) for audio in _sample(tagged)[::2]])
         low, peak, high = np.quantile(peaks, [0.25, 0.5, 0.75])
-        found.append(Salience(float(np.median(durations)), low / 1.3, peak, high * 1.3))
+        duration = float(np.median(durations))
+        found.append(Salience(label, len(tagged), duration, low / 1.3, peak, high * 1.3))
     return found
 
 
-def _some(items: list[Any]) -> list[Any]:
+def _sample(items: list[_T]) -> list[_T]:
+    """Return evenly spaced items, at most `_MOST_EXAMPLES`."""
     return items[:: -(-len(items) // _MOST_EXAMPLES)]
 
 
 def _contrast(audio: Audio, event: Event, events: Events) -> np.ndarray:
-    """Return by how many dB each band is louder in an event than around it, less what is chance."""
+    """Return each band's dB in an event over the nearby background, less a margin for chance."""
     rate = audio.sample_rate
     seconds = min(event.duration or 0.05, _LONGEST)
     length, centre = max(16, round(seconds * rate)), (event.onset + event.offset) / 2
@@ -83,16 +96,19 @@ def _contrast(audio: Audio, event: Event, events: Events) -> np.ndarray:
     onsets, offsets = np.transpose(
         [(e.onset, e.offset) for e in events if abs(e.onset - centre) < 3 * reach]
     )
-    shared = np.minimum(times[:, None] + seconds, offsets) - np.maximum(times[:, None], onsets)
-    freest = np.argsort(shared.clip(0).sum(axis=1) + 1e-9 * (np.arange(41) % 8), kind="stable")
-    starts = np.r_[np.clip(centre - seconds / 2, 0, latest), times[freest[:_BACKGROUNDS]]]
+    overlaps = np.minimum(times[:, None] + seconds, offsets) - np.maximum(times[:, None], onsets)
+    # Ties are broken so that the background excerpts spread over both sides of the event.
+    least_labelled = np.argsort(
+        overlaps.clip(0).sum(axis=1) + 1e-9 * (np.arange(41) % 8), kind="stable"
+    )
+    starts = np.r_[np.clip(centre - seconds / 2, 0, latest), times[least_labelled[:_BACKGROUNDS]]]
     excerpts = read_excerpts(audio, (starts * rate).astype(np.int64), length)
     excerpts -= excerpts.mean(axis=2, keepdims=True)
     power = (np.abs(fft.rfft(excerpts * np.hanning(length).astype(np.float32))) ** 2).mean(axis=1)
     bands = np.searchsorted(EDGES, fft.rfftfreq(length, 1 / rate), side="right")
     sums = np.array([np.bincount(bands, row, len(EDGES) + 1)[1:-1] for row in power])
     counts = np.bincount(bands, minlength=len(EDGES) + 1)[1:-1]
-    # A floor under the event's own peak keeps digital silence from making every band stand out.
+    # A floor under the event's peak keeps digital silence from making every band stand out.
     floor = 1e-6 * sums[0].max() + 1e-30
     rise = 10 * np.log10((sums[0] + floor) / (np.median(sums[1:], axis=0) + floor))
     is_resolved = (counts > 0) & (CENTRES * seconds >= 3)
@@ -113,7 +129,7 @@ def _most_striking(audio: Audio) -> tuple[float, float]:
         band = spectrum[low:high] * np.hanning(high - low)
         envelope = uniform_filter1d(np.abs(fft.ifft(band, fft.next_fast_len(high - low))) ** 2, 4)
         usual = np.quantile(envelope, 0.3) + 1e-30
-        # The more values noise has, the higher its highest.
+        # The maximum of noise grows with the log of its length, so divide by that.
         rise, top = envelope.max() / usual / np.log(len(envelope)), envelope.argmax()
         if rise > best[0]:
             quiet = np.r_[-1, np.flatnonzero(envelope < envelope[top] / 5), len(envelope)]
