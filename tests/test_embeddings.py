@@ -72,6 +72,26 @@ def test_gain_offset_and_polarity_do_not_matter(featurizer):
     np.testing.assert_allclose(opposed, (plain + mirrored) / 2, **close)
 
 
+def test_earlier_audio_changes_nothing_later(featurizer):
+    samples = noise(9)
+    quiet_start = samples * np.where(np.arange(9 * RATE) < 3 * RATE, 1e-3, 1).astype(np.float32)
+    plain, changed = embed(featurizer, samples), embed(featurizer, quiet_start)
+    later = slice(int(5.5 * featurizer.recipe_.frame_rate), None)
+    np.testing.assert_allclose(changed[later], plain[later], atol=1e-4 * plain.std())
+
+
+def test_perch_gets_each_window_at_a_peak_of_a_quarter(tmp_path):
+    perch = write_onnx(tmp_path / "a.onnx", 160_000, 1536, {"inner": "embedding"})
+    recipe, peaks = ModelEmbedding(perch).fit([Recording(noise(1), RATE)]).recipe_, []
+
+    def encoder(windows):
+        peaks.extend(np.abs(windows).max(axis=1))
+        return np.zeros((len(windows), 1, 1))
+
+    recipe.embed(noise(16) * np.geomspace(0.01, 100, 16 * RATE), encoder, slice(None))
+    np.testing.assert_allclose(peaks, [0.25] * 9, rtol=1e-6)
+
+
 def test_blocks_equal_the_whole(featurizer):
     samples = noise(14) * np.geomspace(1, 30, 14 * RATE, dtype=np.float32)
     whole = embed(featurizer, samples)
@@ -91,7 +111,7 @@ def test_a_stream_finds_the_same_and_embeds_each_window_once():
         return loudness(windows)
 
     samples = noise(8)
-    samples[0, 2 * RATE : 5 * RATE] *= 10
+    samples[0, 2 * RATE : 5 * RATE] += 0.03 * np.sin(0.2 * np.arange(3 * RATE))
     X = [Recording(samples, RATE)]
     model = make_pipeline(ModelEmbedding(counted), FrameClassifierDetector()).fit(
         X, [[(2, 5, "a")]]

@@ -100,6 +100,12 @@ def _gmm_1(node: Node) -> Node:
     return node
 
 
+def _embedding_recipe_2(node: Node) -> Node:
+    fields = node["fields"]
+    fields["scaling"] = "none" if fields.pop("absolute_levels") else "background"
+    return node
+
+
 _STEPS: list[dict[str, Callable[[Node], Node]]] = [
     {
         "Recipe": _recipe_1,
@@ -114,6 +120,8 @@ _STEPS: list[dict[str, Callable[[Node], Node]]] = [
         **dict.fromkeys(["CRNNDetector", "CRNNSELD", "MultiLabelLSTMDetector"], _detector_1),
     },
     # From format 2 to 3: a rule for each stored type that has changed.
-    {},
+    {
+        **dict.fromkeys(["recipe.yamnet", "recipe.model"], _embedding_recipe_2),
+    },
 ]
 FORMAT = len(_STEPS) + 1

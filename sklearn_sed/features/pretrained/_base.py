@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
 from .._base import Featurizer
 from .._recipe import AudioRecipe, Symmetry
+
+# How the level of a model's input is set: by each window's median or peak, not at all, or (in
+# models that version 0.2 saved) by the running background.
+Scaling = Literal["median", "peak", "none", "background"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,7 +23,7 @@ class EmbeddingRecipe(AudioRecipe):
     spatial: ClassVar[bool] = False
     name: str  # of the weights, for messages; never a path
     sha256: str | None  # of the weights; None for a user's callable
-    absolute_levels: bool
+    scaling: Scaling
 
     def can_swap(self, symmetry: Symmetry) -> bool:
         return True

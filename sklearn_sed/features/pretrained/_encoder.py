@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from ...exceptions import InputError
+from ._base import Scaling
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Encoder:
     window: int | None = None  # samples
     usual_duration: float | None = None  # seconds, if the window is open
     timing: tuple[float, float] | None = None  # the first step's centre and the spacing, in samples
+    scaling: Scaling = "median"
 
     def __call__(self, windows: np.ndarray) -> np.ndarray:
         """Turn ``(batch, samples)`` into ``(batch, steps, size)``."""

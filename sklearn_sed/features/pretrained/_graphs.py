@@ -98,9 +98,16 @@ def graph_encoder(graph: Graph, run: Callable[[np.ndarray], Any], rate: int | No
         # A map such as Perch's spatial_embedding has (steps, frequencies, size).
         return values.mean(axis=tuple(range(1, values.ndim - 1)))
 
-    if rate is None and window == _BIRDNET_WINDOW:
-        rate = 48_000
-    elif rate is None and window == _PERCH_WINDOW:
-        size = embed(np.zeros(window, np.float32)).shape[1]
-        rate = 32_000 if size in _PERCH_SIZES else None
-    return Encoder(graph.name, lambda windows: np.stack([*map(embed, windows)]), rate, window)
+    known_rate = None
+    if window == _BIRDNET_WINDOW:
+        known_rate = 48_000
+    elif window == _PERCH_WINDOW and embed(np.zeros(window, np.float32)).shape[1] in _PERCH_SIZES:
+        known_rate = 32_000
+    return Encoder(
+        graph.name,
+        lambda windows: np.stack([*map(embed, windows)]),
+        rate or known_rate,
+        window,
+        # Perch needs this scaling. BirdNET rescales each window in its graph, so any will do.
+        scaling="peak" if known_rate else "median",
+    )

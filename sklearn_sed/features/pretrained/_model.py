@@ -51,7 +51,7 @@ class ModelEmbedding(Embedding):
         The name of a file's output or inner tensor; by default its embedding. For a Hugging Face
         model the number of a layer; by default the mean of all layers, each standardized.
     absolute_levels : bool, default=False
-        Keep the recordings' levels. By default the background is brought to one level, so that a
+        Keep the recordings' levels. By default each window is scaled to one level, so that a
         recorder's gain doesn't matter.
     n_jobs : int, optional
         Recordings to process in parallel.
@@ -126,7 +126,7 @@ class ModelEmbedding(Embedding):
             None,
             name=name,
             sha256=sha256,
-            absolute_levels=bool(self.absolute_levels),
+            scaling="none" if self.absolute_levels else encoder.scaling,
             output=self.output,
             window=window,
             steps=steps,

@@ -16,6 +16,9 @@ from ._encoder import Encoder
 from ._signals import WINDOW, Bands, gains, interpolation
 
 _BATCH_SAMPLES = 2**18
+_PEAK = 0.25  # as Perch's makers prescribe
+_MEDIAN = 0.01  # of the samples' magnitudes, which leaves events 40 dB of headroom
+_SILENT = 1e-10
 _KEPT = 0.75  # of a window's steps; those at its ends have context on one side only
 
 
@@ -55,7 +58,7 @@ class ModelRecipe(EmbeddingRecipe):
     @property
     def reach(self) -> Reach:
         before, after = self.stride + self.lead, self.window - self.lead
-        if not self.absolute_levels:
+        if self.scaling == "background":
             spacing = self.stride / self.leveling.stride
             before = max(before, math.ceil(self.stride + self.leveling.before * spacing))
             after = max(after, math.ceil(self.stride + self.leveling.after * spacing) + WINDOW)
@@ -82,7 +85,7 @@ class ModelRecipe(EmbeddingRecipe):
 
     def _windows(self, samples: np.ndarray, numbers: range) -> Iterator[np.ndarray]:
         """Yield ``(channels, window)`` without an offset; beyond the ends lies silence."""
-        factors = None if self.absolute_levels else self._gains(samples, numbers.stop)
+        factors = self._gains(samples, numbers.stop) if self.scaling == "background" else None
         for number in numbers:
             start = number * self.stride - self.lead
             part = samples[:, max(0, start) : start + self.window].astype(np.float64)
@@ -91,8 +94,18 @@ class ModelRecipe(EmbeddingRecipe):
                 part -= part.mean(axis=1, keepdims=True)
                 if factors is not None:  # no louder than full scale, which models expect
                     part /= max(1 / factors[number], np.abs(part).max())
+                elif self.scaling != "none":
+                    part /= self._levels(np.abs(part)).clip(_SILENT)
                 window[:, max(0, -start) :][:, : part.shape[1]] = part
             yield window
+
+    def _levels(self, magnitudes: np.ndarray) -> np.ndarray:
+        """Return the number that each channel of a window is divided by."""
+        peaks = magnitudes.max(axis=1, keepdims=True)
+        if self.scaling == "peak":
+            return peaks / _PEAK
+        # A brief event doesn't move the median, so it leaves the window's other steps as they are.
+        return np.maximum(np.median(magnitudes, axis=1, keepdims=True) / _MEDIAN, peaks)
 
     def _gains(self, samples: np.ndarray, n_windows: int) -> np.ndarray:
         leveling = self.leveling

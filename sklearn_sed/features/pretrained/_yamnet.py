@@ -23,7 +23,7 @@ from ._yamnet_network import LEVELING, PATCH, POOL, STEP, YAMNet
 
 @dataclass(frozen=True, kw_only=True)
 class YAMNetRecipe(EmbeddingRecipe):
-    """A frame depends on its whole patch, and on the background around that."""
+    """A frame depends on the whole patch of 0.96 s that it lies in."""
 
     @property
     def highest_frequency(self) -> float:
@@ -32,7 +32,9 @@ class YAMNetRecipe(EmbeddingRecipe):
     @property
     def reach(self) -> Reach:
         patch = PATCH // POOL
-        before, after = (0, 0) if self.absolute_levels else (LEVELING.before, LEVELING.after)
+        before, after = (
+            (LEVELING.before, LEVELING.after) if self.scaling == "background" else (0, 0)
+        )
         return Reach(self.hop_length, patch + before, patch + after, patch, at_once=True)
 
 
@@ -48,7 +50,7 @@ class YAMNetEmbedding(Embedding):
         Google's ``yamnet_spectra_in.tflite`` (4 MB, Apache-2.0). By default it is downloaded once,
         unless the environment variable ``SKLEARN_SED_WEIGHTS`` names it or a folder that holds it.
     absolute_levels : bool, default=False
-        Keep the recordings' levels. By default the background is brought to one level, so that a
+        Keep the recordings' levels. By default each 0.96 s patch is scaled to one level, so that a
         recorder's gain doesn't matter.
     n_jobs : int, optional
         Recordings to process in parallel.
@@ -94,7 +96,7 @@ class YAMNetEmbedding(Embedding):
             None,
             name=FILE_NAME,
             sha256=checksum(yamnet_path(self.weights)),
-            absolute_levels=bool(self.absolute_levels),
+            scaling="none" if self.absolute_levels else "median",
         )
         _network(self.source, recipe)
         return recipe
@@ -104,4 +106,4 @@ class YAMNetEmbedding(Embedding):
 def _network(weights: PathLike | None, recipe: YAMNetRecipe) -> YAMNet:
     path = yamnet_path(weights)
     verify(path, recipe.name, str(recipe.sha256))
-    return YAMNet(read_convolutions(path), absolute_levels=recipe.absolute_levels)
+    return YAMNet(read_convolutions(path), recipe.scaling)

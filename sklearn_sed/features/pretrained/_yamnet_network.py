@@ -12,6 +12,7 @@ from torch.nn import functional
 
 from .._level import Leveling
 from .._traced import framed
+from ._base import Scaling
 from ._signals import BANDS, WINDOW, Bands, gains, interpolation
 
 PATCH = 96  # spectra that the network sees at once; on longer ones it calls everything music
@@ -44,11 +45,9 @@ class YAMNet(nn.Module):
 
     timing: torch.Tensor
 
-    def __init__(
-        self, convolutions: list[tuple[np.ndarray, np.ndarray]], *, absolute_levels: bool
-    ) -> None:
+    def __init__(self, convolutions: list[tuple[np.ndarray, np.ndarray]], scaling: Scaling) -> None:
         super().__init__()
-        self.absolute_levels = absolute_levels
+        self.scaling = scaling
         self.weights = nn.ParameterList(torch.tensor(pair[0]) for pair in convolutions)
         self.biases = nn.ParameterList(torch.tensor(pair[1]) for pair in convolutions)
         self.bands = Bands()
@@ -73,7 +72,9 @@ class YAMNet(nn.Module):
         frames = framed(padded, WINDOW, STEP)
         pieces = [frames] if torch.jit.is_tracing() else frames.split(_BATCH * PATCH, 1)
         bands = torch.cat([self.bands(piece) for piece in pieces]).reshape(-1, PATCH, BANDS)
-        if not self.absolute_levels:
+        if self.scaling == "median":
+            bands = bands / _patch_levels(bands)[:, None, None]
+        elif self.scaling == "background":
             bands = bands * self._gains(bands)[:, None, None]
         return (bands + 0.001).log()
 
@@ -101,6 +102,16 @@ class YAMNet(nn.Module):
         taps = self.maps(patches)
         timings = self.timing.split([tap.shape[1] for tap in taps], dim=1)
         return torch.cat([timing @ tap for timing, tap in zip(timings, taps, strict=True)], dim=2)
+
+
+def _patch_levels(bands: torch.Tensor) -> torch.Tensor:
+    """Return each patch's median band magnitude; near 1 in clips like those YAMNet learned from.
+
+    A brief event doesn't move the median. The mean takes over where most of a patch is silent.
+    """
+    levels = bands.mean(dim=2)
+    median = levels.sort(dim=1).values[:, PATCH // 2]
+    return torch.maximum(median, levels.mean(dim=1) / 2).clamp(min=1e-9)
 
 
 def _timing(stride: int) -> torch.Tensor:
