@@ -110,7 +110,7 @@ def test_long_and_crowded_recordings():
 
 def test_class_report():
     report = class_report([[(0, 2, "a"), (0, 1, "b")]], [[(0, 1, "a"), (5, 6, "c")]])
-    assert report.loc["a"].tolist() == pytest.approx([1, 1, 1, 0.5, 2 / 3, 0.5, 1])
+    assert report.loc["a"].tolist() == pytest.approx([1, 1, 1, 0.5, 2 / 3, 0.5, 1, 1, 1, 0])
     assert report["f1"].to_dict() == pytest.approx({"a": 2 / 3, "b": 0, "c": 0})
     located = class_report([[(0, 1, "a", 0, 0)]], [[(0, 1, "a", 30, 0)]])
     assert located.loc["a", "localization_error"] == pytest.approx(30)

@@ -8,13 +8,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path, PurePosixPath
 from statistics import median
-from typing import Any
+from typing import TYPE_CHECKING
 
 from .._core import Events, Label, sorted_labels
-from .._utils import object_array
+from .._utils import object_array, progress
 from ..exceptions import InputError
-from ..io import name_key, read_text, respell
+from ..io import ReadArguments, name_key, read_text, respell
 from ._console import counted, say, table
+
+if TYPE_CHECKING:
+    from sklearn.utils import Bunch
 
 
 def reading(
@@ -23,7 +26,7 @@ def reading(
     default_label: str | None,
     classes: Path | None,
     distance_unit: str | None = None,
-) -> dict[str, Any]:
+) -> ReadArguments:
     """Return the annotation readers' options."""
     return {
         "format": full_format(format),
@@ -54,11 +57,11 @@ def load(
     annotations: list[Path] | None,
     groups: str | None,
     unlabelled: str | None,
-    options: dict[str, Any],
+    options: ReadArguments,
     *,
     only_marked: bool = False,
     to_stderr: bool,
-) -> Any:
+) -> Bunch:
     """Load a folder, and show what it holds."""
     from ..datasets import load_folder
 
@@ -68,7 +71,11 @@ def load(
         groups=groups,
         unlabelled=unlabelled and unlabelled.lower(),
         only_marked=only_marked,
-        **options,
+        format=options["format"],
+        label_column=options["label_column"],
+        default_label=options["default_label"],
+        classes=options["classes"],
+        distance_unit=options["distance_unit"],
     )
     for line in _overview(data):
         say(line, to_stderr=to_stderr)
@@ -76,14 +83,27 @@ def load(
     return data
 
 
-def spelled_like(data: Any, classes: Any) -> Any:
+def find_durations(audio: Path) -> dict[str, float]:
+    """Return the length of each recording, by its path below a folder."""
+    from .._audio import find_audio, open_audio
+
+    root, paths = (audio.parent, [audio]) if audio.is_file() else (audio, find_audio(audio))
+    if not paths:
+        raise InputError(f"{audio} holds no audio files.")
+    return {
+        path.relative_to(root).as_posix(): open_audio(path).duration
+        for path in progress(paths, "reading headers")
+    }
+
+
+def spelled_like(data: Bunch, classes: Sequence[Label]) -> Bunch:
     """Return a data set whose labels are spelled as a model's classes are."""
     target = respell(data.target, classes)
     labels = sorted_labels(label for events in target for label in events.labels)
     return type(data)(**{**data, "target": object_array(target), "classes": labels})
 
 
-def _overview(data: Any) -> Iterator[str]:
+def _overview(data: Bunch) -> Iterator[str]:
     n_tags = sum(len(events.tags) for events in data.target)
     found = counted(sum(map(len, data.target)), "event")
     found += f" and {counted(n_tags, 'tag')}" if n_tags else ""
@@ -101,13 +121,13 @@ def _overview(data: Any) -> Iterator[str]:
         )
 
 
-def _by_class(data: Any) -> tuple[list[str], list[list[Any]]]:
+def _by_class(data: Bunch) -> tuple[list[str], list[list[object]]]:
     lengths = defaultdict(list)
     for event in (event for events in data.target for event in events):
         lengths[event.label].append(event.duration)
     places = Counter(label for events in data.target for label in events.labels)
     tags = Counter(label for events in data.target for label in events.tags)
-    columns: dict[str, list[Any]] = {
+    columns: dict[str, Sequence[object]] = {
         "class": data.classes,
         "events": [len(lengths[c]) for c in data.classes],
         **({"tags": [tags[c] for c in data.classes]} if tags else {}),
@@ -120,7 +140,7 @@ def _by_class(data: Any) -> tuple[list[str], list[list[Any]]]:
         seconds = [
             sum(map(partial(_reviewed, c), data.target, data.durations)) for c in data.classes
         ]
-        columns["reviewed"] = [f"{own / sum(data.durations):.1%}" for own in seconds]
+        columns["reviewed"] = [f"{part / sum(data.durations):.1%}" for part in seconds]
     return list(columns), [list(row) for row in zip(*columns.values(), strict=True)]
 
 

@@ -20,7 +20,7 @@ from ._console import counted, note
 from ._data import spelled_like
 from ._models import MODELS, load_for_prediction
 from ._pictures import Pictures
-from ._report import Scoring
+from ._report import Report, Scoring
 
 
 @dataclass
@@ -38,11 +38,14 @@ class Outcome:
         for index, scores in zip(indices, model.predict_proba(X), strict=True):
             self.scores[index], self.events[index] = scores, detector.decode(scores)
 
-    def report(self, scoring: Scoring) -> dict[str, Any]:
-        tested = sorted(self.events)
-        predictions = [self.events[index] for index in tested]
-        report = scoring.report(self.data.target[tested], predictions, self.data.groups[tested])
-        return {"method": self.method, "held_out": self.held_out, **report}
+    def report(self, scoring: Scoring) -> Report:
+        data, tested = self.data, sorted(self.events)
+        return scoring.report(
+            data.target[tested],
+            [self.events[index] for index in tested],
+            data.groups[tested],
+            durations=[data.durations[index] for index in tested],
+        )
 
     def draw(self, pictures: Pictures) -> None:
         data = self.data

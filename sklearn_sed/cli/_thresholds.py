@@ -10,7 +10,7 @@ import numpy as np
 
 from .._core import Events, sorted_labels
 from ..exceptions import AnnotationError, InputError
-from ..io import NameIndex, read_annotations, respell, write_rows
+from ..io import NameIndex, ReadArguments, read_annotations, respell, write_rows
 from ._console import say, table
 from ._data import refuse_overwrite
 from ._pictures import check_image
@@ -33,7 +33,7 @@ def check_outputs(
 
 
 def read_both(
-    reference: Path, detections: Path, options: dict[str, Any]
+    reference: Path, detections: Path, options: ReadArguments
 ) -> tuple[Recordings, Recordings]:
     """Return both sides by the detections' names. Verdicts need not mention every recording."""
     found = read_annotations(detections)

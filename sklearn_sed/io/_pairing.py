@@ -67,7 +67,9 @@ def pair_annotations(
     return _split(source, table, index, owner)
 
 
-def read_annotations(source: Path, **arguments: Unpack[ReadArguments]) -> dict[str, Events]:
+def read_annotations(
+    source: Path, only_marked: bool = False, **arguments: Unpack[ReadArguments]
+) -> dict[str, Events]:
     """Return events by recording, from a file or a folder, without pairing them with audio."""
     found: dict[str, Events] = {}
     tags: dict[str, Events] = {}
@@ -79,7 +81,7 @@ def read_annotations(source: Path, **arguments: Unpack[ReadArguments]) -> dict[s
             if not is_folder:
                 raise
             continue
-        listed = by_filename(table.entries)
+        listed = by_filename(table.entries, only_marked)
         if not table.names_files or (is_folder and not listed):
             if not is_folder:
                 _check_one_recording(path, table)

@@ -108,11 +108,11 @@ def read_table(source: TextFile, options: ReadOptions) -> AnnotationTable:
     raise no_table(source)
 
 
-def by_filename(entries: list[TableEntry]) -> dict[str, Events]:
+def by_filename(entries: list[TableEntry], only_marked: bool = False) -> dict[str, Events]:
     table: dict[str, list[TableEntry]] = {}
     for entry in entries:
         table.setdefault(entry.filename or "", []).append(entry)
-    return {name: gather(rows) for name, rows in table.items()}
+    return {name: gather(rows, only_marked) for name, rows in table.items()}
 
 
 def _recognized(source: TextFile, wanted: str | None) -> str | None:

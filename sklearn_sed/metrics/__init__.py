@@ -3,9 +3,18 @@
 Each metric takes ``(y_true, y_pred)``, pools its counts over the recordings, and is finite.
 """
 
+from ._alarms import false_alarms_per_hour
 from ._bootstrap import Interval, bootstrap_difference, bootstrap_score
 from ._curves import precision_recall_curves
-from ._detection import event_f1_score, segment_error_rate, segment_f1_score, tag_f1_score
+from ._detection import (
+    event_f1_score,
+    event_precision_score,
+    event_recall_score,
+    segment_error_rate,
+    segment_f1_score,
+    segment_recall_score,
+    tag_f1_score,
+)
 from ._psds import psds
 from ._ranking import average_precision
 from ._report import class_report
@@ -28,6 +37,9 @@ __all__ = [
     "choose_thresholds",
     "class_report",
     "event_f1_score",
+    "event_precision_score",
+    "event_recall_score",
+    "false_alarms_per_hour",
     "localization_error",
     "localization_recall",
     "precision_recall_curves",
@@ -36,6 +48,7 @@ __all__ = [
     "sed_scorers",
     "segment_error_rate",
     "segment_f1_score",
+    "segment_recall_score",
     "seld_scorers",
     "seld_scores",
     "tag_f1_score",

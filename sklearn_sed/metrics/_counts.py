@@ -6,6 +6,8 @@ Errors belong to no class, and are kept under the first.
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import maximum_bipartite_matching
@@ -14,6 +16,7 @@ from .._core import covered_cells
 from .._utils import TOLERANCE, check_choice, check_number
 from ._pairs import Pairs, ratio
 from ._stretches import Stretches, candidates
+from ._surveyed import has_background, without_verdicts
 
 
 def error_rate(totals: np.ndarray) -> float:
@@ -22,9 +25,22 @@ def error_rate(totals: np.ndarray) -> float:
 
 
 def f1(totals: np.ndarray, average: str = "micro") -> float:
+    return _averaged(2 * totals[:, 2], totals[:, 0] + totals[:, 1], average)
+
+
+def precision(totals: np.ndarray, average: str = "micro") -> float:
+    return _averaged(totals[:, 2], totals[:, 1], average)
+
+
+def recall(totals: np.ndarray, average: str = "micro") -> float:
+    return _averaged(totals[:, 2], totals[:, 0], average)
+
+
+def _averaged(numerators: np.ndarray, denominators: np.ndarray, average: str) -> float:
     check_choice(average, "average", ["micro", "macro"])
-    reference, predicted, correct, _ = totals.sum(axis=0) if average == "micro" else totals.T
-    return float(ratio(2 * correct, reference + predicted).mean()) if len(totals) else 0.0
+    if average == "micro" or len(numerators) == 0:
+        return float(ratio(numerators.sum(), denominators.sum()))
+    return float(ratio(numerators, denominators).mean())
 
 
 def segment_counts(pairs: Pairs, segment: float = 1.0) -> np.ndarray:
@@ -80,6 +96,18 @@ def event_counts(pairs: Pairs, collar: float = 0.2, offset_ratio: float = 0.5) -
         hits = _matched(reference, firm, collar, offset_ratio)
         predicted = correct + pairs.tally(firm.cell) - pairs.tally(hits)
     return np.stack([pairs.tally(reference.cell), predicted, correct, 0 * correct], axis=-1)
+
+
+def precision_counts(pairs: Pairs, collar: float = 0.2, offset_ratio: float = 0.5) -> np.ndarray:
+    """Count the events in surveyed time, if there is any.
+
+    Elsewhere only the hits are known, so counting them would overstate the precision.
+    """
+    if pairs.is_partial.any() and not pairs.has_tags_alone:
+        surveyed = without_verdicts(pairs)
+        if has_background(surveyed).any():
+            pairs = replace(surveyed, prediction=pairs.prediction.take(surveyed.is_reviewed))
+    return event_counts(pairs, collar, offset_ratio)
 
 
 def _matched(reference: Stretches, found: Stretches, collar: float, share: float) -> np.ndarray:

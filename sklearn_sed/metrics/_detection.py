@@ -7,15 +7,28 @@ compare, so then each recording counts as one segment, or one event.
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
 
 from .._core import Label
-from ._counts import error_rate, event_counts, f1, segment_counts, tag_counts
+from ._counts import (
+    error_rate,
+    event_counts,
+    f1,
+    precision,
+    precision_counts,
+    recall,
+    segment_counts,
+    tag_counts,
+)
 from ._pairs import pair_up, pool
+from ._types import EventLists
 
 
 def segment_error_rate(
-    y_true: Any, y_pred: Any, *, labels: Iterable[Label] | None = None, segment: float = 1.0
+    y_true: EventLists,
+    y_pred: EventLists,
+    *,
+    labels: Iterable[Label] | None = None,
+    segment: float = 1.0,
 ) -> float:
     """Substitutions, deletions and insertions over active reference classes, segment by segment.
 
@@ -38,8 +51,8 @@ def segment_error_rate(
 
 
 def segment_f1_score(
-    y_true: Any,
-    y_pred: Any,
+    y_true: EventLists,
+    y_pred: EventLists,
     *,
     labels: Iterable[Label] | None = None,
     segment: float = 1.0,
@@ -66,9 +79,31 @@ def segment_f1_score(
     return f1(pool(segment_counts(pair_up(y_true, y_pred, labels), segment), labels), average)
 
 
+def segment_recall_score(
+    y_true: EventLists,
+    y_pred: EventLists,
+    *,
+    labels: Iterable[Label] | None = None,
+    segment: float = 1.0,
+    average: str = "micro",
+) -> float:
+    """Share of the reference's (segment, class) pairs that are detected.
+
+    Parameters
+    ----------
+    y_true, y_pred, labels, segment, average
+        As in :func:`segment_f1_score`.
+
+    Returns
+    -------
+    float
+    """
+    return recall(pool(segment_counts(pair_up(y_true, y_pred, labels), segment), labels), average)
+
+
 def event_f1_score(
-    y_true: Any,
-    y_pred: Any,
+    y_true: EventLists,
+    y_pred: EventLists,
     *,
     labels: Iterable[Label] | None = None,
     collar: float = 0.2,
@@ -99,8 +134,65 @@ def event_f1_score(
     return f1(pool(counts, labels), average)
 
 
+def event_precision_score(
+    y_true: EventLists,
+    y_pred: EventLists,
+    *,
+    labels: Iterable[Label] | None = None,
+    collar: float = 0.2,
+    offset_ratio: float = 0.5,
+    average: str = "micro",
+) -> float:
+    """Share of the detections that match a reference event.
+
+    With partial labels, only the detections in reviewed spans count, since nobody marked the
+    false alarms elsewhere. With nothing but verdicts, it is the share of those that were judged.
+
+    Parameters
+    ----------
+    y_true, y_pred, labels, collar, offset_ratio, average
+        As in :func:`event_f1_score`.
+
+    Returns
+    -------
+    float
+        0 if no detection counts.
+    """
+    counts = precision_counts(pair_up(y_true, y_pred, labels), collar, offset_ratio)
+    return precision(pool(counts, labels), average)
+
+
+def event_recall_score(
+    y_true: EventLists,
+    y_pred: EventLists,
+    *,
+    labels: Iterable[Label] | None = None,
+    collar: float = 0.2,
+    offset_ratio: float = 0.5,
+    average: str = "micro",
+) -> float:
+    """Share of the reference events that a detection matches.
+
+    Parameters
+    ----------
+    y_true, y_pred, labels, collar, offset_ratio, average
+        As in :func:`event_f1_score`.
+
+    Returns
+    -------
+    float
+        0 if there is no reference event.
+    """
+    counts = event_counts(pair_up(y_true, y_pred, labels), collar, offset_ratio)
+    return recall(pool(counts, labels), average)
+
+
 def tag_f1_score(
-    y_true: Any, y_pred: Any, *, labels: Iterable[Label] | None = None, average: str = "micro"
+    y_true: EventLists,
+    y_pred: EventLists,
+    *,
+    labels: Iterable[Label] | None = None,
+    average: str = "micro",
 ) -> float:
     """F1 score over (recording, class) pairs: which classes occur, whenever they do.
 

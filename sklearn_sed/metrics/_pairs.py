@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,12 @@ class Table:
     column: np.ndarray
     onset: np.ndarray
     offset: np.ndarray
+
+    def take(self, mask: np.ndarray) -> Table:
+        """Return some of the events."""
+        columns = (self.recording, self.column, self.onset, self.offset)
+        events = list(compress(self.events, mask))
+        return Table(self.items, events, *(column[mask] for column in columns))
 
 
 @dataclass(frozen=True)
@@ -82,6 +89,18 @@ class Pairs:
         whole = np.tile([0, np.inf], ((~partial).sum(), 1))
         start, stop = np.vstack([whole, *spans]).clip(0, 2 * MAX_TIME).T
         return Stretches(cell, start, stop).widened()
+
+    @cached_property
+    def is_reviewed(self) -> np.ndarray:
+        """Which predictions lie at least half in reviewed time."""
+        found = self.stretches(self.prediction)
+        return found.seconds_in(self.reviewed) >= found.length / 2
+
+    @cached_property
+    def overlaps_event(self) -> np.ndarray:
+        """Which predictions overlap a reference event of their class."""
+        found = self.stretches(self.prediction)
+        return found.seconds_in(self.stretches(self.reference).merged()) > 0
 
     def known(self, margin: float = 0.0) -> Stretches:
         """Return the reviewed time and the listed events, these with a margin."""

@@ -30,8 +30,7 @@ class Ranking:
                 f"{name}: the {event.label!r} detection at {event.onset:g} s has no score. Ranking "
                 "needs a detector's output, with a score on every event, beside the reference."
             )
-        whole = pairs.stretches(found)
-        self.is_reviewed = whole.seconds_in(pairs.reviewed) >= whole.length / 2
+        self.is_reviewed = pairs.is_reviewed
         self.partner = self._match(pairs, min_overlap)
         self.is_hit = self.partner >= 0
         self.is_judged = self.is_hit | self.is_reviewed

@@ -31,7 +31,11 @@ class Stretches(NamedTuple):
 
     def union(self, other: Stretches) -> Stretches:
         """Return the time that either covers, disjoint and in order."""
-        cell, start, stop = map(np.concatenate, zip(self, other, strict=True))
+        return Stretches(*map(np.concatenate, zip(self, other, strict=True))).merged()
+
+    def merged(self) -> Stretches:
+        """Join the rows that overlap or touch, and put them in order."""
+        cell, start, stop = self
         order = np.argsort(cell + 1j * start)
         cell, start, stop = cell[order], start[order], stop[order]
         reach = np.maximum.accumulate(cell + 1j * stop)

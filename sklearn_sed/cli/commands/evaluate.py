@@ -94,5 +94,6 @@ def evaluate(
             raise InputError("A saved model keeps its features. For its weights, use --weights.")
         else:
             outcome = held_out_test(Path(model), settings, data, weights)
-        print_report(outcome.report(scoring), as_json)
+        report = outcome.report(scoring)
+        print_report(report, as_json, method=outcome.method, held_out=outcome.held_out)
         outcome.draw(pictures)

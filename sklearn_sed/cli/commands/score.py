@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from .._console import user_errors
+from .._console import note, user_errors
 from .._options import (
     Average,
     Classes,
@@ -16,14 +16,21 @@ from .._options import (
     Json,
     LabelColumn,
     MaxAngle,
+    OnlyMarked,
     Segment,
     SeldVersion,
+    Unlabelled,
 )
 
 
 def score(
     reference: Annotated[Path, Argument(metavar="REFERENCE", help="A file, or a folder of them.")],
     predictions: Annotated[Path, Argument(metavar="PREDICTIONS", help="A file or a folder.")],
+    audio: Annotated[
+        Path | None, Option(help="Folder of the recordings, for false alarms an hour.")
+    ] = None,
+    unlabelled: Unlabelled = None,
+    only_marked: OnlyMarked = False,
     format: Format = None,
     prediction_format: Annotated[
         str | None, Option(help="If it differs from --format; auto goes by the content.")
@@ -43,10 +50,21 @@ def score(
     with user_errors():
         from .._data import reading
         from .._report import Scoring, print_report
-        from .._score import read_pair, scored_labels
+        from .._score import read_sides, scored_labels
 
         scoring = Scoring(segment, collar, average, version, max_angle)
         options = reading(format, label_column, default_label, classes, distance_unit)
-        y_true, y_pred = read_pair(reference, predictions, options, prediction_format)
+        y_true, y_pred, durations = read_sides(
+            reference,
+            predictions,
+            options,
+            prediction_format=prediction_format,
+            audio=audio,
+            unlabelled=unlabelled,
+            only_marked=only_marked,
+        )
         labels = options["classes"] and scored_labels(options["classes"], [*y_true, *y_pred])
-        print_report(scoring.report(y_true, y_pred, labels=labels or None), as_json)
+        report = scoring.report(y_true, y_pred, labels=labels or None, durations=durations)
+        print_report(report, as_json)
+        if audio is None and any("false_alarms" in row for row in report["classes"]):
+            note("For false alarms an hour, give the folder of recordings with --audio.")
