@@ -26,11 +26,23 @@ from sklearn_sed import (
     NetworkDetector,
     Recording,
 )
+from sklearn_sed._utils import pipeline_steps
 from sklearn_sed.exceptions import AudioError, InputError
 from sklearn_sed.features import Featurizer
 from sklearn_sed.io import load_model
-from sklearn_sed.runtime import Chain, Decoding, Stream, _following, _stream, decode
-from sklearn_sed.runtime._scorers import excerpt
+from sklearn_sed.runtime import (
+    Decoding,
+    Stream,
+    Windows,
+    _stream,
+    _thresholding,
+    decode,
+    run_windows,
+    to_frame_scores,
+)
+from sklearn_sed.runtime._buffer import concatenated
+from sklearn_sed.runtime._decoding import StreamingDecoder
+from sklearn_sed.runtime._runners import WindowRunner
 
 
 class Loudness(Featurizer):
@@ -50,9 +62,9 @@ def small_gmm():
 MODELS = {
     "frames": lambda: make_pipeline(MelBandEnergy(8), FrameClassifierDetector(context=3)),
     "lstm": lambda: make_pipeline(MFCCDelta(), untrained(MultiLabelLSTMDetector)),
-    "committee": lambda: make_pipeline(MelBandEnergy(), untrained(CRNNDetector, n_networks=2)),
+    "two_networks": lambda: make_pipeline(MelBandEnergy(), untrained(CRNNDetector, n_networks=2)),
     "network": lambda: make_pipeline(MelBandEnergy(), untrained(NetworkDetector, module=Small)),
-    "own": lambda: make_pipeline(Loudness(context=0.1), small_gmm()),
+    "custom": lambda: make_pipeline(Loudness(context=0.1), small_gmm()),
     "union": lambda: make_pipeline(
         make_union(
             MFCCDelta(hop_duration=0.04), MelBandEnergy(hop_duration=0.015, sample_rate=8000)
@@ -150,16 +162,51 @@ def test_scores_in_pieces_decode_as_the_whole(seed, settings, place, log_odds):
     if place:
         shape = (3,) if place == "directions" else (3, 6)
         outputs[place] = rng.random((count, 2, *shape), np.float32)
-    stages = Chain([], [], None, None, 0, 43.0, ("a", "b"), np.arange(6.0))
-    follower, duration, events = _following.Follower(stages, settings, log_odds), count / 43, []
-    cuts = [0, *sorted(rng.integers(0, count, 20)), count]
+
+    def scores(frames):
+        part = {name: values[frames] for name, values in outputs.items()}
+        return to_frame_scores(part, 43.0, "ab", count / 43, np.arange(6.0))
+
+    decoder, events = StreamingDecoder("ab", 43.0, settings, log_odds), []
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_following, "_HELD_FRAMES", 3)
-        for start, stop in itertools.pairwise(cuts):
-            events += follower.push({k: v[start:stop] for k, v in outputs.items()}, duration)
-        events += follower.push({}, duration, last=True)
-    whole = decode(excerpt(stages, outputs, duration), settings, log_odds=log_odds)
+        patch.setattr(_thresholding, "_HELD_FRAMES", 3)
+        for start, stop in itertools.pairwise(np.unique([0, *rng.integers(0, count, 20), count])):
+            events += decoder.push(scores(slice(start, stop)))
+        events += decoder.close(count / 43)
+    whole = decode(scores(slice(None)), settings, log_odds=log_odds)
     assert_same_events(events, whole, 2e-6)
+
+
+@given(st.integers(0, 10**6), st.integers(2, 40), st.floats(0.3, 1), st.booleans())
+def test_windows_in_chunks_give_the_whole(seed, length, overlap, causal):
+    rng = np.random.default_rng(seed)
+    windows = Windows(length, max(1, int(overlap * length)), length // 2, causal)
+    count, runner = int(rng.integers(1, 200)), WindowRunner(windows)
+
+    def score(frames):  # it depends on where the window starts, as a network's does
+        values = np.sin(frames + 0.3 * frames[:, :1], dtype=np.float32)[..., None]
+        return {"values": values, "peaks": values}
+
+    def score_buffered(frames):
+        assert frames.min() >= oldest
+        return score(frames)
+
+    parts, oldest = [], 0
+    for known, last in [
+        *((n, False) for n in np.sort(rng.integers(0, count + 1, 9))),
+        (count, True),
+    ]:
+        parts.append(runner.advance(score_buffered, int(known), last))
+        oldest = runner.first_needed
+    (whole,) = run_windows(windows, [(None, count)], lambda _, frames: score(frames))
+    for name, values in concatenated([part for part in parts if part]).items():
+        np.testing.assert_allclose(values, whole[name], atol=1e-6)
+
+
+def test_every_wrapper_is_unwrapped(gmm):
+    nested = make_pipeline("passthrough", FrozenEstimator(make_pipeline(gmm[0])), gmm[1:])
+    assert pipeline_steps(FrozenEstimator(nested)) == [gmm[0], gmm[1]]
+    assert Stream(nested, 16_000).latency == Stream(gmm, 16_000).latency
 
 
 def test_memory_stays_flat_during_an_endless_event(rng):
@@ -177,11 +224,10 @@ def test_memory_stays_flat_during_an_endless_event(rng):
 
 
 def test_an_endless_source_comes_in_pieces():
-    stages = Chain([], [], None, None, 0, 10.0, ("a",), None)
-    follower = _following.Follower(stages, {"a": Decoding(0.5, 0, 0, 0)}, False, 5.0)
+    decoder = StreamingDecoder("a", 10.0, {"a": Decoding(0.5, 0, 0, 0)}, False, 5.0)
     outputs = {"values": np.ones((10, 1)), "directions": np.ones((10, 1, 3))}
-    events = [event for second in range(20) for event in follower.push(outputs, second + 1)]
-    events += follower.push({}, 20, last=True)
+    parts = [to_frame_scores(outputs, 10.0, "a", second + 1) for second in range(20)]
+    events = [event for part in parts for event in decoder.push(part)] + decoder.close(20)
     assert len(events) == 4
     assert [e.onset for e in events] + [20] == [0] + [e.offset for e in events]
 

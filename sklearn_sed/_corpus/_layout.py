@@ -1,22 +1,21 @@
-"""What a detector learns about its input, and reading a recording's frames accordingly."""
+"""The layout and statistics of a detector's input, and reading a recording's frames with them."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import torch
 
-from .._core import Features, Streams, n_frames, name_of, same_rate
+from .._core import Features, Streams, name_of, same_rate
 from ..exceptions import InputError
 from ..features import Leveling, Recipe
-from ..runtime import Reach
+from ..runtime import Array, Reach, common_length, nearest_rows, strided
 
 BLOCK_FRAMES = 4096
-# Digital silence lies tens of deviations out, and would swamp a mixture or a batch's statistics.
+# Standard deviations. Digital silence lies tens of them out, and would dominate any statistics.
 CLIP = 10.0
 DEPTH_DB = 60.0  # under the background; no recorder has real sound there
 
@@ -25,7 +24,7 @@ DEPTH_DB = 60.0  # under the background; no recorder has real sound there
 class StreamLayout:
     """One stream as `fit` saw it. `mean` and `scale` have the shape ``(bins, channels)``.
 
-    With `leveling`, levels count from the background's, and so ignore the recorder's gain.
+    With `leveling`, the background level is subtracted, so the recorder's gain has no effect.
     """
 
     recipe: Recipe
@@ -35,12 +34,14 @@ class StreamLayout:
     scale: np.ndarray
 
     @cached_property
-    def response(self) -> Any:
+    def response(self) -> np.ndarray | None:
+        """How much each value changes with 1 dB of gain; None if that isn't known."""
         return self.recipe.gain_response()
 
     @cached_property
-    def lowest(self) -> np.ndarray:
-        return np.where(self.response > 0, -DEPTH_DB * self.response, -np.inf).astype(np.float32)
+    def _gain_and_floor(self) -> tuple[np.ndarray, np.ndarray]:
+        gain = np.asarray(self.response)
+        return gain, np.where(gain > 0, -DEPTH_DB * gain, -np.inf).astype(np.float32)
 
     @property
     def reach(self) -> Reach:
@@ -52,27 +53,28 @@ class StreamLayout:
 
     # The next four take ``(frames, bins, channels)``, as an array or, for export, as a tensor.
 
-    def background(self, values: Any) -> Any:
-        """Return the background's level at every ``leveling.stride`` frames."""
+    def background(self, values: Array) -> Array:
+        """Return the background level every ``leveling.stride`` frames; empty without leveling."""
         if self.leveling is None:
-            return None
+            return values[:0, 0, 0]
         sparse = values[:: self.leveling.stride]
-        sparse = (sparse if torch.is_tensor(values) else torch.tensor(sparse)).permute(2, 0, 1)
-        levels = self.leveling.background(self.recipe.levels(sparse).mean(dim=0))
-        return levels if torch.is_tensor(values) else levels.numpy()
+        tensor = torch.tensor(sparse) if isinstance(sparse, np.ndarray) else sparse
+        levels = self.leveling.background(self.recipe.levels(tensor.permute(2, 0, 1)).mean(dim=0))
+        return levels.numpy() if isinstance(values, np.ndarray) else levels
 
-    def relative(self, values: Any, background: Any) -> Any:
-        """Count levels from each frame's background, in place."""
-        values -= background[:, None, None] * _like(values, self.response)
-        if torch.is_tensor(values):
-            return values.maximum(_like(values, self.lowest))
-        return np.maximum(values, self.lowest, out=values)
+    def relative(self, values: Array, background: Array) -> Array:
+        """Subtract each frame's background level. This overwrites `values`."""
+        gain, floor = (_like(values, array) for array in self._gain_and_floor)
+        values -= background[:, None, None] * gain
+        if isinstance(values, np.ndarray):
+            return np.maximum(values, floor, out=values)
+        return values.maximum(floor)
 
-    def band_levels(self, values: Any) -> Any:
+    def band_levels(self, values: Array) -> Array:
         """Return ``(frames, bands)`` in dB, averaged over the channels."""
         return self.recipe.levels(values.swapaxes(1, 2).swapaxes(0, 1)).mean(0)
 
-    def standardized(self, values: Any) -> Any:
+    def standardized(self, values: Array) -> Array:
         return ((values - _like(values, self.mean)) / _like(values, self.scale)).clip(-CLIP, CLIP)
 
     def check(self, stream: Features, name: str) -> None:
@@ -108,6 +110,11 @@ class Layout:
     def shapes(self) -> list[tuple[int, ...]]:
         return [stream.mean.shape for stream in self.streams]
 
+    @cached_property
+    def ratios(self) -> list[float]:
+        """Each stream's frame rate over the clock's."""
+        return [stream.frame_rate / self.frame_rate for stream in self.streams]
+
     @property
     def n_values(self) -> int:
         return sum(stream.mean.size for stream in self.streams)
@@ -134,56 +141,55 @@ class Layout:
                 f"{name} has features of (bins, channels) {shapes}, but the detector expects "
                 f"{self.shapes}. Use the same featurizers and channel count throughout."
             )
-        for stream, own in zip(streams, self.streams, strict=True):
-            own.check(stream, name)
+        for features, stream in zip(streams, self.streams, strict=True):
+            stream.check(features, name)
 
     def of_streams(self, columns: Sequence[int]) -> Layout:
         return replace(self, streams=[self.streams[k] for k in columns])
 
     def open(self, streams: Streams) -> FrameReader:
-        backgrounds = [
-            own.background(s.values) for own, s in zip(self.streams, streams, strict=True)
-        ]
-        return FrameReader(self, streams, backgrounds, n_frames(streams))
+        pairs = zip(self.streams, streams, strict=True)
+        backgrounds = [stream.background(features.values) for stream, features in pairs]
+        length = common_length([features.shape[0] for features in streams], self.ratios)
+        return FrameReader(self, streams, backgrounds, int(length))
 
     def standardize(self, batch: Sequence[np.ndarray]) -> None:
         """Standardize ``(batch, channels, frames, bins)`` streams in place."""
-        for values, own in zip(batch, self.streams, strict=True):
-            values -= own.mean.T[:, None].copy()
-            values /= own.scale.T[:, None].copy()
+        for values, stream in zip(batch, self.streams, strict=True):
+            values -= stream.mean.T[:, None].copy()
+            values /= stream.scale.T[:, None].copy()
             values.clip(-CLIP, CLIP, out=values)
 
 
 @dataclass(frozen=True, eq=False)
 class FrameReader:
-    """One recording's streams, or an excerpt of `length` frames from `start` on."""
+    """Reads one recording's streams on the layout's clock: `length` frames from `start` on."""
 
     layout: Layout
     streams: Streams
-    backgrounds: list[Any]
+    backgrounds: list[np.ndarray]
     length: int
     start: int = 0
 
     def take(self, column: int, frames: np.ndarray) -> np.ndarray:
         """Return one stream's ``(frames, bins, channels)`` at frames of the layout's clock."""
-        own, stream = self.layout.streams[column], self.streams[column]
-        numbers = np.rint((frames + self.start) * (own.frame_rate / self.layout.frame_rate))
-        numbers = np.minimum(numbers.astype(np.int64), stream.shape[0] - 1)
-        values = np.asarray(stream.values).take(numbers, axis=0)
-        if own.leveling:
-            own.relative(values, self.backgrounds[column][numbers // own.leveling.stride])
+        stream, values = self.layout.streams[column], np.asarray(self.streams[column].values)
+        rows = nearest_rows(frames + self.start, self.layout.ratios[column], len(values))
+        values = values.take(rows, axis=0)
+        if stream.leveling:
+            stream.relative(values, self.backgrounds[column][rows // stream.leveling.stride])
         return values
 
     def band_levels(self, frames: np.ndarray) -> np.ndarray:
         """Return ``(frames, bands)`` in dB, averaged over the channels."""
-        column: Any = self.layout.level_stream
+        column = self.layout.level_stream or 0
         return self.layout.streams[column].band_levels(self.take(column, frames))
 
     def vectors(self, frames: np.ndarray) -> np.ndarray:
         """Return standardized frames as rows, the streams side by side."""
         parts = [
-            own.standardized(self.take(column, frames)).reshape(-1, own.mean.size)
-            for column, own in enumerate(self.layout.streams)
+            stream.standardized(self.take(column, frames)).reshape(-1, stream.mean.size)
+            for column, stream in enumerate(self.layout.streams)
         ]
         return np.hstack(parts)
 
@@ -196,8 +202,8 @@ class FrameReader:
         return replace(self, start=self.start + start, length=min(length, self.length - start))
 
 
-def _like(values: Any, array: np.ndarray) -> Any:
-    return torch.tensor(array) if torch.is_tensor(values) else array
+def _like(values: Array, array: np.ndarray) -> Array:
+    return array if isinstance(values, np.ndarray) else torch.tensor(array)
 
 
 def blocks(length: int) -> Iterator[np.ndarray]:
@@ -206,15 +212,13 @@ def blocks(length: int) -> Iterator[np.ndarray]:
 
 
 def crop(
-    readings: Sequence[FrameReader], frames: np.ndarray, strides: Sequence[int]
+    readers: Sequence[FrameReader], frames: np.ndarray, strides: Sequence[int]
 ) -> list[np.ndarray]:
     """Gather ``(batch, frames)`` frame numbers as ``(batch, channels, frames, bins)`` streams."""
-    batch, length = [], frames.shape[1]
-    for column, (stride, (bins, channels)) in enumerate(
-        zip(strides, readings[0].layout.shapes, strict=True)
-    ):
-        chosen = frames[:, np.minimum(np.arange(0, length, stride) + stride // 2, length - 1)]
-        batch.append(np.empty((len(readings), channels, chosen.shape[1], bins), np.float32))
-        for target, reading, numbers in zip(batch[-1], readings, chosen, strict=True):
-            target[:] = reading.take(column, numbers).transpose(2, 0, 1)
+    batch = []
+    for column, (bins, channels) in enumerate(readers[0].layout.shapes):
+        chosen = strided(frames, strides[column], frames.shape[1])
+        batch.append(np.empty((len(readers), channels, chosen.shape[1], bins), np.float32))
+        for target, reader, numbers in zip(batch[-1], readers, chosen, strict=True):
+            target[:] = reader.take(column, numbers).transpose(2, 0, 1)
     return batch

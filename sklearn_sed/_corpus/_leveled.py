@@ -1,32 +1,33 @@
-"""Making levels relative apart from reading them, as a stream or an exported model must."""
+"""Subtracting the background level, as a separate step for streaming and ONNX."""
 
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 import torch
 
 from .._core import Features
+from ..runtime import Array
 from ._layout import FrameReader, Layout
 
 
-def level(layout: Layout, column: int, values: Any) -> dict[str, Any]:
+def level(layout: Layout, column: int, values: Array) -> dict[str, Array]:
     """Return one stream's relative ``values`` and, for frequency bounds, its band ``levels``."""
-    own = layout.streams[column]
-    if own.leveling:
-        is_tensor = torch.is_tensor(values)
-        frames: Any = (torch if is_tensor else np).arange(values.shape[0])
-        background = own.background(values)[frames // own.leveling.stride]
-        values = own.relative(values.clone() if is_tensor else values.copy(), background)
+    stream = layout.streams[column]
+    if stream.leveling:
+        xp: ModuleType = np if isinstance(values, np.ndarray) else torch
+        rows = xp.arange(values.shape[0]) // stream.leveling.stride
+        copy = values.copy() if isinstance(values, np.ndarray) else values.clone()
+        values = stream.relative(copy, stream.background(values)[rows])
     if column != layout.level_stream:
         return {"values": values}
-    return {"values": values, "levels": own.band_levels(values)}
+    return {"values": values, "levels": stream.band_levels(values)}
 
 
 def read_leveled(layout: Layout, streams: list[np.ndarray]) -> FrameReader:
-    """Open streams that are relative already, and on the layout's clock."""
+    """Open streams whose background is already subtracted, and that are on the layout's clock."""
     rate = layout.frame_rate
-    plain = [replace(own, frame_rate=rate, leveling=None) for own in layout.streams]
+    plain = [replace(stream, frame_rate=rate, leveling=None) for stream in layout.streams]
     return Layout(rate, plain).open(tuple(Features(values, rate) for values in streams))

@@ -20,7 +20,7 @@ from ._spelling import spelled, spelling
 from ._suffixes import AUDIO_SUFFIXES, UNDECODABLE
 from ._threads import Mapper, cores_per_thread, count_cores, threaded_map
 from ._types import MemoryLike, RandomStateLike
-from ._unwrap import final_detector
+from ._unwrap import final_detector, pipeline_steps, unwrapped
 
 __all__ = [
     "AUDIO_SUFFIXES",
@@ -51,8 +51,10 @@ __all__ = [
     "final_detector",
     "find_files",
     "object_array",
+    "pipeline_steps",
     "progress",
     "spelled",
     "spelling",
     "threaded_map",
+    "unwrapped",
 ]

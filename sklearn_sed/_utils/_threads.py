@@ -1,6 +1,6 @@
 """Sharing blocks of work among threads.
 
-Our operations are small, so a core for each block does far better than all cores on each.
+Each operation is small, so one core for each block is far faster than all cores on every block.
 """
 
 from __future__ import annotations
@@ -11,16 +11,24 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from threading import Barrier
-from typing import Any
+from typing import Protocol, TypeVar
 
 MOST_THREADS = 8  # each holds a block in memory, and one thread has to feed them all
-Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Prepare = Callable[[int, int], None]
 
 
-def threaded_map(cores: int, prepare: Callable[[int, int], None] | None = None) -> Mapper:
+class Mapper(Protocol):
+    def __call__(
+        self, function: Callable[[Item], Result], items: Iterable[Item], /
+    ) -> Iterator[Result]: ...
+
+
+def threaded_map(cores: int, prepare: Prepare | None = None) -> Mapper:
     """Return a lazy, ordered `map` that uses so many cores.
 
     Each thread first calls ``prepare(its share of the cores, cores)``.
@@ -28,9 +36,9 @@ def threaded_map(cores: int, prepare: Callable[[int, int], None] | None = None) 
     if cores < 2:
         return map
 
-    def apply(function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+    def apply(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         pool = _pool(os.getpid(), cores, prepare)  # a forked process inherits no threads
-        running: deque[Future[Any]] = deque()
+        running: deque[Future[Result]] = deque()
         for item in items:
             running.append(pool.submit(function, item))
             if len(running) > min(cores, MOST_THREADS) + 1:
@@ -55,10 +63,11 @@ def cores_per_thread(cores: int) -> int:
 
 
 @cache
-def _pool(process: int, cores: int, prepare: Any) -> ThreadPoolExecutor:
+def _pool(process: int, cores: int, prepare: Prepare | None) -> ThreadPoolExecutor:
     count = min(cores, MOST_THREADS)
-    pool = ThreadPoolExecutor(count, "sklearn_sed", prepare, (cores_per_thread(cores), cores))
-    # All start now, so that none is still changing settings when the caller has moved on.
+    start = partial(prepare, cores_per_thread(cores), cores) if prepare else None
+    pool = ThreadPoolExecutor(count, "sklearn_sed", start)
+    # Start every thread now, so that no `prepare` is still running after this returns.
     barrier = Barrier(count)
     list(pool.map(lambda _: barrier.wait(), range(count)))
     return pool

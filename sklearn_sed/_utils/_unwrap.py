@@ -1,21 +1,31 @@
-"""Finding the detector inside a composite estimator."""
+"""Looking inside composite estimators. Their parts may be of any type, hence `Any`."""
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
 
-def final_detector(model: Any) -> Any:
-    """Unwrap pipelines, frozen estimators, searches and tuners down to the detector."""
-    from sklearn.frozen import FrozenEstimator
-    from sklearn.pipeline import Pipeline
+def unwrapped(model: Any) -> Any:
+    """Return the model that a frozen estimator, a fitted search or a fitted tuner stands for."""
+    if _is_instance(model, "sklearn.frozen", "FrozenEstimator"):
+        return unwrapped(model.estimator)
+    return unwrapped(model.best_estimator_) if hasattr(model, "best_estimator_") else model
 
-    while True:
-        if isinstance(model, FrozenEstimator):
-            model = model.estimator
-        elif isinstance(model, Pipeline):
-            model = model[-1]
-        elif hasattr(model, "best_estimator_"):
-            model = model.best_estimator_
-        else:
-            return model
+
+def pipeline_steps(model: object) -> list[Any]:
+    """Return the unwrapped steps of a pipeline, nested ones too. Anything else is a single step."""
+    inner = unwrapped(model)
+    steps = inner.steps if _is_instance(inner, "sklearn.pipeline", "Pipeline") else []
+    used = [step for _, step in steps if step not in (None, "passthrough")]
+    return [part for step in used for part in pipeline_steps(step)] or [inner]
+
+
+def final_detector(model: object) -> Any:
+    """Return the detector inside any pipelines, frozen estimators, searches and tuners."""
+    return pipeline_steps(model)[-1]
+
+
+def _is_instance(model: object, module: str, name: str) -> bool:
+    """An ONNX model runs without scikit-learn, so don't import it."""
+    return isinstance(model, getattr(sys.modules.get(module), name, ()))

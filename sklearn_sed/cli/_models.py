@@ -11,7 +11,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline, make_union
 
 from .._audio import open_audio
-from .._utils import check_choice, final_detector
+from .._utils import check_choice, final_detector, unwrapped
 from ..detectors import (
     CRNNSELD,
     CRNNDetector,
@@ -88,10 +88,9 @@ def build(
 
 
 def load_pipeline(path: Path, weights: Any = None) -> Any:
-    model = load_model(path, weights=weights)
-    model = getattr(model, "best_estimator_", model)
+    model = unwrapped(load_model(path, weights=weights))
     members = model.estimators_ if isinstance(model, EnsembleDetector) else [model]
-    if not all(isinstance(getattr(member, "estimator", member), Pipeline) for member in members):
+    if not all(isinstance(unwrapped(member), Pipeline) for member in members):
         raise InputError(f"{path} holds a detector without a featurizer. Save the whole Pipeline.")
     return model if isinstance(model, Pipeline) else Pipeline([("detector", model)])
 

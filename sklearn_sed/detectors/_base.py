@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._core import FrameScores, Label, check_targets
+from .._core import FeaturesLike, FrameScores, Label, TargetsLike, check_targets
 from .._utils import object_array
 from ..metrics import segment_f1_score, seld_scores
 from ..runtime import Decoding, DecodingMixin
@@ -23,15 +23,10 @@ class Detector(DecodingMixin, BaseEstimator):
     classes_: np.ndarray
     default_decoding_: dict[Label, Decoding]
 
-    @property
-    def localizes(self) -> bool:
-        """Whether its events have directions."""
-        return False
-
-    def _scores(self, X: Any) -> Iterator[FrameScores]:
+    def _scores(self, X: FeaturesLike) -> Iterator[FrameScores]:
         raise NotImplementedError
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: FeaturesLike) -> np.ndarray:
         """Score every frame.
 
         Parameters
@@ -45,7 +40,7 @@ class Detector(DecodingMixin, BaseEstimator):
         """
         return object_array(list(self._scores(X)))
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: FeaturesLike) -> np.ndarray:
         """Detect events.
 
         Parameters
@@ -60,7 +55,7 @@ class Detector(DecodingMixin, BaseEstimator):
         settings = self.decoding_
         return object_array([self._decode(item, settings) for item in self._scores(X)])
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: FeaturesLike, y: TargetsLike) -> float:
         """Return the segment-based F1 score, with one-second segments.
 
         For a detector that localizes, it is the F1 of :func:`~sklearn_sed.metrics.seld_scores`.
@@ -91,7 +86,7 @@ class Detector(DecodingMixin, BaseEstimator):
         check_is_fitted(self)
         return self._decoding(self.default_decoding_)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         # No estimator type: as a classifier, halving search would try to stratify y.
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array = False

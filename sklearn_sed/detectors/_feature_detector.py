@@ -4,15 +4,25 @@ from __future__ import annotations
 
 import copy
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import tee
 from typing import Any, Self
 
 import numpy as np
+import torch
 from sklearn.utils.validation import check_is_fitted
 
-from .._core import Features, FrameScores, Streams, check_streams, fingerprint, name_of
+from .._core import (
+    Features,
+    FeaturesLike,
+    FrameScores,
+    Streams,
+    TargetsLike,
+    check_streams,
+    fingerprint,
+    name_of,
+)
 from .._corpus import Corpus, FrameReader, Layout, Timing, blocks, build_corpus, level, read_leveled
 from .._utils import object_array, progress
 from ..exceptions import InputError, LeakageWarning
@@ -21,13 +31,15 @@ from ._base import Detector
 from ._calibration import calibrate, sample_excerpts
 
 FEWEST_FRAMES = 10
+# From a reader for each window, and ``(windows, length)`` frame numbers, to outputs.
+ScoreWindows = Callable[[list[FrameReader], np.ndarray], Outputs]
 
 
 class FeatureDetector(Detector):
     """Base class. A detector adds `_learn` and `_outputs`."""
 
     _causal = False
-    # Whether its scores are probabilities, and not only ranked.
+    # Whether its scores are probabilities, and not merely a ranking.
     _gives_probabilities = False
     absolute_levels: bool
     verbose: int
@@ -39,14 +51,14 @@ class FeatureDetector(Detector):
         """Train, and return the fitted attributes without setting any."""
         raise NotImplementedError
 
-    def _outputs(self, readings: Iterable[FrameReader]) -> Iterator[Outputs]:
+    def _outputs(self, readers: Iterable[FrameReader]) -> Iterator[Outputs]:
         """Yield each recording's frame-wise fields of `FrameScores`."""
         raise NotImplementedError
 
-    def _runner(self) -> tuple[Any, Windows | None, int]:
-        """Return a function that scores ``(windows, frames)`` of readings, and their extent.
+    def _runner(self) -> tuple[ScoreWindows, Windows | None, int]:
+        """Return, for streams, the function that scores frames and the context that it needs.
 
-        That is a network's windows, or else the frames of context on either side of a frame.
+        A network has windows. Any other detector has a number of frames on either side.
         """
         raise NotImplementedError
 
@@ -65,7 +77,7 @@ class FeatureDetector(Detector):
         """The fitted detector that training starts from, if any."""
         return None
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: FeaturesLike, y: TargetsLike) -> Self:
         """Learn the classes in `y`.
 
         Parameters
@@ -82,26 +94,26 @@ class FeatureDetector(Detector):
         """
         return self._fit(self._corpus(X, y))
 
-    def _corpus(self, X: Any, y: Any) -> Corpus:
+    def _corpus(self, X: FeaturesLike, y: TargetsLike) -> Corpus:
         return build_corpus(X, y, absolute_levels=self.absolute_levels, causal=self._causal)
 
     def _fit(self, corpus: Corpus, also_seen: Iterable[Streams] = (), **options: Any) -> Self:
         source = self._source()
         self._check_labels(corpus)
-        _name_scarce_classes(corpus)
+        _warn_of_scarce_classes(corpus)
         defaults = dict(
             zip(corpus.classes, map(self._default_decoding, corpus.timings), strict=True)
         )
         self._decoding(defaults)  # a bad value should fail now, not after training
-        own = frozenset(map(fingerprint, [*corpus.rows, *also_seen]))
+        seen = frozenset(map(fingerprint, [*corpus.rows, *also_seen]))
         inherited = source.fingerprints_ | source.source_fingerprints_ if source else frozenset()
         fitted = copy.copy(self)
         fitted.__dict__.update(
             classes_=object_array(corpus.classes),
             layout_=corpus.layout,
             default_decoding_=defaults,
-            fingerprints_=own,
-            source_fingerprints_=inherited - own,
+            fingerprints_=seen,
+            source_fingerprints_=inherited - seen,
         )
         fitted.__dict__.update(self._learn(corpus, **options))
         fitted._calibrate(corpus)
@@ -120,26 +132,23 @@ class FeatureDetector(Detector):
             probabilities=self._gives_probabilities,
         )
 
-    def _activity(self, readings: Iterable[FrameReader]) -> Iterator[np.ndarray]:
-        return (outputs["values"] for outputs in self._outputs(readings))
+    def _activity(self, readers: Iterable[FrameReader]) -> Iterator[np.ndarray]:
+        return (outputs["values"] for outputs in self._outputs(readers))
 
-    def _scores(self, X: Any) -> Iterator[FrameScores]:
+    def _scores(self, X: FeaturesLike) -> Iterator[FrameScores]:
         check_is_fitted(self)
         rows, layout = check_streams(X), self.layout_
         for index, streams in enumerate(rows):
             layout.check(streams, index)
         self._warn_of_leaks(rows)
-        readings, again = tee(map(layout.open, progress(rows, "predicting", show=self.verbose)))
-        for outputs, reading in zip(self._outputs(readings), again, strict=True):
-            if layout.level_stream is not None:
-                parts = [
-                    reading.band_levels(frames).astype(np.float16)
-                    for frames in blocks(reading.length)
-                ]
-                outputs |= {"levels": np.concatenate(parts), "band_edges": layout.band_edges}
-            yield to_frame_scores(
-                outputs, layout.frame_rate, self.classes_, reading.streams[0].duration
-            )
+        edges = None if layout.level_stream is None else layout.band_edges
+        readers, again = tee(map(layout.open, progress(rows, "predicting", show=self.verbose)))
+        for outputs, reader in zip(self._outputs(readers), again, strict=True):
+            if edges is not None:
+                parts = [reader.band_levels(b).astype(np.float16) for b in blocks(reader.length)]
+                outputs["levels"] = np.concatenate(parts)
+            duration = reader.streams[0].duration
+            yield to_frame_scores(outputs, layout.frame_rate, self.classes_, duration, edges)
 
     def stages(self, extractors: Sequence[Extractor]) -> Chain:
         """Return the steps from these featurizers to scores, for streams and export."""
@@ -150,17 +159,16 @@ class FeatureDetector(Detector):
         layout.check(tuple(map(_features_of_silence, extractors)), 0)
         return Chain(
             extractors,
-            [Leveler(own.reach, partial(level, layout, k)) for k, own in enumerate(layout.streams)],
+            [Leveler(s.reach, partial(level, layout, k)) for k, s in enumerate(layout.streams)],
             lambda streams, frames: run([read_leveled(layout, streams)] * len(frames), frames),
             windows,
             context,
             layout.frame_rate,
             tuple(self.classes_),
             None if layout.level_stream is None else layout.band_edges,
-            self,
         )
 
-    def traceable(self) -> Any:
+    def traceable(self) -> torch.nn.Module | None:
         """Return the torch module that scores standardized windows, if any, for export."""
         return None
 
@@ -178,12 +186,13 @@ class FeatureDetector(Detector):
 
 
 def _features_of_silence(extractor: Extractor) -> Features:
+    assert extractor.featurizer is not None
     recipe = extractor.featurizer.recipe_
     values = extractor.compute(np.zeros((recipe.n_channels or 1, recipe.hop_length), np.float32))
     return Features(np.nan_to_num(values), recipe.frame_rate, origin="the pipeline", recipe=recipe)
 
 
-def _name_scarce_classes(corpus: Corpus) -> None:
+def _warn_of_scarce_classes(corpus: Corpus) -> None:
     counts = zip(corpus.classes, corpus.active_frames, corpus.tagged, strict=True)
     scarce = {label: int(n) for label, n, tagged in counts if n < FEWEST_FRAMES and not tagged}
     if scarce:

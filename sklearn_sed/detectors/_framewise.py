@@ -1,33 +1,32 @@
-"""What the detectors that judge one frame at a time share."""
+"""What the detectors that score one frame at a time share."""
 
 from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import numpy as np
 
 from .._corpus import Corpus, FrameReader, blocks
 from ..exceptions import InputError
 from ..runtime import Outputs
-from ._feature_detector import FeatureDetector
+from ._feature_detector import FeatureDetector, ScoreWindows
 
 
 class FramewiseDetector(FeatureDetector):
     """Base class. A detector adds `_learn` and `_score_frames`."""
 
-    def _score_frames(self, reading: FrameReader, frames: np.ndarray) -> np.ndarray:
+    def _score_frames(self, reader: FrameReader, frames: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
-    def _outputs(self, readings: Iterable[FrameReader]) -> Iterator[Outputs]:
-        for reading in readings:
-            parts = [self._score_frames(reading, frames) for frames in blocks(reading.length)]
+    def _outputs(self, readers: Iterable[FrameReader]) -> Iterator[Outputs]:
+        for reader in readers:
+            parts = [self._score_frames(reader, frames) for frames in blocks(reader.length)]
             yield {"values": np.concatenate(parts, dtype=np.float32)}
 
-    def _runner(self) -> tuple[Any, None, int]:
-        def run(readings: list[FrameReader], frames: np.ndarray) -> Outputs:
-            return {"values": self._score_frames(readings[0], frames[0]).astype(np.float32)[None]}
+    def _runner(self) -> tuple[ScoreWindows, None, int]:
+        def run(readers: list[FrameReader], frames: np.ndarray) -> Outputs:
+            return {"values": self._score_frames(readers[0], frames[0]).astype(np.float32)[None]}
 
         return run, None, getattr(self, "context_", 0)
 

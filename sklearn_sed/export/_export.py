@@ -4,21 +4,20 @@ from __future__ import annotations
 
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 import torch
 
 from .._utils import PathLike, atomic_path
 from ..exceptions import InputError, ModelFileError
-from ..runtime import Chain, channels_of, describe_onnx, stages_of
+from ..runtime import Reach, channels_of, describe_onnx
 from ._loop import OneByOne
-from ._stages import FeatureStage, exportable
+from ._stages import Exportable, FeatureStage, exportable
 from ._tracing import trace
 from ._verify import differences, probe
-from ._whole import Whole, reach_of
+from ._whole import WholeGraph, reach_of
 
 
-def export_onnx(model: Any, path: PathLike) -> None:
+def export_onnx(model: object, path: PathLike) -> None:
     """Write a model as one ONNX file, from samples to frame scores.
 
     The file is compared with the model on a test signal, and replaces `path` only if they agree.
@@ -33,43 +32,43 @@ def export_onnx(model: Any, path: PathLike) -> None:
     """
     if not (find_spec("onnx") and find_spec("onnxruntime")):
         raise InputError("Export needs onnx and onnxruntime: pip install 'sklearn-sed[onnx]'.")
-    chain = exportable(stages_of(model))
-    chain.detector.decoding_  # noqa: B018 (checks the values)
+    parts = exportable(model)
+    parts.detector.decoding_  # noqa: B018 (checks the values)
     with atomic_path(path) as temporary:
-        problem = _write(chain, temporary, one_by_one=False)
-        if problem and hasattr(chain.detector, "module"):
-            problem = _write(chain, temporary, one_by_one=True) and problem
+        problem = _write(parts, temporary, one_by_one=False)
+        if problem and parts.users_module is not None:
+            problem = _write(parts, temporary, one_by_one=True) and problem
         if problem:
-            raise _refusal(chain, problem)
+            raise _refusal(parts, problem)
 
 
-def _write(chain: Chain, path: Path, *, one_by_one: bool) -> str | None:
+def _write(model: Exportable, path: Path, *, one_by_one: bool) -> str | None:
     """Return what is wrong with the file, if anything."""
     try:
-        path.write_bytes(_serialized(chain, one_by_one))
-        return next(differences(chain, path), None)
+        path.write_bytes(_serialized(model, one_by_one))
+        return next(differences(model, path), None)
     except OSError:
         raise
     except Exception as error:  # the exporter and the runtime have no common error class
         return f"{error!s:.300}"
 
 
-def _serialized(chain: Chain, one_by_one: bool) -> bytes:
-    whole, length = Whole(chain), chain.windows.length if chain.windows else 32
+def _serialized(model: Exportable, one_by_one: bool) -> bytes:
+    chain, whole, length = model.chain, WholeGraph(model), model.window_length
     if one_by_one:
         whole.detector.module = OneByOne(whole.detector.module, whole.layout.shapes, length)
     samples = torch.from_numpy(probe(chain, 2 * length + 3, spare_channels=1))
     audio = {"samples": (samples, {1: "n"} if channels_of(chain) else {0: "channels", 1: "n"})}
     by_frame, by_window = {0: "frames"}, {0: "windows", 1: "length"}
 
-    # Streams that cut the audio alike share a graph, in which they share their spectra.
-    groups: dict[Any, list[int]] = {}
+    # Streams that cut the audio into the same blocks share a graph, and so their spectra.
+    groups: dict[tuple[Reach, bool], list[int]] = {}
     for column, extractor in enumerate(chain.extractors):
         groups.setdefault((extractor.reach, extractor.averages_samples), []).append(column)
     graphs, streams = [], {}
     features: dict[str, torch.Tensor] = {}
     for columns in groups.values():
-        graph, outputs = trace(FeatureStage(chain, columns), audio, by_frame)
+        graph, outputs = trace(FeatureStage(model, columns), audio, by_frame)
         graphs.append(graph)
         features |= outputs
     for column, stage in enumerate(whole.levels):
@@ -83,14 +82,14 @@ def _serialized(chain: Chain, one_by_one: bool) -> bytes:
 
     file, _ = trace(whole, audio, by_frame)
     stages = [graph.SerializeToString() for graph in graphs]
-    for key, value in describe_onnx(chain, reach_of(chain), stages).items():
+    for key, value in describe_onnx(chain, model.detector, reach_of(chain), stages).items():
         file.metadata_props.add(key=key, value=value)
     return file.SerializeToString()
 
 
-def _refusal(chain: Chain, cause: str) -> ModelFileError:
-    name, advice = type(chain.detector).__name__, ""
-    if hasattr(chain.detector, "module"):
-        name = f"{name} with {type(chain.detector.module_).__name__}"
+def _refusal(model: Exportable, cause: str) -> ModelFileError:
+    name, advice = type(model.detector).__name__, ""
+    if model.users_module is not None:
+        name = f"{name} with {type(model.users_module).__name__}"
         advice = " The module must use operations that ONNX has, and not branch on its input."
     return ModelFileError(f"This {name} can't be exported to ONNX: {cause.strip('. ')}.{advice}")

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from .._core import Features, Recording
+from .._core import Features, FrameScores, Recording
 from ..runtime import Chain, channels_of, load_onnx, open_session
+from ._stages import Exportable
 
 SCORE_TOLERANCE = 5e-3
-# Of candidates that are all but tied, rounding may pick another.
-_STRAY_SHARE = 0.05
+# Where candidate directions are nearly tied, rounding may pick another one.
+_MISMATCH_SHARE = 0.05
 
 
 def probe(chain: Chain, n_frames: int, spare_channels: int = 0) -> np.ndarray:
-    """Return ``(channels, n)`` of noise with bursts, each channel a sample after the last."""
+    """Return ``(channels, n)`` of noise with bursts, each channel delayed by one more sample."""
     channels = channels_of(chain) or 1 + spare_channels
     hop = min(extractor.reach.hop for extractor in chain.extractors)
     time, rng = np.arange((n_frames - 1) * hop + hop // 3 + 1), np.random.default_rng(0)
@@ -27,43 +27,41 @@ def probe(chain: Chain, n_frames: int, spare_channels: int = 0) -> np.ndarray:
     return (noise + [np.roll(source, k) for k in range(channels)]).astype(np.float32)
 
 
-def differences(chain: Chain, path: Path) -> Iterator[str]:
-    """Yield how the file's whole graph, or its stages, depart from the model."""
-    length = chain.windows.length if chain.windows else 32
+def differences(model: Exportable, path: Path) -> Iterator[str]:
+    """Yield how the file's whole graph, or its stages, differ from the model."""
+    chain, length = model.chain, model.window_length
     whole, staged = open_session(path), load_onnx(path)
     names = [output.name for output in whole.get_outputs()]
     # Other lengths, channel counts and numbers of windows than were traced.
     for n_frames, spare in [(1, 0), (length // 3 + 1, 2), (4 * length + 7, 0)]:
         samples = probe(chain, n_frames, spare)
         recording = Recording(samples, chain.extractors[0].sample_rate)
-        expected = _expected(chain, recording)
+        expected = vars(_expected(model, recording))
         direct = dict(zip(names, whole.run(None, {"samples": samples}), strict=True))
         direct["values"] = direct.pop("scores")
         for found in (direct, vars(staged.predict_proba([recording])[0])):
             for name in direct:
                 if not _agree(name, found[name], expected[name]):
                     yield f"its {name} for {n_frames} frames differ from the model's"
-    # Features from flat to wild, since a trace keeps only the branches that its example took.
+    # A trace keeps only the branches that its example took, so try very different features.
     rng, rows = np.random.default_rng(0), np.arange(length)[None]
     for shift, spread in [(0, 0), (-3, 0.1), (3, 3)]:
         streams = [
-            (own.mean + own.scale * rng.normal(shift, spread, (length, *own.mean.shape))).astype(
-                "f"
-            )
-            for own in chain.detector.layout_.streams
+            np.asarray(s.mean + s.scale * rng.normal(shift, spread, (length, *s.mean.shape)), "f")
+            for s in model.detector.layout_.streams
         ]
         scores = (stages.run(streams, rows)["values"] for stages in (staged.stages(), chain))
         if not _agree("values", *scores):
             yield "its scores for unusual features differ from the model's"
 
 
-def _expected(chain: Chain, recording: Recording) -> dict[str, Any]:
+def _expected(model: Exportable, recording: Recording) -> FrameScores:
     streams = []
-    for own in chain.extractors:
+    for step in model.chain.extractors:
         samples = recording.samples.copy()
-        values = own.compute(samples.mean(0, keepdims=True) if own.averages_samples else samples)
-        streams.append(Features(values, own.sample_rate / own.reach.hop))
-    return vars(chain.detector.predict_proba([streams])[0])
+        values = step.compute(samples.mean(0, keepdims=True) if step.averages_samples else samples)
+        streams.append(Features(values, step.sample_rate / step.reach.hop))
+    return model.detector.predict_proba([streams])[0]
 
 
 def _agree(name: str, found: np.ndarray, expected: np.ndarray) -> bool:
@@ -72,4 +70,4 @@ def _agree(name: str, found: np.ndarray, expected: np.ndarray) -> bool:
     if name == "values":
         return np.allclose(found, expected, rtol=0, atol=SCORE_TOLERANCE)
     close = np.isclose(found, expected, rtol=0.01, atol=0.02, equal_nan=True)
-    return close.mean() >= 1 - _STRAY_SHARE
+    return close.mean() >= 1 - _MISMATCH_SHARE

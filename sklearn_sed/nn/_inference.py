@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -71,13 +71,11 @@ def window_runner(
 
 
 def predict_frames(
-    jobs: Sequence[Job], readings: Iterable[FrameReader], windows: Windows, device: torch.device
+    jobs: Sequence[Job], readers: Iterable[FrameReader], windows: Windows, device: torch.device
 ) -> Iterator[Outputs]:
     """Yield each recording's fields of `FrameScores`."""
-    options: dict[str, Any] = {}
+    recordings, run = ((reader, reader.length) for reader in readers), window_runner(jobs, device)
     if device.type != "cpu":
-        options["batch_frames"] = GPU_BATCH_FRAMES
-    elif all(isinstance(job.network, Network) for job in jobs):  # a user's may not be thread-safe
-        options["apply"] = torch_map()
-    recordings = ((reading, reading.length) for reading in readings)
-    return run_windows(windows, recordings, window_runner(jobs, device), **options)
+        return run_windows(windows, recordings, run, GPU_BATCH_FRAMES)
+    is_thread_safe = all(isinstance(job.network, Network) for job in jobs)  # a user's may not be
+    return run_windows(windows, recordings, run, apply=torch_map() if is_thread_safe else map)

@@ -13,7 +13,7 @@ class Reach(NamedTuple):
     Frame ``k`` lies on sample ``k * hop``. It needs `before` and `after` more frames' worth of
     audio, and a block that starts on a multiple of `period` frames. The first frames also need
     the first `start` frames' worth. With `at_once`, a period's frames need no later audio than its
-    first one does, so they are handed out together.
+    first one does, so they are returned together.
     """
 
     hop: int
@@ -25,7 +25,7 @@ class Reach(NamedTuple):
 
 
 class Block(NamedTuple):
-    """Samples, and which of the frames computed from them are right."""
+    """Samples, and which of their frames have enough context to be kept."""
 
     samples: np.ndarray
     keep: slice
@@ -36,7 +36,7 @@ class Blocks:
 
     def __init__(self, reach: Reach) -> None:
         self.reach = reach
-        self.done = 0  # frames handed out
+        self.done = 0  # frames returned so far
         self.n_samples = 0
         self._first = 0  # the frame on the first sample that is held
         self._chunks: list[np.ndarray] = []

@@ -1,115 +1,84 @@
-"""From frame scores to events."""
+"""From frame scores to events. A whole recording's scores are decoded as a stream of one chunk."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from .._core import Event, Events, FrameScores, Label, in_time_order
-from .._utils import TOLERANCE
-from ._bounds import frequency_bounds
-from ._signals import moving_mean, runs
-from ._tracks import locate
-
-
-class Decoding(NamedTuple):
-    """How one class's scores become events. All but the threshold are seconds."""
-
-    threshold: float
-    smoothing: float
-    min_duration: float
-    min_gap: float
+from ._buffer import FrameBuffers, Outputs
+from ._summary import BACKGROUND_SECONDS, ScoreExcerpt
+from ._thresholding import Decoding, ThresholdDecoder
 
 
 def to_frame_scores(
-    outputs: Mapping[str, np.ndarray], frame_rate: float, classes: Iterable[Label], duration: float
+    outputs: Outputs,
+    frame_rate: float,
+    classes: Iterable[Label],
+    duration: float,
+    band_edges: np.ndarray | None = None,
 ) -> FrameScores:
     """Wrap a detector's frame-wise outputs."""
-    fields = {**outputs, "values": outputs["values"].clip(0, 1)}
-    if "peaks" in fields:
-        fields["directions"] = np.nan_to_num(fields["peaks"][:, :, 0, :3])
-    return FrameScores(frame_rate=frame_rate, classes=tuple(classes), duration=duration, **fields)
+    arrays = dict(outputs)
+    if "peaks" in arrays:
+        arrays["directions"] = np.nan_to_num(arrays["peaks"][:, :, 0, :3])
+    values = arrays.pop("values").clip(0, 1)
+    return FrameScores(
+        values, frame_rate, tuple(classes), duration, band_edges=band_edges, **arrays
+    )
+
+
+def to_outputs(scores: FrameScores) -> Outputs:
+    """Return the arrays that have a row for each frame."""
+    names = ("values", "directions", "peaks", "levels")
+    return {name: array for name in names if (array := getattr(scores, name)) is not None}
 
 
 def decode(
     scores: FrameScores, settings: Mapping[Label, Decoding], *, log_odds: bool = False
 ) -> Events:
-    return in_time_order(
-        event
-        for column, label in enumerate(scores.classes)
-        for event in decode_class(scores, column, settings[label], log_odds=log_odds)
-    )
+    decoder = StreamingDecoder(scores.classes, scores.frame_rate, settings, log_odds)
+    return in_time_order(decoder.push(scores, last=True))
 
 
-def decode_class(
-    scores: FrameScores, column: int, settings: Decoding, *, log_odds: bool = False
-) -> list[Event]:
-    """Smooth, threshold, close short gaps, then drop short events."""
-    smooth = smoothed(scores.values[:, column], settings.smoothing * scores.frame_rate, log_odds)
-    active = smooth > settings.threshold
-    if not active.any():
-        return []
-    edges = scores.frame_edges()
-    return [
-        event
-        for start, stop in runs(active, *frame_limits(settings, scores.frame_rate))
-        for event in describe(
-            scores, column, smooth[start:stop], settings.threshold, start, edges=edges
-        )
-    ]
+class StreamingDecoder:
+    """Takes scores in chunks, and returns each event once no later score can change it."""
 
+    def __init__(
+        self,
+        classes: Sequence[Label],
+        frame_rate: float,
+        settings: Mapping[Label, Decoding],
+        log_odds: bool,
+        longest_located: float = math.inf,
+    ) -> None:
+        self._decoders = [
+            ThresholdDecoder(column, settings[label], frame_rate, log_odds, longest_located)
+            for column, label in enumerate(classes)
+        ]
+        #: Seconds of scores past its offset after which an event is known to have ended.
+        self.lookahead = (max((d.lookahead for d in self._decoders), default=0) + 0.5) / frame_rate
+        self._background = round(BACKGROUND_SECONDS * frame_rate)
+        self._buffers = FrameBuffers()
+        self._excerpt: ScoreExcerpt | None = None
 
-def frame_limits(settings: Decoding, frame_rate: float) -> tuple[float, float]:
-    """Return the shortest gap and the shortest event that count, in frames."""
-    gap, shortest = settings.min_gap - TOLERANCE, settings.min_duration - TOLERANCE
-    return frame_rate * gap, frame_rate * shortest
+    def push(self, scores: FrameScores, last: bool = False) -> list[Event]:
+        """Take the next frames. Their `duration` is the seconds of audio so far."""
+        self._buffers.append(to_outputs(scores))
+        if self._excerpt is not None:
+            scores = replace(scores, **self._buffers.held())  # type: ignore[arg-type]
+        excerpt = self._excerpt = ScoreExcerpt(scores, self._buffers.first)
+        events = [event for decoder in self._decoders for event in decoder.push(excerpt, last)]
+        needed = min((decoder.first_needed for decoder in self._decoders), default=excerpt.stop)
+        self._buffers.forget(needed - self._background)
+        return events
 
-
-def describe(
-    scores: FrameScores,
-    column: int,
-    smooth: np.ndarray,
-    threshold: float,
-    start: int,
-    origin: int = 0,
-    edges: np.ndarray | None = None,
-) -> list[Event]:
-    """Return an event for each source in one run, whose scores from `start` on are `smooth`.
-
-    `scores` may be an excerpt that begins at the frame `origin`.
-    """
-    edges = scores.frame_edges(origin) if edges is None else edges
-    events = []
-    for first, last, place in locate(scores, column, start, start + len(smooth), origin):
-        own = smooth[first - start : last - start]
-        own = own[own > threshold] if own.max() > threshold else own
-        events.append(
-            Event(
-                edges[first],
-                edges[last],
-                scores.classes[column],
-                score=round(own.mean(), 6),
-                peak_score=round(own.max(), 6),
-                **frequency_bounds(scores, first, last),
-                **place,
-            )
-        )
-    return events
-
-
-def half_width(frames: float) -> int:
-    """Return how many frames on either side a smoothing over this many takes."""
-    return int(frames / 2 + TOLERANCE)
-
-
-def smoothed(values: np.ndarray, frames: float, log_odds: bool) -> np.ndarray:
-    """Average scores, or their log odds, over about this many frames of the first axis."""
-    values, half = values.astype(float), min(half_width(frames), len(values))
-    if half == 0:
-        return values
-    if not log_odds:
-        return moving_mean(values, half).clip(0, 1)
-    values = values.clip(1e-7, 1 - 1e-7)
-    return 1 / (1 + np.exp(-moving_mean(np.log(values / (1 - values)), half)))
+    def close(self, duration: float) -> list[Event]:
+        """Return the remaining events, if the audio ends with no further frames."""
+        if self._excerpt is None:
+            return []
+        final = ScoreExcerpt(replace(self._excerpt.scores, duration=duration), self._excerpt.origin)
+        return [event for decoder in self._decoders for event in decoder.push(final, last=True)]

@@ -10,23 +10,22 @@ import soxr
 
 from ..exceptions import InputError
 from ._blocks import Block, Blocks
+from ._buffer import FrameBuffer, Outputs
 from ._stages import Extractor, Leveler
-from ._tape import Tape
-from ._windows import Outputs
 
 
 class Frontend:
-    """Resamples, computes features, and makes their levels relative."""
+    """Resamples, computes features, and subtracts the background level."""
 
     def __init__(self, extractor: Extractor, leveler: Leveler, sample_rate: int) -> None:
         self.extractor, self.leveler, self.sample_rate = extractor, leveler, sample_rate
         self.frame_rate = extractor.sample_rate / extractor.reach.hop
-        self._blocks, self._features = Blocks(extractor.reach), Tape()
+        self._blocks, self.features = Blocks(extractor.reach), FrameBuffer()
         self._resampler: soxr.ResampleStream | None = None
-        self._heard = self._done = 0
+        self._n_samples = self._done = 0
 
     def lookahead(self, later: float) -> float:
-        """Return the seconds of audio past a frame that it, and `later` seconds more, need."""
+        """Return how far past a frame the audio must reach to compute `later` seconds past it."""
         reach = self.extractor.reach
         frames = max(reach.start, reach.after + self.leveler.reach.after + later * self.frame_rate)
         delay = _resampling_delay(self.sample_rate, self.extractor.sample_rate)
@@ -44,12 +43,9 @@ class Frontend:
             raise InputError("The featurizer returned NaN or infinite values.")
         return features
 
-    def append(self, features: np.ndarray) -> None:
-        self._features.append(features)
-
     def _resampled(self, samples: np.ndarray, last: bool) -> np.ndarray:
         rate = self.extractor.sample_rate
-        self._heard += samples.shape[1]
+        self._n_samples += samples.shape[1]
         if self.extractor.averages_samples and len(samples) > 1:
             samples = (sum(samples[1:], samples[0]) / len(samples))[None]
         if rate == self.sample_rate:
@@ -60,25 +56,25 @@ class Frontend:
         if not last:
             return samples
         # A resampler may round the length the other way.
-        missing = round(self._heard * rate / self.sample_rate) - self._blocks.n_samples
+        missing = round(self._n_samples * rate / self.sample_rate) - self._blocks.n_samples
         return np.pad(samples, [(0, 0), (0, max(0, missing - samples.shape[1]))])[:, :missing]
 
     def take(self, last: bool) -> Outputs:
         """Return the frames that later audio can't change."""
-        reach, tape, start = self.leveler.reach, self._features, self._done
-        stop = tape.stop - (0 if last else reach.after)
+        reach, features, start = self.leveler.reach, self.features, self._done
+        stop = features.stop - (0 if last else reach.after)
         if stop <= start:
             return {}
-        outputs = self.leveler.compute(tape.between(tape.first, tape.stop))
-        keep = slice(start - tape.first, stop - tape.first)
+        outputs = self.leveler.compute(features.held())
+        keep = slice(start - features.first, stop - features.first)
         self._done = stop
-        tape.forget((stop - reach.before) // reach.period * reach.period)
+        features.forget((stop - reach.before) // reach.period * reach.period)
         return {name: values[keep] for name, values in outputs.items()}
 
 
 @cache
 def _resampling_delay(source: int, target: int) -> float:
-    """Return the most seconds that the resampler holds back. It works in blocks, so try it."""
+    """Measure the resampler's longest delay, in seconds. It varies, as soxr works in blocks."""
     if source == target:
         return 0.0
     resampler, chunk = soxr.ResampleStream(source, target, 1), math.ceil(16 * source / target)
@@ -87,4 +83,4 @@ def _resampling_delay(source: int, target: int) -> float:
         given += chunk
         most = max(most, given / source - returned / target)
         returned += len(resampler.resample_chunk(silence))
-    return 1.25 * most  # its stages' blocks may yet line up worse than they did here
+    return 1.25 * most  # a margin, since longer audio may meet a worse case

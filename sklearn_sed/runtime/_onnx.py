@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -13,13 +14,13 @@ from .._audio import Audio, Reader, open_audio
 from .._core import Events, FrameScores, Label, Recording, as_list, in_time_order
 from .._utils import PathLike, check_count, object_array
 from ..exceptions import InputError, MissingFileError, ModelFileError
-from ._decoder import DecodingMixin
-from ._decoding import Decoding
-from ._following import Follower
+from ._buffer import concatenated
+from ._decoding import StreamingDecoder, to_outputs
+from ._mixin import DecodingMixin, Setting
 from ._onnx_file import FORMAT, open_session, read_chain
-from ._scorers import Scorer, excerpt
+from ._scorers import StreamingScorer
 from ._stages import Chain, Extractor
-from ._windows import Outputs
+from ._thresholding import Decoding
 
 
 def load_onnx(path: PathLike, *, n_threads: int | None = None) -> OnnxModel:
@@ -64,8 +65,6 @@ class OnnxModel(DecodingMixin):
     classes_ : array of labels
     sample_rate_ : int
         All audio is resampled to it.
-    localizes : bool
-        Whether its events have directions.
     threshold, smoothing, min_duration, min_gap : float or dict by label
         How scores become events, as on a detector. None stands for the exported value.
     """
@@ -75,7 +74,7 @@ class OnnxModel(DecodingMixin):
         # Other tools add entries of their own, which need not be JSON.
         metadata = _Parsed(entries)
         self._chain = read_chain(metadata, n_threads)
-        self._log_odds, self.localizes = metadata["smooths_log_odds"], metadata["localizes"]
+        self._log_odds, self._localizes = metadata["smooths_log_odds"], metadata["localizes"]
         self.classes_, self.sample_rate_ = (
             object_array(self._chain.classes),
             metadata["sample_rate"],
@@ -83,6 +82,11 @@ class OnnxModel(DecodingMixin):
         settings = map(Decoding, *(metadata[name] for name in Decoding._fields))
         self.default_decoding_ = dict(zip(self._chain.classes, settings, strict=True))
         self.threshold = self.smoothing = self.min_duration = self.min_gap = None
+
+    @property
+    def localizes(self) -> bool:
+        """Whether its events have directions."""
+        return self._localizes
 
     @property
     def smooths_log_odds(self) -> bool:
@@ -94,11 +98,11 @@ class OnnxModel(DecodingMixin):
         """The threshold, smoothing, minimum duration and minimum gap in force for each class."""
         return self._decoding(self.default_decoding_)
 
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
+    def get_params(self, deep: bool = True) -> dict[str, Setting]:
         """Return the decoding settings."""
         return {name: getattr(self, name) for name in Decoding._fields}
 
-    def set_params(self, **params: Any) -> Self:
+    def set_params(self, **params: Setting) -> Self:
         """Change decoding settings, and return the model."""
         if unknown := sorted(params.keys() - set(Decoding._fields)):
             raise InputError(
@@ -107,7 +111,7 @@ class OnnxModel(DecodingMixin):
         vars(self).update(params)
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Iterable[PathLike | Recording]) -> np.ndarray:
         """Detect events. Memory doesn't grow with a recording's length.
 
         Parameters
@@ -122,7 +126,7 @@ class OnnxModel(DecodingMixin):
         settings = self.decoding_
         return object_array([self._events(audio, settings) for audio in _opened(X)])
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Iterable[PathLike | Recording]) -> np.ndarray:
         """Score every frame.
 
         Parameters
@@ -141,22 +145,21 @@ class OnnxModel(DecodingMixin):
         return self._chain
 
     def _events(self, audio: Audio, settings: dict[Label, Decoding]) -> Events:
-        follower, events = Follower(self._chain, settings, self._log_odds), []
-        for outputs in self._outputs(audio):
-            events += follower.push(outputs, audio.duration)
-        return in_time_order(events + follower.push({}, audio.duration, last=True))
+        chain = self._chain
+        decoder = StreamingDecoder(chain.classes, chain.frame_rate, settings, self._log_odds)
+        events = [event for part in self._parts(audio) for event in decoder.push(part)]
+        return in_time_order(events + decoder.close(audio.duration))
 
     def _scores(self, audio: Audio) -> FrameScores:
-        parts = list(self._outputs(audio))
-        outputs = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        return excerpt(self._chain, outputs, audio.duration)
+        parts = list(self._parts(audio))
+        return replace(parts[0], **concatenated(list(map(to_outputs, parts))))  # type: ignore[arg-type]
 
-    def _outputs(self, audio: Audio) -> Iterator[Outputs]:
-        scorer = Scorer(self._chain, audio.sample_rate, audio.name)
+    def _parts(self, audio: Audio) -> Iterator[FrameScores]:
+        scorer = StreamingScorer(self._chain, audio.sample_rate, audio.name)
         scorer.check_channels(audio.n_channels)
-        return scorer.push(_chunks(audio))
+        return scorer.push(_chunks(audio), audio.duration)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return type(self), self._source, self.get_params()
 
     def __repr__(self) -> str:
@@ -176,7 +179,7 @@ def _chunks(audio: Audio) -> Iterator[tuple[np.ndarray, bool]]:
         yield np.ascontiguousarray(block), not missing
 
 
-def _opened(X: Any) -> list[Audio]:
+def _opened(X: Iterable[PathLike | Recording]) -> list[Audio]:
     recordings = []
     for index, item in enumerate(as_list(X, "X")):
         if isinstance(item, np.ndarray) and item.dtype.kind in "OU" and item.shape == (1,):

@@ -23,16 +23,20 @@ from .._utils import cores_per_thread, count_cores, threaded_map
 from .._version import __version__
 from ..exceptions import InputError
 from ._blocks import Reach
-from ._decoding import Decoding
+from ._buffer import Outputs
+from ._mixin import DecodingMixin
 from ._stages import Chain, Extractor, Leveler, channels_of
-from ._windows import Outputs, Windows
+from ._thresholding import Decoding
+from ._windows import Windows
 
 FORMAT = 1
 
 
-def describe_onnx(chain: Chain, reach: Reach, graphs: Sequence[bytes]) -> dict[str, str]:
+def describe_onnx(
+    chain: Chain, detector: DecodingMixin, reach: Reach, graphs: Sequence[bytes]
+) -> dict[str, str]:
     """Return the metadata. `graphs` are for features, each stream's levels, and the detector."""
-    settings = [chain.detector.decoding_[label] for label in chain.classes]
+    settings = [detector.decoding_[label] for label in chain.classes]
     streams = [
         {"n_channels": e.n_channels, "averages_samples": e.averages_samples}
         | {"bandwidth": e.bandwidth, "reach": e.reach, "level_reach": leveler.reach}
@@ -46,8 +50,8 @@ def describe_onnx(chain: Chain, reach: Reach, graphs: Sequence[bytes]) -> dict[s
         "frame_rate": chain.frame_rate,
         "classes": chain.classes,
         **{name: [getattr(own, name) for own in settings] for name in Decoding._fields},
-        "smooths_log_odds": chain.detector.smooths_log_odds,
-        "localizes": chain.detector.localizes,
+        "smooths_log_odds": detector.smooths_log_odds,
+        "localizes": detector.localizes,
         "band_edges": chain.band_edges,
         "reach": {name: getattr(reach, name) for name in ("hop", "before", "after", "period")},
         "stages": {

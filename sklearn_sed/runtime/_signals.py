@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from .._utils import TOLERANCE
+
 
 def moving_mean(values: np.ndarray, half: int) -> np.ndarray:
     """Average over `half` entries on either side, along the first axis; the ends repeat."""
@@ -12,11 +14,27 @@ def moving_mean(values: np.ndarray, half: int) -> np.ndarray:
     return (totals[2 * half + 1 :] - totals[: len(values)]) / (2 * half + 1)
 
 
+def half_width(frames: float) -> int:
+    """Return how many frames on either side are used in smoothing over this many."""
+    return int(frames / 2 + TOLERANCE)
+
+
+def smoothed(values: np.ndarray, frames: float, log_odds: bool) -> np.ndarray:
+    """Average scores, or their log odds, over about this many frames of the first axis."""
+    values, half = values.astype(float), min(half_width(frames), len(values))
+    if half == 0:
+        return values
+    if not log_odds:
+        return moving_mean(values, half).clip(0, 1)
+    values = values.clip(1e-7, 1 - 1e-7)
+    return 1 / (1 + np.exp(-moving_mean(np.log(values / (1 - values)), half)))
+
+
 def runs(active: np.ndarray, min_gap: float = 0, min_length: float = 0) -> list[tuple[int, int]]:
     """Return the (start, stop) of true stretches, closing short gaps, then dropping short runs."""
-    changes = np.flatnonzero(np.diff(active, prepend=False, append=False))
-    if len(changes) == 0:
+    if not active.any():
         return []
+    changes = np.flatnonzero(np.diff(active, prepend=False, append=False))
     start, stop = changes[::2], changes[1::2]
     apart = start[1:] - stop[:-1] >= min_gap
     start, stop = start[np.append(True, apart)], stop[np.append(apart, True)]

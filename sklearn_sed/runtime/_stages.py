@@ -6,7 +6,7 @@ Estimators and ONNX files both describe themselves in these terms, and run alike
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,11 @@ from .._core import FrameScores, Label
 from .._utils import Mapper, spelled
 from ..exceptions import AudioError
 from ._blocks import Reach
-from ._windows import Outputs, Windows
+from ._buffer import Outputs
+from ._windows import Windows
+
+if TYPE_CHECKING:
+    from ..features import Featurizer
 
 # 44.1 kHz audio may stand in for 48 kHz: it only lacks the edge of the top band.
 BANDWIDTH_SLACK = 0.9
@@ -29,12 +33,12 @@ class Extractor(NamedTuple):
     bandwidth: float
     reach: Reach
     compute: Callable[[np.ndarray], np.ndarray]
-    featurizer: Any = None
+    featurizer: Featurizer | None = None  # None in an ONNX file
     compute_some: Callable[[np.ndarray, slice], np.ndarray] | None = None  # a slice of the frames
 
 
 class Leveler(NamedTuple):
-    """From features to ``values`` that count from the background, and perhaps band ``levels``."""
+    """Subtracts the background level. It returns ``values``, and perhaps band ``levels``."""
 
     reach: Reach
     compute: Callable[[np.ndarray], Outputs]
@@ -44,7 +48,7 @@ class Chain(NamedTuple):
     """One detector with its featurizers.
 
     `run` takes each stream's values on the common clock, and ``(windows, frames)`` row numbers. It
-    returns outputs with those two axes first. Without `windows`, it judges each frame from
+    returns outputs with those two axes first. Without `windows`, it scores each frame from
     `context` rows on either side.
     """
 
@@ -56,18 +60,20 @@ class Chain(NamedTuple):
     frame_rate: float
     classes: tuple[Label, ...]
     band_edges: np.ndarray | None
-    detector: Any = None
     apply: Mapper = map  # may run the stages on several blocks at once
 
 
-class Ensemble(NamedTuple):
+class EnsembleStages(NamedTuple):
     """Several models. `join` takes their scores, and where in each the wanted frames lie."""
 
-    members: Sequence[Chain | Ensemble]
+    members: Sequence[Stages]
     join: Callable[[Sequence[FrameScores], Sequence[np.ndarray]], FrameScores]
     frame_rate: float
     classes: tuple[Label, ...]
     band_edges: np.ndarray | None
+
+
+Stages = Chain | EnsembleStages
 
 
 def check_bandwidth(name: str, sample_rate: int, bandwidth: float) -> None:
@@ -80,12 +86,12 @@ def check_bandwidth(name: str, sample_rate: int, bandwidth: float) -> None:
         )
 
 
-def extractors_of(stages: Chain | Ensemble) -> list[Extractor]:
+def extractors_of(stages: Stages) -> list[Extractor]:
     if isinstance(stages, Chain):
         return list(stages.extractors)
     return [extractor for member in stages.members for extractor in extractors_of(member)]
 
 
-def channels_of(stages: Chain | Ensemble) -> int | None:
+def channels_of(stages: Stages) -> int | None:
     """Return the number of channels that a model needs; None if any will do."""
-    return next((own.n_channels for own in extractors_of(stages) if own.n_channels), None)
+    return next((each.n_channels for each in extractors_of(stages) if each.n_channels), None)

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._audio import check_amplitude
 from .._core import Events, Recording, in_time_order
-from .._utils import MAX_TIME, check_number
+from .._utils import MAX_TIME, check_number, final_detector
 from ..exceptions import AudioError, InputError
-from ._following import Follower
-from ._models import detector_of, stages_of
-from ._scorers import Scorer
+from ._decoding import StreamingDecoder
+from ._models import stages_of
+from ._scorers import StreamingScorer
 
 INTERVAL = 1.0  # seconds; with less, the fixed cost of each computation far outweighs the work
-LONGEST_LOCATED = 3600.0
+LONGEST_LOCATED = 3600.0  # seconds; a source that goes on for longer is returned in parts
 
 
 class Stream:
@@ -43,18 +42,19 @@ class Stream:
         The interval in use.
     """
 
-    def __init__(self, model: Any, sample_rate: int, *, interval: float | None = None) -> None:
+    def __init__(self, model: object, sample_rate: int, *, interval: float | None = None) -> None:
         self.sample_rate = Recording(np.empty(0), sample_rate).sample_rate
-        stages, detector = stages_of(model), detector_of(model)
-        self._scorer = Scorer(stages, self.sample_rate, "The stream")
-        self._follower = Follower(
-            stages, detector.decoding_, detector.smooths_log_odds, LONGEST_LOCATED
+        stages, detector = stages_of(model), final_detector(model)
+        self._scorer = StreamingScorer(stages, self.sample_rate, "The stream")
+        settings, log_odds = detector.decoding_, detector.smooths_log_odds
+        self._decoder = StreamingDecoder(
+            stages.classes, stages.frame_rate, settings, log_odds, LONGEST_LOCATED
         )
         if interval is None:
             ahead, margin = self._scorer.lookahead(0), self._scorer.margin
             interval = max(INTERVAL, ahead / 10, margin / 4)
         self.interval = check_number(interval, "interval", 0, 600)
-        self.latency = self._scorer.lookahead(self._follower.lookahead) + self.interval
+        self.latency = self._scorer.lookahead(self._decoder.lookahead) + self.interval
         self._waiting: list[np.ndarray] = []
         self._n_channels = self._n_samples = self._n_computed = 0
         self._is_closed = False
@@ -64,7 +64,7 @@ class Stream:
         """Seconds of audio so far."""
         return self._n_samples / self.sample_rate
 
-    def push(self, samples: Any) -> Events:
+    def push(self, samples: ArrayLike) -> Events:
         """Add audio. A chunk that is refused leaves the stream as it was.
 
         Parameters
@@ -101,7 +101,7 @@ class Stream:
         self._waiting.append(np.empty((self._n_channels, 0), np.float32))
         return self._compute(last=True)
 
-    def _checked(self, samples: Any) -> np.ndarray:
+    def _checked(self, samples: ArrayLike) -> np.ndarray:
         if self._is_closed:
             raise InputError("This stream is closed, or has failed. Start a new Stream.")
         if np.size(samples) == 0:
@@ -126,10 +126,9 @@ class Stream:
         self._is_closed = True  # stages that are interrupted halfway can't go on
         waiting, self._waiting, self._n_computed = self._waiting, [], self._n_samples
         samples = waiting[0] if len(waiting) == 1 else np.concatenate(waiting, axis=1)
-        events = []
-        for outputs in self._scorer.push([(samples, last)]):
-            events += self._follower.push(outputs, self.duration)
+        scores = self._scorer.push([(samples, last)], self.duration)
+        events = [event for part in scores for event in self._decoder.push(part)]
         if last:
-            events += self._follower.push({}, self.duration, last=True)
+            events += self._decoder.close(self.duration)
         self._is_closed = last
         return in_time_order(events)

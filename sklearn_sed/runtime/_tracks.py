@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from .._utils import TOLERANCE
 from ..geometry import angle_between, to_angles
 from ._signals import moving_mean, runs
 
-# Time is counted in cells of 100 ms.
+# Time is counted in cells, which are the 100 ms of a label's frame.
 STATIC_SPREAD = 5.0  # degrees; a source that strays less from its mean gets no trajectory
 STATIC_RATIO = 1.3  # likewise, between its farthest and nearest distance
 GATE = 30.0  # degrees within which a candidate continues a track
@@ -23,38 +23,51 @@ SHORTEST = 5  # cells; a briefer change of direction or count is taken for noise
 FAINT_SHARE = 0.02
 EXTRA_SHARE = 0.13  # of the evidence, that a second or third source needs
 EXTRA_PROBABILITY = 0.2
-Place = dict[str, Any]
+
+
+class Place(TypedDict, total=False):
+    """The fields of an `Event` that say where its source is."""
+
+    azimuth: float
+    elevation: float | None
+    distance: float | None
+    trajectory: tuple[tuple[float, ...], ...]
+    track: int
 
 
 def locate(
     scores: FrameScores, column: int, start: int, stop: int, origin: int = 0
 ) -> list[tuple[int, int, Place]]:
-    """Return the sources in a run of active frames: first frame, last, and `Event`'s fields."""
+    """Return each source's start, stop and place in a run of active frames.
+
+    `scores` may be an excerpt that begins at the frame `origin`.
+    """
     if scores.peaks is None and scores.directions is None:
         return [(start, stop, {})]
-    times = (origin + np.arange(start, stop)) / scores.frame_rate
+    times = np.arange(start, stop) / scores.frame_rate
     cells, firsts = np.unique(np.floor((times + TOLERANCE) * LABEL_RATE), return_index=True)
     edges = start + np.append(firsts, stop - start)
 
-    def rows_from(first: int, last: int) -> np.ndarray:
-        onset = min(max(0, origin + edges[first] - 0.5) / scores.frame_rate, scores.duration)
+    def row_times(first: int, last: int) -> np.ndarray:
+        onset = min(max(0, edges[first] - 0.5) / scores.frame_rate, scores.duration)
         return np.append(onset, cells[first + 1 : last] / LABEL_RATE)
 
     if scores.peaks is None:
-        vectors = scores.directions[start:stop, column].astype(float)  # type: ignore[index]
-        return [(start, stop, _place(rows_from(0, len(cells)), np.add.reduceat(vectors, firsts)))]
-    peaks = scores.peaks[(edges[:-1] + edges[1:]) // 2, column].astype(float)
+        assert scores.directions is not None
+        vectors = scores.directions[start - origin : stop - origin, column].astype(float)
+        return [(start, stop, _place(row_times(0, len(cells)), np.add.reduceat(vectors, firsts)))]
+    peaks = scores.peaks[(edges[:-1] + edges[1:]) // 2 - origin, column].astype(float)
     has_elevation, has_distance = ~np.isnan(peaks[0, 0, [2, 5]])
     found: list[tuple[int, int, Place]] = []
-    ends: dict[int, int] = {}
+    ends: dict[int, int] = {}  # the cell from which each track number is free again
     for first, last, track in _sources(np.nan_to_num(peaks)):
         path = track.path(first, last)
         place = _place(
-            rows_from(first, last), path[:, :3], path[:, 3] if has_distance else None, has_elevation
+            row_times(first, last), path[:, :3], path[:, 3] if has_distance else None, has_elevation
         )
-        number = next(n for n in range(len(ends) + 1) if ends.get(n, 0) <= first)
-        ends[number] = last
-        found.append((edges[first], edges[last], place | {"track": number}))
+        place["track"] = next(n for n in range(len(ends) + 1) if ends.get(n, 0) <= first)
+        ends[place["track"]] = last
+        found.append((edges[first], edges[last], place))
     return found
 
 
@@ -75,7 +88,7 @@ class _Track:
         return (a * x + b * y + c * z) / (math.hypot(a, b, c) + 1e-12)
 
     def shares(self, n_cells: int) -> tuple[np.ndarray, np.ndarray]:
-        """Return the cells of its life, and its smoothed share in each."""
+        """Return the cells that the track spans, and its smoothed share of the evidence in each."""
         table = np.array(self.rows)
         seen = table[:, 0].astype(int)
         first, last = max(0, seen[0] - 1), min(n_cells, seen[-1] + 2)
@@ -114,41 +127,45 @@ def _sources(peaks: np.ndarray) -> list[tuple[int, int, _Track]]:
     """Choose, in each cell, as many of the strongest tracks as there are sources."""
     n_cells, tracks = len(peaks), _link(peaks)
     counts = 1 + (moving_mean(peaks[:, 1:, 4], SMOOTHING) > EXTRA_PROBABILITY).sum(axis=1)
-    lives = [track.shares(n_cells) for track in tracks]
-    cell, share = (np.concatenate(parts) for parts in zip(*lives, strict=True))
-    # Its whole life counts too, so that two equally likely directions, such as front and back for
-    # a pair of microphones, don't take turns.
-    totals = np.array([own.sum() / max(len(own), PATIENCE) for _, own in lives])
-    sizes = [len(own) for _, own in lives]
-    order = np.lexsort((-share - np.repeat(totals, sizes), cell))
+    spans = [track.shares(n_cells) for track in tracks]
+    cell, share = (np.concatenate(parts) for parts in zip(*spans, strict=True))
+    # A track's mean share counts too, so that two equally likely directions, such as front and
+    # back for a pair of microphones, don't alternate.
+    means = np.array([shares.sum() / max(len(shares), PATIENCE) for _, shares in spans])
+    sizes = [len(shares) for _, shares in spans]
+    order = np.lexsort((-share - np.repeat(means, sizes), cell))
     rank = np.empty(len(cell), int)
     rank[order] = np.arange(len(cell)) - np.searchsorted(cell[order], cell[order])
     chosen = (rank == 0) | ((rank < counts[cell]) & (share > EXTRA_SHARE))
-    found: list[list[Any]] = [
-        [cells[first], cells[last - 1] + 1, track]
-        for track, (cells, _), own in zip(
-            tracks, lives, np.split(chosen, np.cumsum(sizes)[:-1]), strict=True
-        )
-        for first, last in runs(own, 2, SHORTEST)
+    by_track = zip(tracks, spans, np.split(chosen, np.cumsum(sizes)[:-1]), strict=True)
+    found = [
+        ([cells[first], cells[last - 1] + 1], track)
+        for track, (cells, _), is_chosen in by_track
+        for first, last in runs(is_chosen, 2, SHORTEST)
     ]
-    found = sorted(found, key=lambda source: source[0]) or [[0, n_cells, tracks[totals.argmax()]]]
-    # The class is active throughout, so a neighbour takes over the cells that no source kept.
-    found[0][0], latest = 0, found[0]
-    for source in found[1:]:
-        latest[1] = max(latest[1], source[0])
-        latest = source if source[1] > latest[1] else latest
+    found.sort(key=lambda source: source[0][0])
+    found = found or [([0, n_cells], tracks[means.argmax()])]
+    # The class is active throughout, so extend the sources over the cells that none of them has.
+    latest = found[0][0]
+    latest[0] = 0
+    for span, _ in found[1:]:
+        latest[1] = max(latest[1], span[0])
+        latest = span if span[1] > latest[1] else latest
     latest[1] = n_cells
-    return [(first, last, track) for first, last, track in found]
+    return [(first, last, track) for (first, last), track in found]
 
 
 def _place(
-    times: np.ndarray, vectors: np.ndarray, distances: Any = None, has_elevation: bool = True
+    times: np.ndarray,
+    vectors: np.ndarray,
+    distances: np.ndarray | None = None,
+    has_elevation: bool = True,
 ) -> Place:
     """Return a source's mean place or, if it moves, a trajectory with a row for each cell."""
     mean = vectors.sum(axis=0)
-    comes_or_goes = distances is not None and distances.max() > STATIC_RATIO * distances.min()
-    if angle_between(vectors, mean).max() <= STATIC_SPREAD and not comes_or_goes:
-        azimuth, elevation = to_angles(mean)
+    changes_distance = distances is not None and distances.max() > STATIC_RATIO * distances.min()
+    if angle_between(vectors, mean).max() <= STATIC_SPREAD and not changes_distance:
+        azimuth, elevation = map(float, to_angles(mean))
         return {
             "azimuth": azimuth,
             "elevation": elevation if has_elevation else None,
@@ -156,4 +173,5 @@ def _place(
         }
     azimuths, elevations = to_angles(vectors)
     columns = [times, azimuths, elevations if has_elevation else elevations * np.nan]
-    return {"trajectory": np.column_stack(columns + [distances] * (distances is not None))}
+    rows = np.column_stack(columns if distances is None else [*columns, distances])
+    return {"trajectory": tuple(map(tuple, rows.tolist()))}

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ..._audio import open_audio
 from ..._core import Events, Label
-from ..._utils import spelling
+from ..._utils import final_detector, spelling
 from ...exceptions import InputError
 from ...survey import Clock, read_clock
 from .._console import _as_option
@@ -45,15 +45,11 @@ class Outcome(NamedTuple):
 
 
 def classes_of(model: Any) -> list[Label]:
-    return list(_detector(model).classes_)
+    return list(final_detector(model).classes_)
 
 
 def localizes(model: Any) -> bool:
-    return bool(_detector(model).localizes)
-
-
-def _detector(model: Any) -> Any:
-    return model[-1] if hasattr(model, "steps") else model
+    return bool(final_detector(model).localizes)
 
 
 def detect(model: Any, paths: Sequence[Path]) -> Outcome:

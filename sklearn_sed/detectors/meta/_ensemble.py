@@ -1,20 +1,28 @@
-"""Several detectors that answer as one."""
+"""An ensemble that averages several detectors' frame scores."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import MetaEstimatorMixin, clone
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
-from ..._core import FrameScores, Label, as_list, sorted_labels
+from ..._core import FrameScores, Label, TargetsLike, as_list, sorted_labels
 from ..._utils import check_number, final_detector, object_array
 from ...exceptions import InputError
-from ...runtime import Decoding, Ensemble, Extractor, stages_of
+from ...runtime import (
+    Decoding,
+    EnsembleStages,
+    Extractor,
+    Setting,
+    common_length,
+    nearest_rows,
+    stages_of,
+)
 from .._base import Detector
 
 _RECORDINGS_AT_ONCE = 64
@@ -45,17 +53,17 @@ class EnsembleDetector(MetaEstimatorMixin, Detector):
     estimators_ : list of fitted estimators
     """
 
-    estimators_: list[Any]
+    estimators_: list[BaseEstimator]
 
     def __init__(
         self,
-        estimators: Sequence[Any],
+        estimators: Sequence[BaseEstimator | tuple[str, BaseEstimator]],
         *,
         weights: Sequence[float] | None = None,
-        threshold: Any = None,
-        smoothing: Any = None,
-        min_duration: Any = None,
-        min_gap: Any = None,
+        threshold: Setting = None,
+        smoothing: Setting = None,
+        min_duration: Setting = None,
+        min_gap: Setting = None,
         n_jobs: int | None = None,
     ) -> None:
         self.estimators = estimators
@@ -66,7 +74,7 @@ class EnsembleDetector(MetaEstimatorMixin, Detector):
         self.min_gap = min_gap
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Iterable[object], y: TargetsLike) -> Self:
         """Fit a clone of each member.
 
         Parameters
@@ -96,12 +104,11 @@ class EnsembleDetector(MetaEstimatorMixin, Detector):
     @property
     def default_decoding_(self) -> dict[Label, Decoding]:  # type: ignore[override]
         settings = [final_detector(member).decoding_ for member in self.estimators_]
-        shares = self._shares([list(own) for own in settings])
+        shares = self._shares([list(by_label) for by_label in settings])
+        unused = Decoding(0, 0, 0, 0)  # for a class that a member lacks
         return {
-            label: Decoding(
-                *(own @ np.array([s.get(label, (0, 0, 0, 0)) for s in settings])).tolist()
-            )
-            for label, own in zip(self.classes_, shares.T, strict=True)
+            label: Decoding(*(share @ np.array([s.get(label, unused) for s in settings])).tolist())
+            for label, share in zip(self.classes_, shares.T, strict=True)
         }
 
     @property
@@ -114,7 +121,7 @@ class EnsembleDetector(MetaEstimatorMixin, Detector):
             *(final_detector(m).source_fingerprints_ for m in self.estimators_)
         )
 
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
+    def get_params(self, deep: bool = True) -> dict[str, object]:
         """Return the parameters, and with `deep` those of named members too."""
         params = super().get_params(deep=False)
         for name, member in self._named().items() if deep else ():
@@ -129,11 +136,11 @@ class EnsembleDetector(MetaEstimatorMixin, Detector):
             self.estimators = [(name, params.pop(name, old)) for name, old in named.items()]
         return super().set_params(**params)
 
-    def _named(self) -> dict[str, Any]:
+    def _named(self) -> dict[str, BaseEstimator]:
         items = self.estimators if isinstance(self.estimators, list | tuple) else []
         return dict(items) if all(isinstance(item, tuple) for item in items) else {}
 
-    def _members(self) -> list[Any]:
+    def _members(self) -> list[BaseEstimator]:
         items = self.estimators if isinstance(self.estimators, list | tuple) else []
         return [item[1] if isinstance(item, tuple) else item for item in items]
 
@@ -146,12 +153,12 @@ class EnsembleDetector(MetaEstimatorMixin, Detector):
         return weights
 
     def _shares(self, classes: list[Sequence[Label]]) -> np.ndarray:
-        """Return ``(members, classes)`` weights. A member has no say on a class that it lacks."""
-        knows = np.array([[label in own for label in self.classes_] for own in classes])
+        """Return ``(members, classes)`` weights. A class that a member lacks has weight 0."""
+        knows = np.array([[label in known for label in self.classes_] for known in classes])
         shares = knows * (self._weights()[:, None] + 1e-12)
         return shares / shares.sum(axis=0)
 
-    def _scores(self, X: Any) -> Iterator[FrameScores]:
+    def _scores(self, X: Iterable[object]) -> Iterator[FrameScores]:
         check_is_fitted(self, "estimators_")
         items = as_list(X, "X")
         for first in range(0, len(items), _RECORDINGS_AT_ONCE):
@@ -159,18 +166,19 @@ class EnsembleDetector(MetaEstimatorMixin, Detector):
             results = [member.predict_proba(batch) for member in self.estimators_]
             yield from map(self._join, zip(*results, strict=True))
 
-    def stages(self, extractors: Sequence[Extractor]) -> Ensemble:
+    def stages(self, extractors: Sequence[Extractor]) -> EnsembleStages:
         """Return the members' steps from samples to scores, for streams."""
         check_is_fitted(self, "estimators_")
         members = [stages_of(member, extractors) for member in self.estimators_]
         edges = next((m.band_edges for m in members if m.band_edges is not None), None)
         rate = max(member.frame_rate for member in members)
-        return Ensemble(members, self._join_at, rate, tuple(self.classes_), edges)
+        return EnsembleStages(members, self._join_at, rate, tuple(self.classes_), edges)
 
     def _join(self, parts: tuple[FrameScores, ...]) -> FrameScores:
-        clock = max(parts, key=lambda part: part.frame_rate)
-        frames = np.arange(len(clock.values))
-        return self._join_at(parts, [frames * (p.frame_rate / clock.frame_rate) for p in parts])
+        rate = max(part.frame_rate for part in parts)
+        ratios = [part.frame_rate / rate for part in parts]
+        frames = np.arange(common_length([len(part.values) for part in parts], ratios))
+        return self._join_at(parts, [frames * ratio for ratio in ratios])
 
     def _join_at(
         self, parts: Sequence[FrameScores], positions: Sequence[np.ndarray]
@@ -181,10 +189,10 @@ class EnsembleDetector(MetaEstimatorMixin, Detector):
         extras: dict[str, Any] = dict.fromkeys(["directions", "peaks", "levels", "band_edges"])
         all_shares = self._shares([part.classes for part in parts])
         for part, shares, at in zip(parts, all_shares, positions, strict=True):
-            for label, own in zip(part.classes, part.values.T, strict=True):
+            for label, row in zip(part.classes, part.values.T, strict=True):
                 column = classes.index(label)
-                values[:, column] += shares[column] * np.interp(at, np.arange(len(own)), own)
-            nearest = np.minimum(np.rint(at).astype(int), len(part.values) - 1)
+                values[:, column] += shares[column] * np.interp(at, np.arange(len(row)), row)
+            nearest = nearest_rows(at, 1.0, len(part.values))
             if part.directions is not None and extras["directions"] is None:
                 if list(part.classes) != classes:
                     raise InputError(f"The member that localizes must know all of {classes}.")

@@ -1,21 +1,25 @@
-"""A detector that picks its own decoding parameters by cross-validation."""
+"""A detector that chooses its decoding parameters by cross-validation."""
 
 from __future__ import annotations
 
 import copy
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Sequence
+from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
-from sklearn.model_selection import GroupKFold, KFold, check_cv
+from sklearn.model_selection import BaseCrossValidator, GroupKFold, KFold, check_cv
+from sklearn.utils import Tags
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
-from ..._core import as_list, to_events
+from ..._core import Events, FrameScores, TargetsLike, as_list, to_events
 from ..._utils import check_choice, check_count, final_detector, object_array
 from ...exceptions import InputError
 from ...metrics import sed_scorers, seld_scorers
 from ._tuning import DecodingSearch, as_params
+
+Groups = Sequence[object] | np.ndarray | None
 
 
 class TunedDetectorCV(MetaEstimatorMixin, BaseEstimator):
@@ -23,7 +27,7 @@ class TunedDetectorCV(MetaEstimatorMixin, BaseEstimator):
 
     The detector is trained once a fold and once on all data, however many candidates there are.
     A change is kept only if its gain stands out from the variation between recordings, and
-    rare classes get no settings of their own.
+    rare classes only follow the changes made to all classes.
 
     Parameters
     ----------
@@ -53,14 +57,19 @@ class TunedDetectorCV(MetaEstimatorMixin, BaseEstimator):
     __metadata_request__score = {"sample_weight": None}  # noqa: RUF012
 
     def __init__(
-        self, estimator: Any, scoring: Any = None, cv: Any = 4, *, n_jobs: int | None = None
+        self,
+        estimator: BaseEstimator,
+        scoring: str | Callable[..., float] | None = None,
+        cv: int | BaseCrossValidator | None = 4,
+        *,
+        n_jobs: int | None = None,
     ) -> None:
         self.estimator = estimator
         self.scoring = scoring
         self.cv = cv
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: Iterable[object], y: TargetsLike, groups: Groups = None) -> Self:
         """Train on each fold and on all data, then tune.
 
         Parameters
@@ -83,10 +92,10 @@ class TunedDetectorCV(MetaEstimatorMixin, BaseEstimator):
         items, labels = object_array(as_list(X, "X")), object_array(as_list(y, "y"))
         scorer = self._scorer()
         splits = self._splits(len(items), groups)
-        # First, since it checks the data. A frozen detector is its own clone, and must not change.
+        # This fit comes first, since it checks the data. Cloning a frozen detector doesn't copy it.
         fitted = copy.deepcopy(clone(self.estimator).fit(items, labels))
         targets = object_array([to_events(item, "y") for item in labels])
-        if not any(len(own.reviewed_for(c)) for own in targets for c in fitted.classes_):
+        if not any(len(each.reviewed_for(c)) for each in targets for c in fitted.classes_):
             raise InputError(
                 "These labels say nowhere that a class is absent, so no false alarm would count, "
                 "and tuning would detect everything. Review some spans or detections first."
@@ -115,19 +124,19 @@ class TunedDetectorCV(MetaEstimatorMixin, BaseEstimator):
         )
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Iterable[object]) -> np.ndarray:
         """Return the :class:`~sklearn_sed.Events` of each recording."""
         return self._fitted().predict(X)
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Iterable[object]) -> np.ndarray:
         """Return the :class:`~sklearn_sed.FrameScores` of each recording."""
         return self._fitted().predict_proba(X)
 
-    def decode(self, scores: Any) -> Any:
+    def decode(self, scores: FrameScores | Iterable[FrameScores]) -> Events | np.ndarray:
         """Turn frame scores into events with the tuned parameters."""
         return final_detector(self._fitted()).decode(scores)
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Iterable[object], y: TargetsLike) -> float:
         """Return the detector's default F1 score."""
         return self._fitted().score(X, y)
 
@@ -136,18 +145,18 @@ class TunedDetectorCV(MetaEstimatorMixin, BaseEstimator):
         """Whether its events have directions."""
         return final_detector(self.estimator).localizes
 
-    def _fitted(self) -> Any:
+    def _fitted(self) -> BaseEstimator:
         check_is_fitted(self)
         return vars(self)["best_estimator_"]
 
-    def _scorer(self) -> Any:
+    def _scorer(self) -> Callable[..., float]:
         if callable(self.scoring):
             return self.scoring
         scorers = seld_scorers() if self.localizes else sed_scorers()
         check_choice(self.scoring or "f1", "scoring", scorers)
         return scorers[self.scoring or "f1"]
 
-    def _splits(self, count: int, groups: Any) -> list[tuple[np.ndarray, np.ndarray]]:
+    def _splits(self, count: int, groups: Groups) -> list[tuple[np.ndarray, np.ndarray]]:
         samples = np.arange(count)
         if groups is not None and len(groups) != count:
             raise InputError(f"groups has {len(groups)} entries for {count} recordings.")
@@ -169,7 +178,7 @@ class TunedDetectorCV(MetaEstimatorMixin, BaseEstimator):
                 )
         return splits
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array = False
         tags.target_tags.required = True
@@ -177,6 +186,10 @@ class TunedDetectorCV(MetaEstimatorMixin, BaseEstimator):
 
 
 def _held_out_scores(
-    estimator: Any, items: np.ndarray, targets: np.ndarray, train: np.ndarray, test: np.ndarray
+    estimator: BaseEstimator,
+    items: np.ndarray,
+    targets: np.ndarray,
+    train: np.ndarray,
+    test: np.ndarray,
 ) -> np.ndarray:
     return estimator.fit(items[train], targets[train]).predict_proba(items[test])

@@ -1,4 +1,4 @@
-"""Searching decoding settings on frame scores, without fitting them to noise."""
+"""Searching decoding settings on frame scores, without overfitting."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import copy
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import chain
-from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -14,20 +13,21 @@ from sklearn.base import BaseEstimator
 from ..._core import Events, FrameScores, Label
 from ..._utils import object_array
 from ...runtime import Decoding
+from .._base import Detector
 
-MIN_EVENTS = 15  # a class with fewer, or in fewer than MIN_RECORDINGS, follows the others
+MIN_EVENTS = 15  # a class with fewer, or in fewer than MIN_RECORDINGS, isn't tuned separately
 MIN_RECORDINGS = 3
 JACKKNIFE_BLOCKS = 10
-# Standard errors that a gain must exceed. It is the best of several tries, and for the classes
-# of several classes too, so chance alone often gives one or two.
+# Standard errors that a gain must exceed. The best of several candidates, for each of several
+# classes, often gains one or two by chance alone.
 SHARED_EVIDENCE = 1.5
 CLASS_EVIDENCE = 2.0
 _THRESHOLDS = (0.1, 0.2, 0.3, 0.35, 0.4, 0.45, 0.5, 0.55, 0.6, 0.7, 0.8, 0.9)
 _FACTORS = (0.0, 0.5, 2.0, 4.0, 8.0)
 
 
-class _Echo(BaseEstimator):
-    """Lets any scorer score ready events: its predictions are its input."""
+class _Passthrough(BaseEstimator):
+    """Predicts its input, so that any scorer can score events that are already decoded."""
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         return X
@@ -40,7 +40,7 @@ class DecodingSearch:
         self,
         scores: Sequence[FrameScores],
         targets: Sequence[Events],
-        detector: Any,
+        detector: Detector,
         scorer: Callable[..., float],
     ) -> None:
         self.scores, self.scorer, self.detector = scores, scorer, copy.copy(detector)
@@ -105,18 +105,18 @@ class DecodingSearch:
         return object_array([Events(chain.from_iterable(parts)) for parts in by_recording])
 
     def _score(self, predictions: np.ndarray, subset: np.ndarray | slice = slice(None)) -> float:
-        return self.scorer(_Echo(), predictions[subset], self.targets[subset])
+        return self.scorer(_Passthrough(), predictions[subset], self.targets[subset])
 
 
 def as_params(settings: dict[Label, Decoding]) -> dict[str, dict[Label, float]]:
     """Return a detector's decoding parameters, each a dict by label."""
     return {
-        name: {c: getattr(own, name) for c, own in settings.items()} for name in Decoding._fields
+        name: {c: getattr(each, name) for c, each in settings.items()} for name in Decoding._fields
     }
 
 
 def _varied(setting: Decoding, field: str, value: float, frame: float) -> Decoding:
-    """Set the threshold, or scale a duration, so that each class keeps its own time scale."""
+    """Set the threshold, or scale a duration, so that each class keeps its time scale."""
     if field != "threshold":
         value *= max(getattr(setting, field), frame)
     return setting._replace(**{field: value})

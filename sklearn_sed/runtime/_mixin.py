@@ -3,35 +3,47 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import overload
 
 import numpy as np
 
 from .._core import Events, FrameScores, Label, as_list
 from .._utils import check_number, object_array
 from ..exceptions import InputError
-from ._decoding import Decoding, decode
+from ._decoding import decode
+from ._thresholding import Decoding
+
+Setting = float | Mapping[Label, float] | None  # for all classes, by class, or the default
 
 
 class DecodingMixin:
     """Turns frame scores into events. A subclass adds `decoding_`."""
 
-    threshold: Any
-    smoothing: Any
-    min_duration: Any
-    min_gap: Any
+    threshold: Setting
+    smoothing: Setting
+    min_duration: Setting
+    min_gap: Setting
 
     @property
     def decoding_(self) -> dict[Label, Decoding]:
         raise NotImplementedError
 
     @property
+    def localizes(self) -> bool:
+        """Whether its events have directions."""
+        return False
+
+    @property
     def smooths_log_odds(self) -> bool:
         """Whether smoothing averages the scores' log odds, and not the scores."""
         return False
 
-    def decode(self, scores: Any) -> Any:
+    @overload
+    def decode(self, scores: FrameScores) -> Events: ...
+    @overload
+    def decode(self, scores: Iterable[FrameScores]) -> np.ndarray: ...
+    def decode(self, scores: FrameScores | Iterable[FrameScores]) -> Events | np.ndarray:
         """Turn frame scores into events, with the current decoding parameters.
 
         Parameters
@@ -57,7 +69,7 @@ class DecodingMixin:
             return check_number(value, name, 0, 1 if name == "threshold" else np.inf)
 
         for name in Decoding._fields:
-            # A fold may lack a class, so unknown labels pass, unless that is all there is.
+            # A fold may lack a class, so warn only if none of the labels is known.
             value = getattr(self, name)
             if isinstance(value, Mapping) and value and not value.keys() & defaults.keys():
                 warnings.warn(
