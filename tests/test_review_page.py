@@ -1,8 +1,7 @@
-"""The review server, its pictures and sounds, and the page in a browser."""
+"""The review server, and its pictures and sounds. test_review_browser.py has the page itself."""
 
 import base64
 import io
-import shutil
 import socket
 from contextlib import contextmanager
 
@@ -17,7 +16,7 @@ from sklearn_sed.datasets import load_folder
 from sklearn_sed.exceptions import InputError
 from sklearn_sed.io import read_event_table, write_event_table, write_events
 from sklearn_sed.review._app import create_app
-from sklearn_sed.review._serving import open_review, running
+from sklearn_sed.review._serving import open_review
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -198,62 +197,3 @@ def test_the_command_serves_until_interrupted_and_explains_mistakes(places, monk
     assert "mistaken for detections" in run(*places[:2], places[0]).output
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "Leave --port out" in run(*places, taken.getsockname()[1]).output
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-def test_a_review_in_the_browser(places):
-    playwright = pytest.importorskip("playwright.sync_api")
-    with (
-        open_review(*places) as review,
-        running(*review, 0) as address,
-        playwright.sync_playwright() as driver,
-        driver.chromium.launch(executable_path=shutil.which("chromium")) as browser,
-    ):
-        page, errors, requests = browser.new_page(), [], []
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("request", lambda request: requests.append(request.url))
-
-        def press(*keys):
-            for key in keys:
-                page.wait_for_selector("body[aria-busy=false]")
-                page.keyboard.press(key)
-            if keys != ("l",):
-                page.wait_for_selector("body[aria-busy=false]")
-
-        def drag(start, distance):
-            page.mouse.move(*start)
-            page.mouse.down()
-            page.mouse.move(start[0] + distance, start[1], steps=2)
-            page.mouse.up()
-
-        def name(label):
-            page.fill("#typed", label)
-            page.keyboard.press("Enter")
-            press()
-
-        page.goto(address)
-        press("a", "a", "u", "r")
-        page.reload()
-        press()
-        assert page.inner_text("#count") == "2 of 6 judged"
-        assert page.inner_text("#precision") == "Precision so far 50%"
-        press("l")
-        name("robin")
-
-        stage, box = (page.locator(part).bounding_box() for part in ("#stage", "#box"))
-        second, middle = stage["width"] / 2.5, box["y"] + box["height"] / 2
-        drag((box["x"] + box["width"], middle), 0.25 * second)
-        drag((box["x"] - 0.4 * second, middle), 0.2 * second)
-        name("owl")
-        press("a", "s")
-        assert page.inner_text("#label") == MARKUP and "<b>.wav" in page.inner_text("#place")
-        assert page.locator("img").count() == 0
-        press("r")
-        assert page.is_visible("#done")
-    assert not errors and all(url.startswith(address) for url in requests)
-    assert any("/api/sound" in url for url in requests)
-    events = read_event_table(places[2])["a.wav"]
-    assert [event.label for event in events] == ["wren", "robin", "owl", "wren"]
-    times = [(event.onset, event.offset) for event in events]
-    np.testing.assert_allclose(times, [(1, 1.5), (3, 3.5), (3.6, 3.8), (4, 4.75)], atol=0.01)
-    assert events.reviewed == ((2, 2.5, "wren"), (3, 3.5, "wren"), (4, 4.5, "wren"))

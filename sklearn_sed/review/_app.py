@@ -7,39 +7,39 @@ import functools
 import io
 import math
 import threading
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
-from flask import Flask, Response, abort, request, send_file
-from werkzeug.exceptions import HTTPException
+from flask import Flask, Response, abort, jsonify, request, send_file
 
 from .._audio import Audio, open_audio
+from .._core import Event
 from ..exceptions import InputError
-from ._excerpts import DECIBELS, picture, sound
-from ._framing import Band, frame_call, measure_band
+from . import _excerpts, _messages
+from ._framing import Band, choose_view, measure_band
+from ._guard import guard
 from ._inputs import audio_id
-from ._messages import boxes, describe, overview, to_verdict
 from ._session import Session
+from ._verdicts import Detection, Verdict
 
-_EXAMPLES = 5  # of a class, to find its usual frequencies
-_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; "
-    "form-action 'none'; frame-ancestors 'none'",
-    "Cross-Origin-Resource-Policy": "same-origin",
-    "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-store",
-}
+_EXAMPLES = 5  # the best detections of a class, from which its usual band is measured
+_MAX_PAGE = 48  # detections shown at once
 
 
 def create_app(session: Session, paths: Mapping[str, Path]) -> Flask:
     """Serve one session. A recording is asked for by its name in `paths`, never by a path."""
     app = Flask(__name__)
-    app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=2**16)
-    _guard(app, session.fingerprint)
+    guard(app, session.fingerprint)
     lock = threading.Lock()
+
+    @contextmanager
+    def current_verdicts() -> Iterator[None]:
+        """Hold the lock, after reading any changes that another program made to the file."""
+        with lock:
+            session.refresh()
+            yield
 
     @functools.lru_cache(maxsize=64)
     def recording(name: str) -> Audio:
@@ -48,144 +48,162 @@ def create_app(session: Session, paths: Mapping[str, Path]) -> Flask:
         return open_audio(paths[name])
 
     @functools.cache
-    def identity(name: str) -> str | None:
-        return audio_id(paths[name])
+    def recording_id(name: str) -> str | None:
+        return audio_id(paths[name]) if name in paths else None
 
     @functools.cache
-    def usual_bands(label: str, sample_rate: int) -> list[Band]:
+    def class_bands(label: str, sample_rate: int) -> list[Band]:
+        with lock:
+            examples = session.best(label, _EXAMPLES)
         bands = []
-        for name, event in session.best(label, _EXAMPLES):
+        for name, event in examples:
             with suppress(InputError):  # the page says so when that detection comes up
                 if (audio := recording(name)).sample_rate == sample_rate:
                     bands.append(measure_band(audio, event))
         return [band for band in bands if band]
 
-    def position(index: Any) -> int:
+    def checked_index(index: object) -> int:
         if type(index) is not int or not 0 <= index < len(session.items):
             abort(404, f"There is no detection {index!r}.")
         return index
+
+    def stored(verdict_id: object) -> Verdict:
+        if (verdict := session.store.get(str(verdict_id))) is None:
+            abort(410, "That verdict has since been undone or changed.")
+        return verdict
+
+    def view_of(detection: Detection, verdict: Verdict | None) -> Response:
+        audio, event = recording(detection.filename), (verdict and verdict.event) or detection.event
+        bands = functools.partial(class_bands, str(event.label), audio.sample_rate)
+        return jsonify(
+            **asdict(choose_view(audio, event, bands)),
+            duration=audio.duration,
+            nyquist=audio.sample_rate / 2,
+            longest=_excerpts.longest_view(audio),
+        )
+
+    def subject_of(answer: Mapping[str, object]) -> tuple[str, Event | None, Verdict | None]:
+        """Return an answer's recording, its detected event, and the verdict that it replaces."""
+        index, replaces = answer.get("index"), answer.get("replaces")
+        if index is None and replaces:
+            judged = stored(replaces)
+            return judged.filename, judged.detected, judged
+        if answer.get("action") == "add":
+            return str(answer.get("filename")), None, None
+        name, detected = session.items[index := checked_index(index)]
+        earlier = session.verdict_of.get(index)
+        if replaces != (earlier and earlier.id):
+            abort(409, "Its verdict was changed in another tab. Answer again to overrule that.")
+        return name, detected, earlier
 
     @app.get("/")
     def page() -> Response:
         return app.send_static_file("index.html")
 
     @app.get("/api/overview")
-    def get_overview() -> Any:
-        with lock:
-            session.refresh()
-            return overview(session)
+    def get_overview() -> Response:
+        with current_verdicts():
+            return jsonify(_messages.overview(session))
 
     @app.get("/api/next")
-    def get_next() -> Any:
-        get = request.args.get
-        with lock:
-            session.refresh()
-            queue = get("order", "best"), get("label"), get("show", "open"), get("after", type=int)
-            return [describe(session, index) for index in session.upcoming(*queue)]
+    def get_next() -> Response:
+        """Return a page of a queue and the page after it, which the browser loads ahead."""
+        get, size = request.args.get, int(_number("size", 1, _MAX_PAGE, default=1))
+        with current_verdicts():
+            queue = get("order", "best"), get("label"), get("show", "open")
+            indices, first = session.page(*queue, get("from", type=int), get("step", 0, int), size)
+            return jsonify(
+                [
+                    {**_messages.detection_item(session, index), "place": [place, len(indices)]}
+                    for place, index in enumerate(indices[first:][: 2 * size].tolist(), first + 1)
+                ]
+            )
 
     @app.get("/api/detections/<int:index>")
-    def get_detection(index: int) -> Any:
-        with lock:
-            return describe(session, position(index))
+    def get_detection(index: int) -> Response:
+        with current_verdicts():
+            return jsonify(_messages.detection_item(session, checked_index(index)))
+
+    @app.get("/api/verdicts/<verdict_id>")
+    def get_verdict(verdict_id: str) -> Response:
+        """Return the verdict that was given `step` places later, or null if there is none."""
+        with current_verdicts():
+            ids = [verdict.id for verdict in session.store]
+            place = ids.index(stored(verdict_id).id) + request.args.get("step", 0, int)
+            if not 0 <= place < len(ids):
+                return jsonify(None)
+            item = _messages.verdict_item(session, stored(ids[place]))
+            return jsonify({**item, "place": [place + 1, len(ids)]})
 
     @app.get("/api/frames/<int:index>")
-    def get_frame(index: int) -> Any:
-        name, event = session.items[position(index)]
-        audio = recording(name)
-        usual = functools.partial(usual_bands, str(event.label), audio.sample_rate)
-        limits = {"duration": audio.duration, "nyquist": audio.sample_rate / 2}
-        return asdict(frame_call(audio, event, usual)) | limits
+    def get_detection_view(index: int) -> Response:
+        return view_of(session.items[checked_index(index)], session.verdict_of.get(index))
+
+    @app.get("/api/verdicts/<verdict_id>/frame")
+    def get_verdict_view(verdict_id: str) -> Response:
+        verdict = stored(verdict_id)
+        return view_of(_messages.subject_of(verdict), verdict)
 
     @app.get("/api/boxes")
-    def get_boxes() -> Any:
+    def get_boxes() -> Response:
+        where = request.args["filename"], _number("start"), _number("stop")
         with lock:
-            return boxes(session, request.args["filename"], _number("start"), _number("stop"))
+            return jsonify(_messages.items_within(session, *where))
 
     @app.get("/api/picture")
-    def get_picture() -> Any:
+    def get_picture() -> Response:
         audio = recording(request.args["filename"])
-        top = _number("top", 0.1, audio.sample_rate / 2)
-        pixels = picture(audio, *_stretch(audio), top, _number("window", 0, 1e6))
+        top, window = _number("top", 0.1, audio.sample_rate / 2), _number("window", 0, 1e6)
+        rows = int(_number("rows", 50, _excerpts.MAX_ROWS, default=_excerpts.MAX_ROWS))
+        columns = int(_number("columns", 100, _excerpts.MAX_COLUMNS, default=_excerpts.MAX_COLUMNS))
+        pixels = _excerpts.picture(audio, *_time_range(audio), top, window, (rows, columns))
         text = base64.b64encode(pixels.tobytes()).decode()
-        return {"rows": len(pixels), "decibels": DECIBELS, "pixels": text}
+        return jsonify(rows=len(pixels), decibels=_excerpts.DECIBELS, pixels=text)
 
     @app.get("/api/sound")
     def get_sound() -> Response:
         audio = recording(request.args["filename"])
         low = _number("low")
         band = low, _number("high", low)
-        data = sound(audio, *_stretch(audio), *band, _number("speed", 0.01, 100))
+        data = _excerpts.sound(audio, *_time_range(audio), *band, _number("speed", 0.01, 100))
         return send_file(io.BytesIO(data), "audio/wav")
 
     @app.post("/api/verdicts")
-    def add_verdict() -> Any:
-        message = request.get_json()
-        if not isinstance(message, dict):
-            abort(400, "A verdict is a JSON object.")
-        index = position(message.get("index"))
-        name = session.items[index].filename
-        duration = recording(name).duration if message.get("changes") else math.inf
-        with lock:
-            session.refresh()
-            verdict = to_verdict(session, index, message, duration)
-            earlier = session.verdict_of.get(index)
-            if verdict.detected and message.get("replaces") != (earlier and earlier.id):
-                abort(409, "Another tab judged this one first. Answer again to overrule it.")
-            session.record(verdict, identity(name))
-            return {"id": verdict.id, "kind": verdict.kind, "overview": overview(session)}
+    def add_verdict() -> Response:
+        answer = request.get_json()
+        if not isinstance(answer, dict):
+            abort(400, "An answer is a JSON object.")
+        with current_verdicts():
+            # The page sends an answer again if the reply was lost. It is then already saved.
+            if (verdict := session.store.get(str(answer.get("id")))) is None:
+                name, detected, earlier = subject_of(answer)
+                duration = recording(name).duration if answer.get("changes") else math.inf
+                verdict = _messages.to_verdict(answer, name, detected, duration)
+                session.record(verdict, recording_id(name), replaces=earlier)
+            return jsonify(id=verdict.id, kind=verdict.kind, overview=_messages.overview(session))
 
     @app.delete("/api/verdicts/<verdict_id>")
-    def undo_verdict(verdict_id: str) -> Any:
-        with lock:
-            session.refresh()
-            if (verdict := session.store.get(verdict_id)) is None:
-                abort(410, "That verdict was already undone or changed.")
-            return {"index": session.undo(verdict), "overview": overview(session)}
+    def undo_verdict(verdict_id: str) -> Response:
+        """Bring back the verdict that this one replaced, or with `outright`, leave none."""
+        with current_verdicts():
+            verdict = stored(verdict_id)
+            restored = session.undo(verdict, restore="outright" not in request.args)
+            return jsonify(
+                index=session.position(verdict),
+                redo=_messages.to_answer(session, verdict, restored),
+                overview=_messages.overview(session),
+            )
 
     return app
 
 
-def _guard(app: Flask, fingerprint: str) -> None:
-    """Answer only this server's own page, and give errors as JSON."""
-
-    @app.before_request
-    def check_sender() -> None:
-        own = request.host_url.rstrip("/")
-        site = request.headers.get("Sec-Fetch-Site", "none")
-        if request.headers.get("Origin", own) != own or site not in ("none", "same-origin"):
-            abort(403, "Requests from other pages are refused. Paste the address into a new tab.")
-        expected = fingerprint if request.method in ("GET", "HEAD") else None
-        if request.headers.get("X-Review", expected) != fingerprint:
-            abort(412, "The server now has other detections. Reload this page.")
-
-    @app.after_request
-    def add_headers(response: Response) -> Response:
-        response.headers.update(_HEADERS)
-        if request.path.endswith(".js") and response.status_code == 200:
-            response.mimetype = "text/javascript"  # the Windows registry may say otherwise
-        return response
-
-    @app.errorhandler(HTTPException)
-    def refuse(error: HTTPException) -> Any:
-        return {"error": error.description}, error.code
-
-    @app.errorhandler(InputError)
-    def bad_input(error: InputError) -> Any:
-        return {"error": str(error)}, 400
-
-    @app.errorhandler(OSError)
-    def not_saved(error: OSError) -> Any:
-        advice = "If a spreadsheet has the verdicts open, close it, and answer again."
-        return {"error": f"Nothing was saved: {error}. {advice}"}, 503
-
-
-def _number(name: str, lowest: float = 0, highest: float = 1e9) -> float:
-    value = request.args.get(name, math.nan, type=float)
+def _number(name: str, lowest: float = 0, highest: float = 1e9, default: float = math.nan) -> float:
+    value = request.args.get(name, default, type=float)
     if not lowest <= value <= highest:
         abort(400, f"{name} must be a number from {lowest:g} to {highest:g}.")
     return value
 
 
-def _stretch(audio: Audio) -> tuple[float, float]:
+def _time_range(audio: Audio) -> tuple[float, float]:
     start = _number("start", 0, audio.duration)
     return start, min(_number("stop", start), audio.duration)

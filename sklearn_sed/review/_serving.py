@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 import importlib.util
+import itertools
+import os
+import shlex
 import socket
+import subprocess
 import threading
 import webbrowser
 from collections.abc import Callable, Iterator
@@ -18,7 +22,7 @@ from ._session import Session
 from ._store import VerdictFile
 
 _LOOPBACK = "127.0.0.1"
-_USUAL_PORT = 8737  # the same every time, so that an open tab outlives a restart
+_USUAL_PORT = 8737  # the same every time, so that an open tab works after a restart
 
 
 def serve(
@@ -28,7 +32,7 @@ def serve(
     *,
     port: int | None = None,
     browser: bool = True,
-    report: Callable[[str], Any] = print,
+    report: Callable[[str], object] = print,
     **options: Any,
 ) -> None:
     """Serve the review page to this computer, until interrupted.
@@ -69,6 +73,8 @@ def serve(
             while not threading.Event().wait(1):  # on Windows, an endless wait ignores Ctrl+C
                 pass
         report(_counts(session))
+        if len(session.store):
+            report(f"To learn from the verdicts: {session.train_command}")
 
 
 @contextmanager
@@ -86,7 +92,9 @@ def open_review(
     with VerdictFile(output) as store:
         spelling = stored_names(store, paths)
         store.list_recordings(spelling[name] for name in found)
-        session = Session({spelling[name]: events for name, events in found.items()}, store)
+        listed = set(store.filenames)
+        command = train_command(recordings, store.path, all(n in listed for n in spelling.values()))
+        session = Session({spelling[name]: found[name] for name in found}, store, command)
         yield session, {spelling[name]: paths[name] for name in found}
 
 
@@ -98,7 +106,7 @@ def running(session: Session, paths: dict[str, Path], port: int | None) -> Itera
     from ._app import create_app
 
     class Quiet(WSGIRequestHandler):
-        def log(self, *_: Any) -> None:  # type: ignore[override]
+        def log(self, *_: object) -> None:  # type: ignore[override]
             pass
 
     with _listen(port) as listener:
@@ -109,6 +117,17 @@ def running(session: Session, paths: dict[str, Path], port: int | None) -> Itera
         yield f"http://{_LOOPBACK}:{port}/"
     finally:
         server.shutdown()
+
+
+def train_command(recordings: Path, verdicts: Path, lists_all_recordings: bool) -> str:
+    """Return a shell command that trains on the verdicts, from any working directory."""
+    names = (f"better{number}.sed" for number in itertools.chain([""], itertools.count(2)))
+    model = next(path for name in names if not (path := verdicts.with_name(name)).exists())
+    folder = recordings.parent if recordings.is_file() else recordings
+    words = ["sklearn-sed", "train", os.path.abspath(folder), "-a", str(verdicts), "-o", str(model)]
+    if recordings.is_file() or not lists_all_recordings:
+        words += ["--unlabelled", "skip"]
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
 def _listen(port: int | None) -> socket.socket:

@@ -1,16 +1,16 @@
-"""Detections beside their verdicts: what is next, and how it is going."""
+"""The state of a review: each detection's verdict, the queues, and the progress."""
 
 from __future__ import annotations
 
 import hashlib
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import TypedDict
 
 import numpy as np
 
-from .._core import Event, sorted_labels
+from .._core import Event
 from .._utils import check_choice
 from ._queues import flatten, ranking, scores_of
 from ._store import VerdictFile
@@ -26,15 +26,28 @@ _SHOWN = {
 _ROUNDING = 0.0051  # a spreadsheet may have kept two decimals
 
 
+class Progress(TypedDict):
+    """Counts of detections, for one class or, without a label, for all."""
+
+    label: str | None
+    total: int
+    open: int
+    skipped: int
+    right: int
+    wrong: int
+
+
 class Session:
     """Finds each verdict's detection by recording, class and times, never by its position."""
 
-    def __init__(self, detections: Mapping[str, Any], store: VerdictFile) -> None:
-        self.store = store
+    def __init__(
+        self, detections: Mapping[str, Iterable[Event]], store: VerdictFile, train_command: str = ""
+    ) -> None:
+        self.store, self.train_command = store, train_command
         # Rows that repeat a detection are judged once.
         unique = {(d.filename, *_key(d.event)): d for d in reversed(flatten(detections))}
         self.items = list(unique.values())[::-1]
-        self.classes = sorted_labels(str(item.event.label) for item in self.items)
+        self.classes = sorted({str(item.event.label) for item in self.items})
         numbers = {label: number for number, label in enumerate(self.classes)}
         self._class = np.array([numbers[str(item.event.label)] for item in self.items], int)
         self._scores = scores_of(self.items)
@@ -44,64 +57,82 @@ class Session:
         for index, item in enumerate(self.items):
             self._of_file[item.filename].append(index)
         self._queues: dict[tuple[str, str | None], np.ndarray] = {}
-        # Positions mean the same in two runs only if this is equal.
+        # An open tab can go on after a restart only if this is unchanged, as it holds indices.
         self.fingerprint = hashlib.sha256(repr([store.path, *unique]).encode()).hexdigest()[:16]
         self._match_all()
 
     def refresh(self) -> None:
-        """Take in what another program did to the verdict file."""
+        """Read the verdict file again if another program changed it."""
         self.store.refresh()
         if self.store.revision != self._revision:
             self._match_all()
 
-    def record(self, verdict: Verdict, audio_id: str | None = None) -> None:
-        earlier = self.verdict_of.get(self.position(verdict))
+    def record(
+        self, verdict: Verdict, audio_id: str | None = None, replaces: Verdict | None = None
+    ) -> None:
+        earlier = replaces or self.verdict_of.get(self.position(verdict))
         self.store.add(verdict, replaces=earlier, audio_id=audio_id)
         self._match(verdict)
 
-    def undo(self, verdict: Verdict) -> int | None:
-        """Take a verdict back, and return the position of its detection."""
-        restored = self.store.undo(verdict)
+    def undo(self, verdict: Verdict, *, restore: bool = True) -> Verdict | None:
+        """Remove a verdict. With `restore`, bring back and return the one that it replaced."""
+        restored = None
+        if restore:
+            restored = self.store.undo(verdict)
+        else:
+            self.store.remove(verdict)
         if (index := self.position(verdict)) is not None:
             self.verdict_of.pop(index, None)
             self._state[index] = _OPEN
         if restored:
             self._match(restored)
-        return index
+        return restored
 
     def position(self, verdict: Verdict) -> int | None:
         """Return the detection that a verdict is about, if it is still among them."""
         if (found := verdict.detected) is None:
             return None
-        own, slack = self._of_file.get(verdict.filename, []), _ROUNDING
-        first = bisect_left(own, found.onset - slack, key=self._onsets.__getitem__)
-        last = bisect_right(own, found.onset + slack, key=self._onsets.__getitem__)
+        indices, slack = self._of_file.get(verdict.filename, []), _ROUNDING
+        first = bisect_left(indices, found.onset - slack, key=self._onsets.__getitem__)
+        last = bisect_right(indices, found.onset + slack, key=self._onsets.__getitem__)
         gaps = [
             (max(abs(event.onset - found.onset), abs(event.offset - found.offset)), index)
-            for index in own[first:last]
+            for index in indices[first:last]
             if str((event := self.items[index].event).label) == str(found.label)
         ]
         gap, index = min(gaps, default=(np.inf, None))
         return index if gap <= min(slack, found.duration / 10 + 1e-6) else None
 
-    def upcoming(self, order: str, label: str | None, show: str, after: int | None) -> list[int]:
-        """Return the next two detections of a queue, going on from `after` and then around."""
+    def page(
+        self, order: str, label: str | None, show: str, start: int | None, step: int, size: int
+    ) -> tuple[np.ndarray, int]:
+        """Return the detections of a queue, and the place among them at which a page begins.
+
+        With a `step` of 0, the page begins at the detection `start`, or at the next one if that
+        has left the queue. With 1 it begins after `start`, and with -1 it ends before `start`.
+        Past either end, the queue wraps around.
+        """
         check_choice(show, "show", list(_SHOWN))
         check_choice(label, "label", [None, *self.classes])
         queue = self._queue(order, label)
-        if after is not None and len(places := np.flatnonzero(queue == after)):
-            queue = np.roll(queue, -1 - places[0])
-        is_shown = np.isin(np.arange(_OPEN + 1), _SHOWN[show])
-        return queue[is_shown[self._state[queue]]][:2].tolist()
+        is_shown = np.isin(np.arange(_OPEN + 1), _SHOWN[show])[self._state[queue]]
+        first, count = 0, int(is_shown.sum())
+        if start is not None and len(places := np.flatnonzero(queue == start)):
+            first = int(is_shown[: places[0] + (step > 0)].sum())
+        if step < 0:
+            first = max((first or count) - size, 0)
+        return queue[is_shown], first if first < count else 0
 
     def best(self, label: str, count: int) -> list[Detection]:
+        if label not in self.classes:  # a class that the user named
+            return []
         return [self.items[index] for index in self._queue("best", label)[:count]]
 
     def within(self, filename: str, start: float, stop: float) -> list[int]:
-        own = np.array(self._of_file.get(filename, []), int)
-        return own[(self._onsets[own] <= stop) & (self._offsets[own] >= start)].tolist()
+        indices = np.array(self._of_file.get(filename, []), int)
+        return indices[(self._onsets[indices] <= stop) & (self._offsets[indices] >= start)].tolist()
 
-    def progress(self) -> list[dict[str, Any]]:
+    def progress(self) -> list[Progress]:
         """Return counts for all classes together, and then for each."""
         cells = self._class * (_OPEN + 1) + self._state
         counts = np.bincount(cells, minlength=len(self.classes) * (_OPEN + 1)).reshape(
@@ -114,9 +145,10 @@ class Session:
 
     def _queue(self, order: str, label: str | None) -> np.ndarray:
         if (order, label) not in self._queues:
-            own = np.arange(len(self.items))
-            own = own if label is None else own[self._class == self.classes.index(label)]
-            self._queues[order, label] = own[ranking(self._scores[own], order)]
+            indices = np.arange(len(self.items))
+            if label is not None:
+                indices = indices[self._class == self.classes.index(label)]
+            self._queues[order, label] = indices[ranking(self._scores[indices], order)]
         return self._queues[order, label]
 
     def _match_all(self) -> None:
@@ -136,6 +168,15 @@ def _key(event: Event) -> tuple[float, float, str]:
     return event.onset, event.offset, str(event.label)
 
 
-def _summary(label: Any, counts: np.ndarray) -> dict[str, Any]:
-    groups = {name: int(counts[states].sum()) for name, states in _SHOWN.items()}
-    return {"label": label, "total": int(counts.sum()), **groups}
+def _summary(label: str | None, counts: np.ndarray) -> Progress:
+    def count(group: str) -> int:
+        return int(counts[_SHOWN[group]].sum())
+
+    return {
+        "label": label,
+        "total": int(counts.sum()),
+        "open": count("open"),
+        "skipped": count("skipped"),
+        "right": count("right"),
+        "wrong": count("wrong"),
+    }

@@ -1,13 +1,17 @@
 // Playback, and the line that follows it.
 import { across } from "./plot.js";
-import { $, address, element, tell } from "./shared.js";
+import { address } from "./server.js";
+import { $, element, tell } from "./shared.js";
 
 const SPEEDS = [0.05, 0.1, 0.25, 0.5, 1, 2, 5, 10, 20, 50, 100];
+const LONG = 10; // seconds of listening, above which a view is played from its box
+const LEAD_IN = 1; // seconds of listening before the box
 const audio = new Audio();
 const name = (speed) => (speed < 1 ? `${1 / speed}× slower` : speed > 1 ? `${speed}× faster` : "Normal");
+const speedFor = (view) => Number($("speed").value) || view.speed;
 
 $("speed").append(
-  element("option", { value: "" }),
+  element("option", { value: "" }, "Auto"),
   ...SPEEDS.map((speed) => element("option", { value: speed }, name(speed))),
 );
 
@@ -18,20 +22,29 @@ export function suggestSpeed(speed) {
 export const isPlaying = () => !audio.paused;
 export const stop = () => audio.pause();
 
-export function play(filename, view, box = {}) {
-  const speed = Number($("speed").value) || view.speed;
-  const start = box.onset ?? view.start;
-  const band = { low: box.low_frequency ?? 0, high: box.high_frequency ?? view.top };
+export function playView(filename, view, box, playhead) {
+  const speed = speedFor(view);
+  const isLong = (view.stop - view.start) / speed > LONG;
+  const isBoxShown = box.offset > view.start && box.onset < view.stop;
+  const onset = isLong && isBoxShown ? Math.max(box.onset - LEAD_IN * speed, view.start) : view.start;
+  play(filename, view, { onset }, playhead);
+}
+
+// Play a box. The edges that it lacks are those of the view.
+export function play(filename, view, box, playhead = $("playhead")) {
+  const speed = speedFor(view);
+  const start = box.onset;
+  const low = box.low_frequency ?? 0;
+  const band = { low, high: box.high_frequency ?? Math.max(view.top, low) };
   const source = address("sound", { filename, start, stop: box.offset ?? view.stop, ...band, speed });
   audio.src = source;
   const follow = () => {
-    if (!audio.src.endsWith(source)) return;
-    $("playhead").hidden = audio.paused;
-    $("playhead").style.left = across(view, start + audio.currentTime * speed);
-    if (!audio.paused) requestAnimationFrame(follow);
+    playhead.hidden = audio.paused || !audio.src.endsWith(source);
+    playhead.style.left = across(view, start + audio.currentTime * speed);
+    if (!playhead.hidden) requestAnimationFrame(follow);
   };
   audio.play().then(follow, (error) => {
-    // A browser plays nothing before the first key, and the next sound cuts this one short.
-    if (error.name === "NotSupportedError") tell("This stretch could not be played.", true);
+    // Other errors are normal: no sound before the first key, and one sound interrupting another.
+    if (error.name === "NotSupportedError") tell("This part could not be played.", true);
   });
 }

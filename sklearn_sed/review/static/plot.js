@@ -1,9 +1,8 @@
 // The spectrogram, its axes, and the boxes on it.
-import { $, clamp, clock, element, hertz } from "./shared.js";
+import { $, boxOf, clamp, clock, element, hertz } from "./shared.js";
 
 // From quiet to loud; the lightness rises all the way.
 const SHADES = [[6, 8, 20], [48, 24, 96], [140, 40, 110], [226, 92, 62], [250, 184, 74], [255, 252, 214]];
-let shown = null;
 
 export function decode({ rows, decibels, pixels }) {
   const text = atob(pixels);
@@ -15,9 +14,7 @@ export function decode({ rows, decibels, pixels }) {
   return { rows, levels, median, perDecibel: 255 / decibels };
 }
 
-export function paint(picture = shown) {
-  shown = picture;
-  if (!picture) return;
+export function paint(canvas, picture) {
   const { rows, levels, median, perDecibel } = picture;
   // The background is dark whatever its level, and a faint call still gets bright shades.
   const contrast = Number($("contrast").value);
@@ -33,8 +30,8 @@ export function paint(picture = shown) {
   const image = new ImageData(levels.length / rows, rows);
   const pixels = new Uint32Array(image.data.buffer);
   for (let i = 0; i < levels.length; i++) pixels[i] = colours[levels[i]];
-  Object.assign($("picture"), { width: image.width, height: rows });
-  $("picture").getContext("2d").putImageData(image, 0, 0);
+  Object.assign(canvas, { width: image.width, height: rows });
+  canvas.getContext("2d").putImageData(image, 0, 0);
 }
 
 function ticks(from, to, count) {
@@ -53,65 +50,35 @@ export function drawAxes(view) {
     Object.assign(node.style, style);
     return node;
   };
-  const { values, decimals } = ticks(view.start, view.stop - (view.stop - view.start) / 16, 9);
+  const count = clamp(Math.floor($("seconds").clientWidth / 70), 3, 9);
+  const { values, decimals } = ticks(view.start, view.stop - (view.stop - view.start) / 16, count);
   $("seconds").replaceChildren(...values.map((t) => mark(clock(t, decimals), { left: across(view, t) })));
   $("hertz").replaceChildren(
     ...ticks(0, view.top, 8).values.map((f) => mark(hertz(f), { bottom: `${(100 * f) / view.top}%` })),
   );
 }
 
+// Position a node over the part of a box that is in view.
 export function place(node, box, view) {
-  const height = (frequency) => clamp((100 * frequency) / view.top, 0, 100);
+  const x = (time) => clamp((100 * (time - view.start)) / (view.stop - view.start), 0, 100);
+  const y = (frequency) => clamp((100 * frequency) / view.top, 0, 100);
   Object.assign(node.style, {
-    left: across(view, box.onset),
-    width: across(view, view.start + box.offset - box.onset),
-    bottom: `${height(box.low_frequency ?? 0)}%`,
-    top: `${100 - height(box.high_frequency ?? view.top)}%`,
+    left: `${x(box.onset)}%`,
+    right: `${100 - x(box.offset)}%`,
+    bottom: `${y(box.low_frequency ?? 0)}%`,
+    top: `${100 - y(box.high_frequency ?? view.top)}%`,
   });
   return node;
 }
 
 export function drawOthers(others, view, open) {
-  const boxes = others.map(({ index, kind, box }) => {
-    const title = kind === "open" ? box.label : `${box.label}: ${kind}`;
-    const tag = element("button", { title, disabled: index === null, onclick: () => open(index) }, title);
-    return place(element("div", { className: `box ${kind}` }, tag), box, view);
+  const boxes = others.map((item) => {
+    const [box, kind] = [boxOf(item), item.verdict?.kind];
+    const title = kind ? `${box.label}: ${kind}` : box.label;
+    const tag = element("button", { title, onclick: () => open(item) }, title);
+    return place(element("div", { className: `box ${kind ?? "open"}` }, tag), box, view);
   });
+  // The outlines of many boxes would hide the spectrogram.
+  $("others").classList.toggle("crowded", boxes.length > $("stage").clientWidth / 60);
   $("others").replaceChildren(...boxes);
-}
-
-// Dragging an edge calls onEdge(name, value) as it moves; dragging elsewhere ends in onDrawn(box).
-export function watchDrags(currentView, onEdge, onDrawn) {
-  const stage = $("stage");
-  stage.onpointerdown = (down) => {
-    const view = currentView();
-    if (!view || down.button !== 0 || down.target.closest("button")) return;
-    const at = (event) => {
-      const { left, bottom, width, height } = stage.getBoundingClientRect();
-      const time = view.start + clamp((event.clientX - left) / width, 0, 1) * (view.stop - view.start);
-      const frequency = clamp((bottom - event.clientY) / height, 0, 1) * view.top;
-      return { time: Number(time.toFixed(5)), frequency: Number(frequency.toPrecision(4)) };
-    };
-    const edge = down.target.dataset.edge;
-    let drawn = null;
-    stage.setPointerCapture(down.pointerId);
-    stage.onpointermove = (move) => {
-      if (currentView() !== view) return;
-      const [a, b] = [at(down), at(move)];
-      if (edge) return onEdge(edge, edge.endsWith("set") ? b.time : b.frequency);
-      if (Math.abs(move.clientX - down.clientX) < 4) return;
-      drawn = { onset: Math.min(a.time, b.time), offset: Math.max(a.time, b.time) };
-      // A level stroke gives only the times.
-      if (Math.abs(move.clientY - down.clientY) > 12) {
-        drawn.low_frequency = Math.min(a.frequency, b.frequency);
-        drawn.high_frequency = Math.max(a.frequency, b.frequency);
-      }
-      place($("drawn"), drawn, view).hidden = false;
-    };
-    stage.onlostpointercapture = async () => {
-      stage.onpointermove = null;
-      if (drawn && currentView() === view) await onDrawn(drawn);
-      $("drawn").hidden = true;
-    };
-  };
 }

@@ -1,30 +1,17 @@
-// Talking to the server, and building elements. Users' text only ever becomes text nodes.
+// Building elements and formatting numbers. Users' text only ever becomes text nodes.
 
 export const $ = (id) => document.getElementById(id);
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
-export const server = { fingerprint: null };
+export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
+// An item's box after its verdict, which may have moved or relabelled it.
+export const boxOf = (item) => (item.verdict ?? item).box;
+export const isSameItem = (a, b) => a.index === b.index && (a.index !== null || a.verdict.id === b.verdict.id);
 
 export function element(tag, properties, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
   node.append(...children);
   return node;
-}
-
-export function address(path, query) {
-  const given = Object.entries(query ?? {}).filter(([, value]) => value != null && value !== "");
-  return `/api/${path}?${new URLSearchParams(given)}`;
-}
-
-export async function ask(path, query, method = "GET", body = undefined) {
-  const headers = { "Content-Type": "application/json" };
-  if (server.fingerprint) headers["X-Review"] = server.fingerprint;
-  const response = await fetch(address(path, query), { method, headers, body: JSON.stringify(body) })
-    .catch(() => {
-      throw new Error("The server doesn't answer. Run the same command again, then answer again.");
-    });
-  const answer = await response.json();
-  if (!response.ok) throw Object.assign(new Error(answer.error), { status: response.status });
-  return answer;
 }
 
 export function tell(message, isError = false) {
