@@ -59,7 +59,7 @@ def sed_eval_scores(truth, found):
 
 def mixtures_on_all_frames(corpus):
     every = [np.arange(length) for length in corpus.lengths]
-    frames = np.vstack([r.vectors(own) for r, own in zip(corpus.readings, every, strict=True)])
+    frames = np.vstack([r.vectors(own) for r, own in zip(corpus.readers, every, strict=True)])
     activity = np.vstack(
         [s.activity(own) for s, own in zip(corpus.supervision, every, strict=True)]
     )

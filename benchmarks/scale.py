@@ -16,9 +16,7 @@ from sklearn.pipeline import make_pipeline, make_union
 
 import sklearn_sed as sed
 from sklearn_sed.datasets import make_soundscapes
-from sklearn_sed.detectors._trainings import Trainings
 from sklearn_sed.io import load_model, save_model
-from sklearn_sed.nn import Schedule
 from sklearn_sed.nn.training._net import Net
 
 STEPS = 200  # the same at both sizes, so that only the cost of the data differs
@@ -73,12 +71,8 @@ def fit_corpus(paths, y, cache):
     threading.Thread(target=watch, daemon=True).start()
     X, featurizing = timed(sed.MelBandEnergy(memory=cache).fit_transform, paths)
     _, gmm = timed(sed.GMMEventDetector(random_state=0).fit, X, y)
-    network = sed.CRNNDetector(max_epochs=1, random_state=0)
-    schedule = Schedule(1, STEPS, network.learning_rate, network.optimizer, network.lr_schedule)
-    with (
-        mock.patch.object(Net, "train_step", step),
-        mock.patch.object(Trainings, "schedule", return_value=schedule),
-    ):
+    network = sed.CRNNDetector(max_epochs=1, steps_per_epoch=STEPS, random_state=0)
+    with mock.patch.object(Net, "train_step", step):
         _, crnn = timed(network.fit, X, y)
     times = [f"{seconds:.1f}" for seconds in (featurizing, gmm, crnn)]
     return *times, f"{1 - sum(in_steps) / crnn:.0%}", round(max(private))

@@ -5,6 +5,7 @@ from . import (
     geometry as geometry,
     io as io,
     metrics as metrics,
+    nn as nn,
     plot as plot,
     review as review,
     runtime as runtime,
@@ -39,3 +40,4 @@ from .features import (
     SALSALite as SALSALite,
     YAMNetEmbedding as YAMNetEmbedding,
 )
+from .nn import Augmentation as Augmentation

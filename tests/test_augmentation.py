@@ -1,20 +1,26 @@
 import numpy as np
 import pytest
-from helpers import plane_wave
+from helpers import plane_wave, same_weights, tiny
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import Pipeline
 
 from sklearn_sed import (
     GCCPHAT,
+    Augmentation,
+    CRNNDetector,
+    Features,
     IntensityVector,
     MelBandEnergy,
     MFCCDelta,
     Recording,
     SALSALite,
 )
+from sklearn_sed._corpus import build_corpus
+from sklearn_sed.exceptions import InputError
 from sklearn_sed.features import Recipe, shared_symmetries
 from sklearn_sed.geometry import resolve_positions, to_vector
-from sklearn_sed.nn import Activity
-from sklearn_sed.nn.training import _augment
-from sklearn_sed.nn.training._augment import Augmenter
+from sklearn_sed.nn import as_augmentation, choose_augmentation
+from sklearn_sed.nn.training._augmenter import Augmenter
 
 ARRAYS = {
     "tetrahedron": (resolve_positions("tetrahedral"), 8),
@@ -69,27 +75,55 @@ def test_no_swaps_without_geometry_or_with_a_users_stream():
 
 def test_a_users_features_are_only_masked(rng):
     values, activity = rng.normal(size=(64, 1, 20, 30)), rng.integers(2, size=(64, 20, 2))
-    streams, target = [values.copy()], {"activity": activity.copy()}
-    augmenter, spreads = Augmenter([Recipe()], [], Activity(2)), np.full((64, 2), np.inf)
-    augmenter(streams, target, spreads, rng)
+    streams, target, indices = [values.copy()], {"activity": activity.copy()}, np.zeros(64, int)
+    corpus = build_corpus([Features(values[0, 0], 50)], [[(0, 0.1, "a")]])
+    augmenter = Augmenter(choose_augmentation(Augmentation(mix=1), corpus)[0], corpus, rng)
+    augmenter.change(streams, target, indices)
     np.testing.assert_array_equal(streams[0], values)
     np.testing.assert_array_equal(target["activity"], activity)
-    assert (augmenter.speeds(rng, 4) == 1).all()
-    augmenter.mask(streams, spreads, rng)
+    assert (augmenter.speeds(indices) == 1).all()
+    augmenter.mask(streams, indices)
     is_changed = streams[0] != values
     assert is_changed.any()
     assert not streams[0][is_changed].any()
 
 
 @pytest.mark.parametrize("featurizer", [MelBandEnergy(), MFCCDelta()])
-def test_mixing_resembles_mixed_audio_and_joins_labels(featurizer, rng, monkeypatch):
-    for name, value in {"GAIN_DB": 0, "BAND_SHIFT": 0, "MIX_SHARE": 1}.items():
-        monkeypatch.setattr(_augment, name, value)
+def test_mixing_resembles_mixed_audio_and_joins_labels(featurizer, rng):
     bright, dark = np.diff(rng.normal(size=16_001)), np.convolve(rng.normal(size=15_997), [1] * 4)
     parts = [Recording(samples, 16_000) for samples in (bright, dark, bright + dark)]
     a, b, both = (channels_first(featurizer.fit(parts), part) for part in parts)
     activity = np.eye(2, dtype=bool)[:, None].repeat(a.shape[1], axis=1)
     streams, target = [np.array([a, b])], {"activity": activity, "known": np.ones_like(activity)}
-    Augmenter([featurizer.recipe_], [], Activity(2))(streams, target, np.full((2, 2), 9), rng)
+    target["tags"] = np.zeros((2, 2), bool)
+    corpus = build_corpus(featurizer.transform(parts[:2]), [[(0, 1, "a")], [(0, 1, "b")]])
+    Augmenter(as_augmentation(False).set_params(mix=1), corpus, rng).change(streams, target, [0, 1])
     assert target["activity"].all()
     assert np.abs(streams[0][0] - both).mean() < 0.6 * np.abs(a - both).mean()
+
+
+@pytest.mark.parametrize("name", Augmentation().get_params())
+def test_each_strength_acts_alone(name, spatial, array_scenes):
+    def weights(augment):
+        return tiny(CRNNDetector, augment=augment).fit(spatial[:2], array_scenes.target[:2]).module_
+
+    weak, strong = (as_augmentation(False).set_params(**{name: x}) for x in (0.01, 0.9))
+    assert not same_weights(weights(weak), weights(strong))
+
+
+def test_a_search_sets_one_strength_without_an_augmentation_object(mel, scenes):
+    model = Pipeline([("detector", tiny(CRNNDetector))])
+    search = GridSearchCV(model, {"detector__augment__mix": [0.125]}, cv=2, error_score="raise")
+    chosen = search.fit(mel[:4], scenes.target[:4]).best_estimator_[-1].plan_.augment
+    assert (chosen.mix, chosen.stretch, model[-1].augment) == (0.125, 0.15, True)
+    assert CRNNDetector(augment=False).set_params(augment__mix=0.5).augment.gain == 0
+
+
+@pytest.mark.parametrize(
+    "augment",
+    ["none", 0.2, 1, None, {"mix": 0}, Augmentation, Augmentation(mix=2), Augmentation(gain="a")],
+    ids=repr,
+)
+def test_anything_else_is_refused(augment, mel, scenes):
+    with pytest.raises(InputError, match="must be"):
+        tiny(CRNNDetector, augment=augment).fit(mel[:2], scenes.target[:2])

@@ -5,6 +5,7 @@ import runpy
 import shlex
 import shutil
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -16,9 +17,8 @@ from typer.testing import CliRunner
 import sklearn_sed
 from sklearn_sed.cli import app
 from sklearn_sed.datasets import make_soundscapes
-from sklearn_sed.detectors._trainings import Trainings
+from sklearn_sed.detectors.neural._trainer import Trainer
 from sklearn_sed.io import read_event_table, write_event_table, write_events
-from sklearn_sed.nn import Schedule
 
 # The speed page needs other computers; test_cluster.py runs its like on this one.
 PAGES = [ROOT / "README.md", *sorted(p for p in ROOT.glob("docs/*.md") if p.stem != "speed")]
@@ -31,8 +31,11 @@ def blocks(page, language):
 
 @pytest.fixture(autouse=True)
 def users_folder(corpus, scenes, yamnet, tmp_path, monkeypatch):
-    brief = Schedule(1, 1, 1e-3, "muon", "one_cycle")
-    monkeypatch.setattr(Trainings, "schedule", lambda *_: brief)
+    def one_step(self, job, corpus, name, seed, plan=None, key=None, train=Trainer.train):
+        brief = replace(plan or self.plan, max_epochs=1, steps_per_epoch=1)
+        train(self, job, corpus, name, seed, brief, key)
+
+    monkeypatch.setattr(Trainer, "train", one_step)
     monkeypatch.chdir(tmp_path)
     table = dict(list(read_event_table(corpus / "events.tsv").items())[:4])
     write_event_table(table, "labels.csv")
@@ -114,6 +117,6 @@ def test_examples_take_real_layouts(tmp_path, monkeypatch, capsys):
 def test_the_reference_lists_every_public_name():
     listed = (ROOT / "docs" / "api.rst").read_text().split()
     names = {name for name in sklearn_sed.__all__ if name != "__version__"}
-    for module in ("datasets", "io", "metrics", "plot"):
+    for module in ("datasets", "io", "metrics", "nn", "plot"):
         names |= {f"{module}.{name}" for name in getattr(sklearn_sed, module).__all__}
-    assert names - set(listed) == {"metrics.Interval", "metrics.SELDScores"}
+    assert names - set(listed) == {"metrics.Interval", "metrics.SELDScores", "nn.Augmentation"}

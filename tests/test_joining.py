@@ -6,7 +6,7 @@ from helpers import small_crnn
 from sklearn.pipeline import make_pipeline, make_union
 
 from sklearn_sed import MelBandEnergy, ModelEmbedding
-from sklearn_sed.detectors._joining import SHARES, choose_share
+from sklearn_sed.detectors.neural._pretrained import SHARES, choose_share
 
 
 def spectrum(windows):

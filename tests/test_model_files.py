@@ -101,8 +101,8 @@ def test_local_settings_stay_behind(mel, scenes, tmp_path):
 
 def test_newer_foreign_and_hostile_files(tmp_path, gmm):
     target = tmp_path / "model"
-    with pytest.raises(ModelFileError, match=r"format 3.*upgrade"):
-        load_model(rewritten(SELD, target, lambda _: {"format": "3"}))
+    with pytest.raises(ModelFileError, match=r"format 99.*upgrade"):
+        load_model(rewritten(SELD, target, lambda _: {"format": "99"}))
     call = json.dumps({"type": "os.system", "params": {"command": "true"}, "fitted": {}})
     with pytest.raises(ModelFileError, match="unknown type"):
         load_model(rewritten(SELD, target, lambda _: {"model": call}))

@@ -8,9 +8,8 @@ from skorch.callbacks import Callback, EarlyStopping
 
 from sklearn_sed import CRNNSELD, CRNNDetector, Features, MultiLabelLSTMDetector
 from sklearn_sed._corpus import build_corpus
-from sklearn_sed.detectors._trainings import Trainings
 from sklearn_sed.exceptions import InputError, TrainingError
-from sklearn_sed.nn import BatchSampler, MultiLabelLSTM
+from sklearn_sed.nn import MultiLabelLSTM, TrainingBatches
 from sklearn_sed.nn.networks._gru import BiGRU
 from sklearn_sed.nn.networks._lstm import OUTPUT_GAIN
 from sklearn_sed.nn.networks._stems import MaxPool
@@ -100,9 +99,11 @@ def test_pooling_without_gradients_equals_torchs(frames, bins, size):
 @pytest.mark.parametrize("number", [0, 1], ids=["activity", "direction"])
 def test_padding_never_counts_in_a_loss(number, spatial, array_scenes):
     X, y = spatial[:2], array_scenes.target[:2]
-    network, task, _ = tiny(CRNNSELD, max_epochs=0, time_pool=1).fit(X, y)._jobs()[number]
-    sampler = BatchSampler(build_corpus(X, y), network, task, 2, 400, seed=0, augment=False)
-    streams, target = sampler()
+    detector = tiny(CRNNSELD, max_epochs=0, time_pool=1, block_frames=400, augment=False).fit(X, y)
+    network, task, _ = detector._jobs()[number]
+    streams, target = next(
+        iter(TrainingBatches(build_corpus(X, y), network, task, detector.plan_, 0))
+    )
     assert target["valid"].sum(axis=1).tolist() == [301, 301]
 
     def loss_with_a_source_in(frames):
@@ -132,7 +133,7 @@ def test_early_stopping_is_not_ctrl_c(mel, scenes):
     stop = EarlyStopping("train_loss", patience=1, threshold=0.99)
     detector = tiny(CRNNDetector, max_epochs=9, callbacks=[stop]).fit(mel[:2], scenes.target[:2])
     assert [epoch["epoch"] for epoch in detector.history_] == [1, 2]
-    assert getattr(stop, "misses_", 0) == 0
+    assert len(detector.fit(mel[:2], scenes.target[:2]).history_) == 2  # it starts afresh
 
 
 @both
@@ -152,18 +153,6 @@ def test_seeds_hold_in_threads_and_differ_from_each_other(cls, mel, scenes):
     assert all(map(same_weights, alone, together))
     assert not same_weights(alone[0], alone[1])
     assert not same_weights(alone[0], fit(0, augment=False))
-
-
-def test_training_length_follows_the_data():
-    def plan(minutes):
-        X = [Features(np.zeros((3000, 1)), 50)] * minutes
-        trainings = Trainings(CRNNDetector(batch_size=8), 4, 256, None, 32_000)
-        schedule = trainings.schedule(build_corpus(X, [[(0, 2, "a")]] * minutes))
-        return schedule.epochs, schedule.epochs * schedule.steps_per_epoch
-
-    (few_epochs, few_steps), (many_epochs, many_steps) = plan(5), plan(3000)
-    assert 500 < few_steps < many_steps < 30 * few_steps
-    assert few_epochs > 10 * many_epochs >= 30
 
 
 def test_the_papers_settings_are_reachable(spatial, array_scenes):

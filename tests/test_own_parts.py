@@ -18,7 +18,7 @@ from sklearn_sed import (
     NetworkDetector,
     Recording,
 )
-from sklearn_sed.detectors import _trainings
+from sklearn_sed.detectors.neural import _trainer
 from sklearn_sed.exceptions import InputError, ModelFileError
 from sklearn_sed.features import Featurizer, _base
 from sklearn_sed.io import load_model, save_model
@@ -89,8 +89,8 @@ def test_transfer_by_submodule_name(mel, scenes):
 
 
 def test_the_cache_notices_other_code_and_settings(mel, scenes, tmp_path, monkeypatch):
-    trainings, train = [], _trainings.train
-    monkeypatch.setattr(_trainings, "train", lambda *a, **k: trainings.append(1) or train(*a, **k))
+    trainings, train = [], _trainer.train
+    monkeypatch.setattr(_trainer, "train", lambda *a, **k: trainings.append(1) or train(*a, **k))
 
     class Edited(Small):
         def forward(self, *streams):

@@ -13,7 +13,8 @@ from sklearn_sed import Events
 from sklearn_sed._core import supervise
 from sklearn_sed.exceptions import InputError
 from sklearn_sed.metrics import average_precision, segment_f1_score
-from sklearn_sed.nn import Activity
+from sklearn_sed.nn import Task
+from sklearn_sed.nn.training._augmenter import mix_targets
 
 DETECTORS = [
     sed.GMMEventDetector(2, random_state=0),
@@ -57,10 +58,15 @@ def test_unknown_frames_have_no_gradient_even_when_mixed(seed):
     rng = np.random.default_rng(seed)
     known, activity = rng.random((2, 4, 9, 3)) < 0.5
     target = {"activity": activity & known, "known": known.copy(), "valid": np.ones((4, 9), bool)}
-    Activity(3).mix(target, np.array([0]), np.array([1]))
+    target |= {
+        "tags": np.zeros((4, 3), bool),
+        "tagged": np.zeros(3, bool),
+        "negatives": np.zeros(3),
+    }
+    mix_targets(target, np.array([0]), np.array([1]))
     logits = torch.zeros(4, 9, 3, requires_grad=True)
     tensors = {name: torch.from_numpy(value) for name, value in target.items()}
-    Activity(3).loss(torch.nn.Identity(), [logits], tensors).value.backward()
+    Task().loss(torch.nn.Identity(), [logits], tensors).value.backward()
     pushed_down = logits.grad.numpy() > 0
     assert (pushed_down[1:] == (known & ~activity)[1:]).all()
     assert (pushed_down[0] == (known & ~activity)[:2].all(axis=0)).all()

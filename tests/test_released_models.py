@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from helpers import DATA
+from helpers import DATA, Small
 
 from sklearn_sed import Recording
 from sklearn_sed.io import load_model, save_model
@@ -55,3 +55,11 @@ def test_a_file_gives_its_pinned_scores_and_events(version, name, resave, tmp_pa
             assert place == pytest.approx((row["azimuth"], row["elevation"]), abs=0.2)
             assert event.distance == pytest.approx(row.get("distance"), abs=0.02)
             assert len(event.trajectory or ()) == row["turns"]
+
+
+def test_a_users_module_gives_its_pinned_scores():
+    model = load_model(DATA / "format_2" / "network.safetensors", trusted=[Small])
+    pinned = np.load(DATA / "format_2" / "network_scores.npy")
+    np.testing.assert_allclose(
+        model.predict_proba(pinned_inputs()[:1])[0].values, pinned, atol=2e-3
+    )

@@ -9,7 +9,6 @@ from hypothesis import given, strategies as st
 from sklearn.pipeline import make_union
 
 from sklearn_sed import CRNNSELD, GCCPHAT, Event, Events, MelBandEnergy, Recording
-from sklearn_sed._corpus import build_corpus, valid_symmetries
 from sklearn_sed.datasets import make_soundscapes
 from sklearn_sed.exceptions import InputError
 from sklearn_sed.geometry import to_vector
@@ -109,8 +108,9 @@ def test_a_pair_is_mirrored_only_if_its_labels_say_left_and_right():
     turned = [
         [(e.onset, e.offset, e.label, e.azimuth + 90) for e in events] for events in scenes.target
     ]
-    assert len(valid_symmetries(build_corpus(X, scenes.target))) == 2
-    assert valid_symmetries(build_corpus(X, turned)) == []
+    detector = tiny(CRNNSELD, max_epochs=0)
+    assert detector.fit(X, scenes.target).plan_.augment.swap == 1
+    assert detector.fit(X, turned).plan_.augment.swap == 0
 
 
 def test_max_sources_follows_the_labels(spatial):

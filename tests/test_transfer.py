@@ -19,7 +19,7 @@ from sklearn_sed import (
     MultiLabelLSTMDetector,
     Recording,
 )
-from sklearn_sed.detectors import _trainings
+from sklearn_sed.detectors.neural import _trainer
 from sklearn_sed.exceptions import InputError, LeakageWarning
 from sklearn_sed.features import Featurizer
 from sklearn_sed.io import load_model, save_model
@@ -31,13 +31,13 @@ SUBSETS = [("cnn",), ("bgru",), ("cnn", "bgru")]
 @pytest.fixture
 def starts(monkeypatch):
     """A copy of each network as its training begins."""
-    copies, train = [], _trainings.train
+    copies, train = [], _trainer.train
 
     def record(network, *args, **kwargs):
         copies.append(pickle.loads(pickle.dumps(network)))
         return train(network, *args, **kwargs)
 
-    monkeypatch.setattr(_trainings, "train", record)
+    monkeypatch.setattr(_trainer, "train", record)
     return copies
 
 
@@ -153,7 +153,7 @@ def test_a_source_that_saw_the_test_recordings_warns(gmm, scenes):
         grandchild.predict([Recording(scenes.data[0].samples.copy(), 16_000, "renamed")])
 
 
-def test_the_seven_conditions_cost_eight_trainings(array_scenes, tmp_path, starts, monkeypatch):
+def test_the_seven_conditions_cost_eight_trainer(array_scenes, tmp_path, starts, monkeypatch):
     computed, blocks = [], Featurizer._blocks
 
     def recorded(*arguments):

@@ -1,16 +1,27 @@
 """Validation data, and skorch's callbacks."""
 
+import threading
+
 import numpy as np
 import pytest
 import sklearn
 import torch
 from helpers import same_weights, small_crnn, tiny
+from sklearn.base import clone
 from sklearn.pipeline import Pipeline
-from skorch.callbacks import Callback, Checkpoint, EarlyStopping, EpochScoring, LRScheduler
+from skorch.callbacks import (
+    Callback,
+    Checkpoint,
+    EarlyStopping,
+    EpochScoring,
+    LRScheduler,
+    TensorBoard,
+)
 
 from sklearn_sed import CRNNSELD, CRNNDetector, MelBandEnergy, MultiLabelLSTMDetector
-from sklearn_sed.detectors._trainings import Trainings
+from sklearn_sed.detectors.neural._trainer import Trainer
 from sklearn_sed.exceptions import InputError
+from sklearn_sed.metrics import sed_scorers, seld_scorers
 from sklearn_sed.plot import TrainingCurveDisplay
 
 
@@ -25,14 +36,14 @@ class Ruin(Callback):
 @pytest.fixture
 def sides(monkeypatch):
     """The scene numbers that each training learns from, and validates on."""
-    seen, run = [], Trainings.run
+    seen, run = [], Trainer.train
 
-    def record(self, network, task, corpus, *args):
+    def record(self, job, corpus, *args):
         parts = corpus, self.validation
         seen.append([[int(row[0].origin.split()[1]) for row in part.rows] for part in parts])
-        return run(self, network, task, corpus, *args)
+        return run(self, job, corpus, *args)
 
-    monkeypatch.setattr(Trainings, "run", record)
+    monkeypatch.setattr(Trainer, "train", record)
     return seen
 
 
@@ -116,3 +127,45 @@ def test_a_scheduler_sets_the_learning_rate(mel, scenes):
 def test_callbacks_that_need_validation_say_so(callback, mel, scenes):
     with pytest.raises(InputError, match="validation_fraction"):
         tiny(CRNNDetector, callbacks=[callback]).fit(mel[:2], scenes.target[:2])
+
+
+class Writer:
+    """What TensorBoard's callback calls. Like the real one, it can't be copied."""
+
+    def __init__(self):
+        self.lock, self.scalars = threading.Lock(), []
+
+    def add_scalar(self, tag, scalar_value, global_step):
+        self.scalars.append((tag, global_step, scalar_value))
+
+    def close(self):
+        pass
+
+
+def test_each_network_logs_under_its_name_also_from_a_clone(mel, scenes):
+    logger = TensorBoard(writer := Writer(), keys_ignored="dur")
+    detector = clone(tiny(CRNNDetector, n_networks=2, max_epochs=2, callbacks=[("log", logger)]))
+    history = detector.fit(mel[:2], scenes.target[:2]).history_
+    assert [epoch["network"] for epoch in history] == ["sed", "sed", "sed 2", "sed 2"]
+    assert writer.scalars == [
+        (f"{e['network']}/train_loss", e["epoch"], e["train_loss"]) for e in history
+    ]
+
+
+def test_epoch_scoring_takes_our_scorers(mel, scenes):
+    scorer = sed_scorers(segment=0.1)["f1"]
+    callbacks = [EpochScoring(scorer, lower_is_better=False, name="f1"), EpochScoring(None)]
+    detector = small_crnn(callbacks=callbacks, threshold=0.5, smoothing=0.1)
+    detector.fit(mel[:12], scenes.target[:12], X_val=mel[12:], y_val=scenes.target[12:])
+    first, *_, last = detector.history_
+    assert first["f1"] < last["f1"] == scorer(detector, mel[12:], scenes.target[12:])
+    assert last["score"] == detector.score(mel[12:], scenes.target[12:])
+
+
+def test_each_network_of_a_localizer_is_scored_with_the_others_part_from_the_labels(
+    spatial, array_scenes
+):
+    recall = EpochScoring(seld_scorers()["localization_recall"], name="recall", on_train=True)
+    detector = tiny(CRNNSELD, callbacks=[recall], threshold=0.99)
+    history = detector.fit(spatial[:2], array_scenes.target[:2]).history_
+    assert history[0]["recall"] == 0 and history[1]["recall"] > 0.7

@@ -3,10 +3,8 @@
 from ._corpus import Corpus, build_corpus
 from ._layout import FrameReader, Layout, StreamLayout, blocks, crop
 from ._leveled import level, read_leveled
-from ._mirror import valid_symmetries
 from ._sampling import class_ranges, draw_frames, gather, size_of
 from ._split import hold_out
-from ._spread import class_spreads
 from ._timing import Timing, class_timings
 
 __all__ = [
@@ -18,7 +16,6 @@ __all__ = [
     "blocks",
     "build_corpus",
     "class_ranges",
-    "class_spreads",
     "class_timings",
     "crop",
     "draw_frames",
@@ -27,5 +24,4 @@ __all__ = [
     "level",
     "read_leveled",
     "size_of",
-    "valid_symmetries",
 ]

@@ -1,19 +1,20 @@
-"""The checked training data."""
+"""The training data: each recording's features and labels, and statistics of the labels."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from .._core import (
     Events,
+    FeaturesLike,
     Label,
     Streams,
     Supervision,
+    TargetsLike,
     check_streams,
     check_targets,
     merge_spans,
@@ -26,26 +27,26 @@ from ._layout import FrameReader, Layout
 from ._measure import measure_layout
 from ._timing import Timing, class_timings
 
-# Rejected detections are brief and all resemble the class, so they aren't a sample of background.
-_LONGEST_VERDICT = 5.0
+# A rejected detection resembles its class, so it is no sample of the background. A span that was
+# reviewed for one class counts as such a sample in part, rising to fully between these lengths.
+_VERDICT_SECONDS = (2.0, 8.0)
 _ENOUGH_BACKGROUND = 30.0  # seconds, or a tenth of the audio if that is less
-_CONTRAST_FRAMES = 8  # for each frame of an example
 
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
-    readings: list[FrameReader]
+    readers: list[FrameReader]
     targets: list[Events]
     classes: list[Label]
     layout: Layout
 
     @property
     def rows(self) -> list[Streams]:
-        return [reading.streams for reading in self.readings]
+        return [reader.streams for reader in self.readers]
 
     @cached_property
     def lengths(self) -> np.ndarray:
-        return np.array([reading.length for reading in self.readings])
+        return np.array([reader.length for reader in self.readers])
 
     @cached_property
     def supervision(self) -> list[Supervision]:
@@ -74,71 +75,98 @@ class Corpus:
         return np.any([known.tags for known in self.supervision], axis=0)
 
     @cached_property
-    def lacks_background(self) -> np.ndarray:
-        """Whether each class has too little audio known to be without it, yet unknown audio.
+    def background_shortage(self) -> np.ndarray:
+        """For each class, from 0 to 1, how far it lacks audio that is known to be without it.
 
-        Such a class can only be learned by contrast with the unknown audio.
+        A class with no such audio can only be learned by taking unknown audio as negatives.
         """
         rate, total = self.layout.frame_rate, self.lengths.sum()
         sampled, reviewed = np.zeros((2, len(self.classes)))
-        for known, events, length in zip(self.supervision, self.targets, self.lengths, strict=True):
-            if (spans := known.reviewed) is None:
+        for labels, events, length in zip(
+            self.supervision, self.targets, self.lengths, strict=True
+        ):
+            if (spans := labels.reviewed) is None:
                 sampled, reviewed = sampled + length, reviewed + length
                 continue
             sizes = spans.stop - spans.start
-            is_sample = (sizes > _LONGEST_VERDICT * rate) | (sizes >= length - 1)
-            is_sample |= any(len(span) == 2 for span in events.reviewed or ())
-            sampled += np.bincount(spans.column, sizes * is_sample, len(sampled))
+            credit = np.interp(sizes / rate, _VERDICT_SECONDS, [0, 1])
+            credit = np.maximum(credit, np.interp(sizes / length, [0.5, 0.95], [0, 1]))
+            if any(len(span) == 2 for span in events.reviewed or ()):  # reviewed for all classes
+                credit[:] = 1
+            sampled += np.bincount(spans.column, sizes * credit, len(sampled))
             reviewed += np.bincount(spans.column, sizes, len(sampled))
-        return (sampled < min(_ENOUGH_BACKGROUND * rate, total / 10)) & (reviewed < total)
+        enough = min(_ENOUGH_BACKGROUND * rate, total / 10)
+        return np.interp(sampled / enough, [0.25, 1.75], [1, 0]) * (reviewed < total)
+
+    @property
+    def lacks_background(self) -> np.ndarray:
+        """Whether each class has less known background than a sample needs."""
+        return self.background_shortage > 0.5
 
     @cached_property
-    def useful_ranges(self) -> np.ndarray:
-        """Rows of (recording, start, stop) that hold all the frames that teach something."""
-        rows, needs_all = [], self.lacks_background.any()
-        for index, (known, length) in enumerate(zip(self.supervision, self.lengths, strict=True)):
-            if needs_all or known.reviewed is None or known.tags.any():
+    def labelled_ranges(self) -> np.ndarray:
+        """Rows of (recording, start, stop) in which something is known: events, absence or tags."""
+        rows = []
+        for index, (labels, length) in enumerate(zip(self.supervision, self.lengths, strict=True)):
+            if labels.reviewed is None or labels.tags.any():
                 rows.append((index, 0, length))
             else:
-                spans = [np.column_stack([s.start, s.stop]) for s in (known.events, known.reviewed)]
+                spans = [
+                    np.column_stack([s.start, s.stop]) for s in (labels.events, labels.reviewed)
+                ]
                 rows += [(index, start, stop) for start, stop in merge_spans(np.vstack(spans))]
+        return np.array(rows, np.int64).reshape(-1, 3)
+
+    @cached_property
+    def unknown_ranges(self) -> np.ndarray:
+        """Rows of (recording, start, stop) for all the other frames."""
+        labelled, rows = self.labelled_ranges, []
+        parts = np.split(
+            labelled[:, 1:], np.searchsorted(labelled[:, 0], range(1, len(self.lengths)))
+        )
+        for index, (part, length) in enumerate(zip(parts, self.lengths, strict=True)):
+            rows += [(index, start, stop) for start, stop in gaps_between(part, length)]
         return np.array(rows, np.int64).reshape(-1, 3)
 
     @property
     def labelled_frames(self) -> int:
-        """How many frames there are to learn from. Audio that only gives contrast counts little."""
-        frames = int((self.useful_ranges[:, 2] - self.useful_ranges[:, 1]).sum())
-        if self.lacks_background.all() and not self.tagged.any():
-            return min(frames, int(_CONTRAST_FRAMES * self.active_frames.sum()))
-        return frames
+        return int((self.labelled_ranges[:, 2] - self.labelled_ranges[:, 1]).sum())
 
     def split(self, chosen: np.ndarray) -> tuple[Corpus, Corpus]:
-        """Return the recordings that a mask leaves out, and those that it has."""
+        """Return the recordings for which a mask is False, and those for which it is True."""
 
         def part(indices: np.ndarray) -> Corpus:
-            readings = [self.readings[index] for index in indices]
+            readers = [self.readers[index] for index in indices]
             return replace(
-                self, readings=readings, targets=[self.targets[index] for index in indices]
+                self, readers=readers, targets=[self.targets[index] for index in indices]
             )
 
         return part(np.flatnonzero(~chosen)), part(np.flatnonzero(chosen))
 
     def of_streams(self, columns: Sequence[int]) -> Corpus:
-        """Return some of the streams, on the same clock."""
+        """Return the corpus with only these feature streams, at the same frame rate."""
         layout = self.layout.of_streams(columns)
-        readings = [reading.of_streams(columns, layout) for reading in self.readings]
-        return replace(self, readings=readings, layout=layout)
+        readers = [reader.of_streams(columns, layout) for reader in self.readers]
+        return replace(self, readers=readers, layout=layout)
 
-    def like(self, X: Any, y: Any) -> Corpus:
+    def like(self, X: FeaturesLike, y: TargetsLike) -> Corpus:
         """Return other recordings with this layout and these classes."""
         rows = check_streams(X)
         for index, row in enumerate(rows):
             self.layout.check(row, index)
-        readings = [self.layout.open(row) for row in rows]
-        return replace(self, readings=readings, targets=_targets(y, rows))
+        readers = [self.layout.open(row) for row in rows]
+        return replace(self, readers=readers, targets=_targets(y, rows))
 
 
-def build_corpus(X: Any, y: Any, *, absolute_levels: bool = False, causal: bool = False) -> Corpus:
+def gaps_between(ranges: np.ndarray, length: int) -> np.ndarray:
+    """Return the (start, stop) rows of `length` frames that ordered, disjoint ranges leave out."""
+    gaps = np.r_[0, ranges.ravel(), length].reshape(-1, 2)
+    return gaps[gaps[:, 0] < gaps[:, 1]]
+
+
+def build_corpus(
+    X: FeaturesLike, y: TargetsLike, *, absolute_levels: bool = False, causal: bool = False
+) -> Corpus:
     rows = check_streams(X)
     targets = _targets(y, rows)
     classes = sorted_labels(label for events in targets for label in events.labels)
@@ -146,10 +174,10 @@ def build_corpus(X: Any, y: Any, *, absolute_levels: bool = False, causal: bool 
         raise InputError(
             "None of the training recordings has an event or a tag; there is nothing to learn."
         )
-    layout, readings = measure_layout(rows, absolute_levels=absolute_levels, causal=causal)
-    return Corpus(readings, targets, classes, layout)
+    layout, readers = measure_layout(rows, absolute_levels=absolute_levels, causal=causal)
+    return Corpus(readers, targets, classes, layout)
 
 
-def _targets(y: Any, rows: list[Streams]) -> list[Events]:
+def _targets(y: TargetsLike, rows: list[Streams]) -> list[Events]:
     names = [name_of(row, index) for index, row in enumerate(rows)]
     return check_targets(y, [row[0].duration for row in rows], names)

@@ -24,29 +24,33 @@ def measure_layout(
     layout = Layout(max(stream.frame_rate for stream in streams), streams)
     for index, row in enumerate(rows):
         layout.check(row, index)
-    for column, own in enumerate(streams):
+    for column, stream in enumerate(streams):
         # One recording of a user's own features makes the whole stream theirs.
         if not all(row[column].recipe for row in rows):
-            streams[column] = replace(own, recipe=Recipe())
-        elif own.response is not None and not absolute_levels:
-            streams[column] = replace(own, leveling=Leveling.at(own.frame_rate, causal=causal))
-    readings = [layout.open(row) for row in rows]
-    for column, own in enumerate(streams):
-        mean, scale = _statistics(readings, column, int(layout.frame_rate / own.frame_rate + 1e-6))
-        streams[column] = replace(own, mean=mean, scale=scale)
-    return layout, readings
+            streams[column] = replace(stream, recipe=Recipe())
+        elif stream.response is not None and not absolute_levels:
+            streams[column] = replace(
+                stream, leveling=Leveling.at(stream.frame_rate, causal=causal)
+            )
+    readers = [layout.open(row) for row in rows]
+    for column, stream in enumerate(streams):
+        mean, scale = _statistics(
+            readers, column, int(layout.frame_rate / stream.frame_rate + 1e-6)
+        )
+        streams[column] = replace(stream, mean=mean, scale=scale)
+    return layout, readers
 
 
 def _statistics(
-    readings: list[FrameReader], column: int, step: int
+    readers: list[FrameReader], column: int, step: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Take means and deviations block by block, so the corpus is never copied."""
     # Sums are taken about one real frame, which keeps large means from cancelling.
-    origin = readings[0].take(column, np.arange(1))[0].astype(float)
+    origin = readers[0].take(column, np.arange(1))[0].astype(float)
     sums, count = np.zeros((2, *origin.shape)), 0
-    for reading in readings:
-        for frames in blocks(reading.length):
-            centred = reading.take(column, frames[::step]) - origin
+    for reader in readers:
+        for frames in blocks(reader.length):
+            centred = reader.take(column, frames[::step]) - origin
             sums += centred.sum(axis=0), np.einsum("tbc,tbc->bc", centred, centred)
             count += len(centred)
     linear, square = sums / count

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._core import Spans, merge_spans
 from .._utils import expand
-from ._corpus import Corpus
+from ._corpus import Corpus, gaps_between
 
 
 def class_ranges(
@@ -27,20 +27,15 @@ def class_ranges(
             continue
         if not active:
             if known.reviewed is not None and not corpus.lacks_background[column]:
-                unknown = _between(_of_class(known.reviewed, column), length)
+                unknown = gaps_between(_of_class(known.reviewed, column), length)
                 taken = merge_spans(np.vstack([taken, unknown]))
-            taken = _between(taken, length)
+            taken = gaps_between(taken, length)
         ranges.append(first + taken)
     return np.concatenate(ranges).astype(np.int64)
 
 
 def _of_class(spans: Spans, column: int) -> np.ndarray:
     return merge_spans(np.column_stack([spans.start, spans.stop])[spans.column == column])
-
-
-def _between(ranges: np.ndarray, length: int) -> np.ndarray:
-    gaps = np.r_[0, ranges.ravel(), length].reshape(-1, 2)
-    return gaps[gaps[:, 0] < gaps[:, 1]]
 
 
 def size_of(ranges: np.ndarray) -> int:
@@ -64,8 +59,8 @@ def gather(corpus: Corpus, frames: np.ndarray, offsets: Sequence[int] = (0,)) ->
     rows = [np.empty((0, width), np.float32)]
     ends = np.cumsum(corpus.lengths)
     parts = np.split(frames, np.searchsorted(frames, ends[:-1]))
-    for reading, end, part in zip(corpus.readings, ends, parts, strict=True):
+    for reader, end, part in zip(corpus.readers, ends, parts, strict=True):
         if len(part):
-            near = (part[:, None] - (end - reading.length) + offsets).clip(0, reading.length - 1)
-            rows.append(reading.vectors(near.ravel()).reshape(-1, width))
+            near = (part[:, None] - (end - reader.length) + offsets).clip(0, reader.length - 1)
+            rows.append(reader.vectors(near.ravel()).reshape(-1, width))
     return np.concatenate(rows)

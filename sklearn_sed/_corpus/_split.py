@@ -3,35 +3,37 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from .._core import as_list, fingerprint
+from .._core import Label, as_list, fingerprint
 from ..exceptions import InputError
 from ._corpus import Corpus
 
 
-def hold_out(corpus: Corpus, fraction: float, groups: Any, seed: int) -> np.ndarray:
+def hold_out(
+    corpus: Corpus, fraction: float, groups: Iterable[object] | None, seed: int
+) -> np.ndarray:
     """Return which recordings to validate on: whole groups, about `fraction` of the recordings.
 
     Copies of a recording stay together, and every class keeps some training examples.
     """
     member = _related(corpus, groups)
-    labels: dict[int, set[Any]] = {group: set() for group in member.tolist()}
+    labels: dict[int, set[Label]] = {group: set() for group in member.tolist()}
     for group, events in zip(member.tolist(), corpus.targets, strict=True):
         labels[group].update(events.labels)
-    homes = Counter(label for own in labels.values() for label in own)
+    groups_left = Counter(label for present in labels.values() for label in present)
     sizes, wanted = np.bincount(member), fraction * len(member)
-    is_useful = np.isin(range(len(sizes)), member[corpus.useful_ranges[:, 0]])
+    has_labels = np.isin(range(len(sizes)), member[corpus.labelled_ranges[:, 0]])
     chosen: list[int] = []
     size = 0
     for group in np.random.default_rng(seed).permutation(len(sizes)).tolist():
         comes_closer = not chosen or abs(size + sizes[group] - wanted) < abs(size - wanted)
-        if comes_closer and is_useful[group] and all(homes[c] > 1 for c in labels[group]):
-            homes.subtract(labels[group])
+        if comes_closer and has_labels[group] and all(groups_left[c] > 1 for c in labels[group]):
+            groups_left.subtract(labels[group])
             chosen.append(group)
             size += sizes[group]
     if not chosen:
@@ -43,17 +45,17 @@ def hold_out(corpus: Corpus, fraction: float, groups: Any, seed: int) -> np.ndar
     return np.isin(member, chosen)
 
 
-def _related(corpus: Corpus, groups: Any) -> np.ndarray:
+def _related(corpus: Corpus, groups: Iterable[object] | None) -> np.ndarray:
     """Number the sets of recordings that share a group or their audio."""
-    count = len(corpus.readings)
-    keys = [[fingerprint(row) for row in corpus.rows]]
+    count = len(corpus.readers)
+    keys: list[list[object]] = [[fingerprint(row) for row in corpus.rows]]
     if groups is not None:
         keys.append(as_list(groups, "groups"))
         if len(keys[1]) != count:
             raise InputError(f"groups has {len(keys[1])} entries for {count} recordings.")
     links = []
     for names in keys:
-        first: dict[Any, int] = {}
+        first: dict[object, int] = {}
         links += [(index, first.setdefault(name, index)) for index, name in enumerate(names)]
     graph = coo_array((np.ones(len(links)), tuple(np.transpose(links))), (count, count))
     return connected_components(graph, directed=False)[1]

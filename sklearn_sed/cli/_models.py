@@ -14,6 +14,7 @@ from .._audio import open_audio
 from .._utils import check_choice, final_detector, unwrapped
 from ..detectors import (
     CRNNSELD,
+    N_NETWORKS,
     CRNNDetector,
     EnsembleDetector,
     GMMEventDetector,
@@ -39,7 +40,7 @@ MODELS: dict[str, Any] = {
     "crnn": CRNNDetector,
     "lstm": MultiLabelLSTMDetector,
     "gmm": GMMEventDetector,
-    "seld": lambda: CRNNSELD(n_networks=make_detector()[-1].n_networks),
+    "seld": lambda: CRNNSELD(n_networks=N_NETWORKS),
 }
 _SIZES = ("filters", "hidden_size", "n_layers", "head_size", "n_networks", "absolute_levels")
 _SETTLED_AT_FIT = ("sample_rate", "fmin", "fmax", "frame_duration", "hop_duration")
@@ -114,6 +115,10 @@ def fit_and_save(pipeline: Pipeline, data: Any, output: Path) -> None:
     start = time.perf_counter()
     pipeline.fit(data.data, data.target)
     save_model(pipeline, output)
+    if plan := getattr(pipeline[-1], "plan_", None):
+        say("The training plan; --set CHOICE=VALUE overrides a line:")
+        for line in str(plan).splitlines():
+            say(line)
     say(f"Saved {output} after {time.perf_counter() - start:.0f} s of training.")
 
 

@@ -15,14 +15,15 @@ def apply_settings(pipeline: Any, settings: list[str] | None) -> None:
     keys = [
         key
         for key in params
-        if "transfer_from__" not in key and _is_ours(params.get(key.rpartition("__")[0], pipeline))
+        if "transfer_from__" not in key
+        and _is_ours(params.get(key.replace("__augment__", "__").rpartition("__")[0], pipeline))
     ]
     for setting in settings or []:
         name, is_given, text = (part.strip() for part in setting.partition("="))
         if not is_given:
             raise InputError(f"--set takes NAME=VALUE, got {setting!r}.")
         name = name.replace("-", "_")
-        chosen = [key for key in keys if name in (key, key.split("__")[-1])]
+        chosen = [key for key in keys if f"__{key}".endswith(f"__{name}")]
         if not chosen:
             names = sorted({key.split("__")[-1] for key in keys})
             near = difflib.get_close_matches(name, names, 1)

@@ -1,13 +1,10 @@
 """Detectors: features in, events out."""
 
-from ._best import make_detector
-from ._crnn import CRNNDetector
+from ._best import N_NETWORKS as N_NETWORKS, make_detector
 from ._frame_classifier import FrameClassifierDetector
 from ._gmm import GMMEventDetector
-from ._lstm import MultiLabelLSTMDetector
-from ._network import NetworkDetector
-from ._seld import CRNNSELD
 from .meta import EnsembleDetector, TunedDetectorCV
+from .neural import CRNNSELD, CRNNDetector, MultiLabelLSTMDetector, NetworkDetector
 
 __all__ = [
     "CRNNSELD",

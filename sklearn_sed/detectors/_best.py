@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from sklearn.pipeline import Pipeline
 
-from ..features import AdaptiveBands, join_pretrained
-from ._crnn import CRNNDetector
+from .._utils import MemoryLike, PathLike, RandomStateLike
+from ..features import AdaptiveBands, Featurizer, join_pretrained
+from .neural import CRNNDetector
 
 N_NETWORKS = 3
 
 
 def make_detector(
     *,
-    pretrained: Any = None,
-    memory: Any = None,
+    pretrained: PathLike | Featurizer | None = None,
+    memory: MemoryLike = None,
     n_jobs: int | None = None,
-    random_state: Any = None,
+    random_state: RandomStateLike = None,
 ) -> Pipeline:
     """Return an unfitted pipeline with the steps ``features`` and ``detector``.
 

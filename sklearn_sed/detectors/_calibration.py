@@ -23,14 +23,14 @@ _LEAST_F1 = 0.5
 class Excerpt(NamedTuple):
     """Frames to score, where each class is active, and how many known frames each stands for."""
 
-    reading: FrameReader
+    reader: FrameReader
     active: np.ndarray
     weight: np.ndarray
 
 
 def sample_excerpts(corpus: Corpus) -> list[Excerpt]:
     """Return a few minutes that stand for the corpus, however rare its events."""
-    recording, start, stop = corpus.useful_ranges.T
+    recording, start, stop = corpus.labelled_ranges.T
     owner, number = expand(0 * start, -((start - stop) // EXCERPT_FRAMES))
     first = start[owner] + number * EXCERPT_FRAMES
     pieces = np.column_stack(
@@ -48,10 +48,10 @@ def sample_excerpts(corpus: Corpus) -> list[Excerpt]:
             # Brief spans get audio around them, which a network needs.
             margin = max(0, 128 - (b - a)) // 2
             known, first = corpus.supervision[index], max(0, a - margin)
-            reading = corpus.readings[index].excerpt(first, b + margin - first)
-            frames = first + np.arange(reading.length)
+            reader = corpus.readers[index].excerpt(first, b + margin - first)
+            frames = first + np.arange(reader.length)
             counts = known.known(frames) & is_judged & ((a <= frames) & (frames < b))[:, None]
-            excerpts.append(Excerpt(reading, known.activity(frames), np.float32(step) * counts))
+            excerpts.append(Excerpt(reader, known.activity(frames), np.float32(step) * counts))
     return excerpts
 
 
@@ -68,33 +68,33 @@ def calibrate(
     Two numbers can't overfit. For probabilities, the threshold that gives the best F1 is half that
     F1 (Lipton et al., 2014), so each default, about a half, is scaled by it. Unlike a search, that
     holds when the training scores are too sure. Other scores are searched, but only downward: on
-    their own training data, a class stands out more than it will elsewhere.
+    the training data, a class stands out more than it will elsewhere.
     """
     if not any((excerpt.active * excerpt.weight).any() for excerpt in excerpts):
         # With nothing to measure on, the labels are few or untimed, and the task is hard.
         scale = _UNMEASURED_F1 if probabilities else 1
-        return {c: own._replace(threshold=scale * own.threshold) for c, own in defaults.items()}
-    rate, best = excerpts[0].reading.layout.frame_rate, (-1.0, 0.5, 1.0)
-    widths = np.array([own.smoothing * rate for own in defaults.values()])
+        return {c: d._replace(threshold=scale * d.threshold) for c, d in defaults.items()}
+    rate, best = excerpts[0].reader.layout.frame_rate, (-1.0, 0.5, 1.0)
+    widths = np.array([default.smoothing * rate for default in defaults.values()])
     for factor in SMOOTHING_FACTORS:
         smooth = [
             np.transpose(
-                [smoothed(c, factor * w, log_odds) for c, w in zip(own.T, widths, strict=True)]
+                [smoothed(c, factor * w, log_odds) for c, w in zip(values.T, widths, strict=True)]
             )
-            for own in scores
+            for values in scores
         ]
         f1, threshold = best_f1(np.concatenate(smooth), excerpts)
         if f1 > best[0] + _LEAST_GAIN:
             best = f1, threshold, factor
     f1, threshold, factor = best
     return {
-        label: own._replace(
-            threshold=round(max(f1, _LEAST_F1) * own.threshold, 4)
+        label: default._replace(
+            threshold=round(max(f1, _LEAST_F1) * default.threshold, 4)
             if probabilities
-            else min(threshold, own.threshold),
-            smoothing=factor * own.smoothing,
+            else min(threshold, default.threshold),
+            smoothing=factor * default.smoothing,
         )
-        for label, own in defaults.items()
+        for label, default in defaults.items()
     }
 
 

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import tee
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import torch
@@ -47,7 +47,7 @@ class FeatureDetector(Detector):
     fingerprints_: frozenset[str]
     source_fingerprints_: frozenset[str]
 
-    def _learn(self, corpus: Corpus, **options: Any) -> dict[str, Any]:
+    def _learn(self, corpus: Corpus) -> dict[str, object]:
         """Train, and return the fitted attributes without setting any."""
         raise NotImplementedError
 
@@ -73,7 +73,7 @@ class FeatureDetector(Detector):
             min_gap=min(timing.typical / 4, timing.short_gap / 2, 0.5),
         )
 
-    def _source(self) -> Any:
+    def _source(self) -> FeatureDetector | None:
         """The fitted detector that training starts from, if any."""
         return None
 
@@ -92,12 +92,17 @@ class FeatureDetector(Detector):
         -------
         self
         """
-        return self._fit(self._corpus(X, y))
+        return self._fit(self._corpus(X, y), self._learn)
 
     def _corpus(self, X: FeaturesLike, y: TargetsLike) -> Corpus:
         return build_corpus(X, y, absolute_levels=self.absolute_levels, causal=self._causal)
 
-    def _fit(self, corpus: Corpus, also_seen: Iterable[Streams] = (), **options: Any) -> Self:
+    def _fit(
+        self,
+        corpus: Corpus,
+        learn: Callable[[Corpus], dict[str, object]],
+        also_seen: Iterable[Streams] = (),
+    ) -> Self:
         source = self._source()
         self._check_labels(corpus)
         _warn_of_scarce_classes(corpus)
@@ -115,7 +120,7 @@ class FeatureDetector(Detector):
             fingerprints_=seen,
             source_fingerprints_=inherited - seen,
         )
-        fitted.__dict__.update(self._learn(corpus, **options))
+        fitted.__dict__.update(learn(corpus))
         fitted._calibrate(corpus)
         # One update at the very end: an interrupted fit leaves the estimator as it was.
         self.__dict__.update(vars(fitted))
@@ -123,7 +128,7 @@ class FeatureDetector(Detector):
 
     def _calibrate(self, corpus: Corpus) -> None:
         excerpts = sample_excerpts(corpus)
-        outputs = self._activity([excerpt.reading for excerpt in excerpts])
+        outputs = self._activity([excerpt.reader for excerpt in excerpts])
         self.default_decoding_ = calibrate(
             self.default_decoding_,
             excerpts,

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from scipy.special import expit, logit
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.linear_model import LogisticRegression
 
 from .._corpus import Corpus, FrameReader, class_ranges, draw_frames, gather, size_of
-from .._utils import check_count, draw_seeds, progress
+from .._utils import RandomStateLike, check_count, draw_seeds, progress
 from ..exceptions import InputError
+from ..runtime import Setting
 from ._framewise import FramewiseDetector
 
 
@@ -47,22 +46,22 @@ class FrameClassifierDetector(FramewiseDetector):
         One for each class; None for a class that was always, or never, active.
     """
 
-    estimators_: list[Any]
+    estimators_: list[BaseEstimator | None]
     offsets_: np.ndarray
     context_: int
 
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: BaseEstimator | None = None,
         *,
         context: int = 0,
         max_frames: int | None = 20_000,
         absolute_levels: bool = False,
-        threshold: Any = None,
-        smoothing: Any = None,
-        min_duration: Any = None,
-        min_gap: Any = None,
-        random_state: Any = None,
+        threshold: Setting = None,
+        smoothing: Setting = None,
+        min_duration: Setting = None,
+        min_gap: Setting = None,
+        random_state: RandomStateLike = None,
         verbose: int = 1,
     ) -> None:
         self.estimator = estimator
@@ -76,12 +75,12 @@ class FrameClassifierDetector(FramewiseDetector):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _learn(self, corpus: Corpus, **options: Any) -> dict[str, Any]:
+    def _learn(self, corpus: Corpus) -> dict[str, object]:
         context = check_count(self.context, "context", 0)
         limit = None if self.max_frames is None else check_count(self.max_frames, "max_frames")
         (seed,) = draw_seeds(self.random_state, 1)
         template, rng = self._template(seed), np.random.default_rng(seed)
-        estimators: list[Any] = []
+        estimators: list[BaseEstimator | None] = []
         offsets = []
         for column in progress(range(len(corpus.classes)), "classifiers", show=self.verbose):
             ranges = [class_ranges(corpus, column, active=active) for active in (False, True)]
@@ -99,7 +98,7 @@ class FrameClassifierDetector(FramewiseDetector):
             offsets.append(np.diff(np.log(sizes / counts))[0])
         return {"estimators_": estimators, "offsets_": np.array(offsets), "context_": context}
 
-    def _template(self, seed: int) -> Any:
+    def _template(self, seed: int) -> BaseEstimator:
         if self.estimator is None:
             return LogisticRegression(max_iter=1000)
         if not any(hasattr(self.estimator, m) for m in ("predict_proba", "decision_function")):
@@ -114,15 +113,15 @@ class FrameClassifierDetector(FramewiseDetector):
         ]
         return template.set_params(**dict.fromkeys(unseeded, seed))
 
-    def _score_frames(self, reading: FrameReader, frames: np.ndarray) -> np.ndarray:
+    def _score_frames(self, reader: FrameReader, frames: np.ndarray) -> np.ndarray:
         around = np.arange(-self.context_, self.context_ + 1)
-        near = (frames[:, None] + around).clip(0, reading.length - 1)
-        rows = reading.vectors(near.ravel()).reshape(len(near), -1)
+        near = (frames[:, None] + around).clip(0, reader.length - 1)
+        rows = reader.vectors(near.ravel()).reshape(len(near), -1)
         odds = np.column_stack([_log_odds(estimator, rows) for estimator in self.estimators_])
         return expit(odds + self.offsets_)
 
 
-def _log_odds(estimator: Any, rows: np.ndarray) -> np.ndarray:
+def _log_odds(estimator: BaseEstimator | None, rows: np.ndarray) -> np.ndarray:
     if estimator is None:
         return np.zeros(len(rows))
     if hasattr(estimator, "predict_proba"):

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 from scipy.special import expit
+from sklearn.base import BaseEstimator
+from sklearn.mixture import GaussianMixture
 
+from .._core import Label
 from .._corpus import Corpus, FrameReader, Timing, class_ranges, draw_frames, gather, size_of
-from .._utils import check_choice, check_count, check_number, draw_seeds, progress
-from ..runtime import Decoding
+from .._utils import RandomStateLike, check_choice, check_count, check_number, draw_seeds, progress
+from ..runtime import Decoding, Setting
 from ._framewise import FramewiseDetector
-from ._mixtures import RatioModule, fit_mixture, restandardized
-from ._transfer import check_shapes, chosen_modules, fitted_source
+from ._mixtures import RatioModule, Start, fit_mixture, restandardized
+from ._transfer import ModuleNames, check_shapes, chosen_modules, fitted_source
 
 
 class GMMEventDetector(FramewiseDetector):
@@ -63,8 +63,8 @@ class GMMEventDetector(FramewiseDetector):
         The weight of each class's mixture in the backgrounds of the others.
     """
 
-    active_: dict[Any, Any]
-    background_: dict[Any, Any]
+    active_: dict[Label, GaussianMixture]
+    background_: dict[Label, GaussianMixture]
     offsets_: np.ndarray
     rivals_: np.ndarray
 
@@ -77,14 +77,14 @@ class GMMEventDetector(FramewiseDetector):
         max_frames: int | None = 10_000,
         background: str = "all",
         llr_offset: float | None = None,
-        transfer_from: Any = None,
-        transfer_modules: Any = None,
+        transfer_from: BaseEstimator | None = None,
+        transfer_modules: ModuleNames = None,
         absolute_levels: bool = False,
-        threshold: Any = None,
-        smoothing: Any = None,
-        min_duration: Any = None,
-        min_gap: Any = None,
-        random_state: Any = None,
+        threshold: Setting = None,
+        smoothing: Setting = None,
+        min_duration: Setting = None,
+        min_gap: Setting = None,
+        random_state: RandomStateLike = None,
         verbose: int = 1,
     ) -> None:
         self.n_components = n_components
@@ -111,7 +111,7 @@ class GMMEventDetector(FramewiseDetector):
         if self.llr_offset is None:  # a given offset says where to decide
             super()._calibrate(corpus)
 
-    def _source(self) -> Any:
+    def _source(self) -> GMMEventDetector | None:
         accepted = "a fitted GMMEventDetector or pipeline"
         return fitted_source(self.transfer_from, GMMEventDetector, accepted)
 
@@ -122,18 +122,18 @@ class GMMEventDetector(FramewiseDetector):
         threshold = 0.48 if self.llr_offset is None else 0.5
         return super()._default_decoding(timing)._replace(threshold=threshold, smoothing=smoothing)
 
-    def _learn(self, corpus: Corpus, **options: Any) -> dict[str, Any]:
+    def _learn(self, corpus: Corpus) -> dict[str, object]:
         check_choice(self.background, "background", ["all", "same_files"])
         limit = None if self.max_frames is None else check_count(self.max_frames, "max_frames", 2)
-        settings: dict[str, Any] = {
-            "n_components": check_count(self.n_components, "n_components"),
+        n_components = check_count(self.n_components, "n_components")
+        settings = {
             "reg_covar": check_number(self.reg_covar, "reg_covar", above=True),
             "max_iter": check_count(self.max_iter, "max_iter"),
         }
         starts = self._starts(corpus)
         (seed,) = draw_seeds(self.random_state, 1)
         rng = np.random.default_rng(seed)
-        mixtures: dict[str, dict[Any, Any]] = {"active": {}, "background": {}}
+        mixtures: dict[str, dict[Label, GaussianMixture]] = {"active": {}, "background": {}}
         offsets = []
         for column, label in enumerate(progress(corpus.classes, "mixtures", show=self.verbose)):
             ranges = {
@@ -145,7 +145,7 @@ class GMMEventDetector(FramewiseDetector):
             for module, where in ranges.items():
                 frames = gather(corpus, draw_frames(where, limit, rng))
                 start = starts.get(module, {}).get(label)
-                mixtures[module][label] = fit_mixture(frames, start, seed, **settings)
+                mixtures[module][label] = fit_mixture(frames, start, seed, n_components, **settings)
             offsets.append(
                 np.log1p(size_of(ranges["background"])) - np.log1p(size_of(ranges["active"]))
             )
@@ -160,12 +160,14 @@ class GMMEventDetector(FramewiseDetector):
             "rivals_": rivals,
         }
 
-    def _starts(self, corpus: Corpus) -> dict[str, Mapping[Any, Any]]:
+    def _starts(self, corpus: Corpus) -> dict[str, dict[Label, Start]]:
         """The source's mixtures by module and label, moved to this corpus's standardization."""
         modules = chosen_modules(self.transfer_modules, ("active", "background"))
         source = self._source()
-        starts: dict[str, Mapping[Any, Any]] = {}
-        for module in modules if source else []:
+        starts: dict[str, dict[Label, Start]] = {}
+        if source is None:
+            return starts
+        for module in modules:
             check_shapes(module, "a frame", source.layout_.shapes, corpus.layout.shapes)
             starts[module] = {
                 label: restandardized(mixture, source.layout_, corpus.layout)
@@ -173,8 +175,8 @@ class GMMEventDetector(FramewiseDetector):
             }
         return starts
 
-    def _score_frames(self, reading: FrameReader, frames: np.ndarray) -> np.ndarray:
-        return self.traceable().score(reading.vectors(frames)).numpy()
+    def _score_frames(self, reader: FrameReader, frames: np.ndarray) -> np.ndarray:
+        return self.traceable().score(reader.vectors(frames)).numpy()
 
     def traceable(self) -> RatioModule:
         """Return the torch module that scores standardized windows, if any, for export."""

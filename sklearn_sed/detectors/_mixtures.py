@@ -5,7 +5,6 @@ from __future__ import annotations
 import threading
 import warnings
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
 import torch
@@ -15,6 +14,7 @@ from torch import nn
 
 from .._corpus import Layout
 
+Start = dict[str, np.ndarray]  # the initial weights, means and precisions of EM
 FRAMES_PER_COMPONENT = 50
 # Log-likelihood ratios run into the hundreds, where a float32 sigmoid is flat.
 _TEMPERATURE = 10.0
@@ -24,11 +24,10 @@ _GLOBAL_SETTINGS = threading.Lock()
 
 def fit_mixture(
     frames: np.ndarray,
-    start: dict[str, Any] | None,
+    start: Start | None,
     seed: int,
-    *,
     n_components: int,
-    **options: Any,
+    **options: float,
 ) -> GaussianMixture:
     """Fit by EM, from `start` if given. Any number of frames will do, even none."""
     data = frames.astype(float)
@@ -49,7 +48,7 @@ def fit_mixture(
         return mixture.fit(data)
 
 
-def restandardized(mixture: GaussianMixture, old: Layout, new: Layout) -> dict[str, Any]:
+def restandardized(mixture: GaussianMixture, old: Layout, new: Layout) -> Start:
     """Return a mixture as starting values for frames that are standardized differently."""
     if [stream.leveling for stream in old.streams] != [stream.leveling for stream in new.streams]:
         old = new  # levels that count from different references only compare once standardized
@@ -65,7 +64,9 @@ def restandardized(mixture: GaussianMixture, old: Layout, new: Layout) -> dict[s
     }
 
 
-def log_likelihoods(frames: Any, mixtures: Iterable[GaussianMixture]) -> torch.Tensor:
+def log_likelihoods(
+    frames: np.ndarray | torch.Tensor, mixtures: Iterable[GaussianMixture]
+) -> torch.Tensor:
     """Return ``(frames, mixtures)`` log densities, as ``score_samples`` does one at a time."""
     frames = frames if torch.is_tensor(frames) else torch.tensor(frames)
     terms, columns = torch.cat([frames, frames * frames], dim=1).double().T, []
@@ -80,12 +81,12 @@ def log_likelihoods(frames: Any, mixtures: Iterable[GaussianMixture]) -> torch.T
 
 
 class RatioModule(nn.Module):
-    """Scores frames by how much likelier a class finds them than its background and rivals do."""
+    """Scores a frame by each class's likelihood ratio against its background and other classes."""
 
     def __init__(
         self,
-        active: Iterable[Any],
-        background: Iterable[Any],
+        active: Iterable[GaussianMixture],
+        background: Iterable[GaussianMixture],
         rivals: np.ndarray,
         offsets: np.ndarray,
         n_streams: int,
@@ -95,8 +96,8 @@ class RatioModule(nn.Module):
         self.rivals = ((1 - np.eye(len(rivals))) * rivals).T
         self.strides = [1] * n_streams
 
-    def score(self, rows: Any) -> torch.Tensor:
-        active, background = (log_likelihoods(rows, own) for own in (self.active, self.background))
+    def score(self, rows: np.ndarray | torch.Tensor) -> torch.Tensor:
+        active, background = (log_likelihoods(rows, m) for m in (self.active, self.background))
         peak = active.max(dim=1, keepdim=True).values
         others = peak + ((active - peak).exp() @ torch.tensor(self.rivals)).log()
         # logaddexp, which has no ONNX form

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TypeVar
 
-import numpy as np
 from torch import nn
 
 from .._core import Label
 from .._utils import final_detector
 from ..exceptions import InputError
 
+Source = TypeVar("Source")
+ModuleNames = str | Iterable[str] | None
 
-def fitted_source(transfer_from: Any, family: type, accepted: str) -> Any:
+
+def fitted_source(transfer_from: object, family: type[Source], accepted: str) -> Source | None:
     """Return the fitted detector behind `transfer_from`, or None."""
     if transfer_from is None:
         return None
@@ -28,7 +30,7 @@ def fitted_source(transfer_from: Any, family: type, accepted: str) -> Any:
     return source
 
 
-def chosen_modules(transfer_modules: Any, available: Sequence[str]) -> list[str]:
+def chosen_modules(transfer_modules: ModuleNames, available: Sequence[str]) -> list[str]:
     if transfer_modules is None:
         return list(available)
     is_many = isinstance(transfer_modules, Iterable) and not isinstance(transfer_modules, str)
@@ -66,7 +68,9 @@ def copy_module(
             tensor[rows[1]] = given[key][rows[0]]
 
 
-def copy_submodules(names: Any, source: nn.Module, target: nn.Module, same_classes: bool) -> None:
+def copy_submodules(
+    names: ModuleNames, source: nn.Module, target: nn.Module, same_classes: bool
+) -> None:
     """Copy submodules of a user's network by name; by default all that don't depend on classes."""
     given, wanted = dict(source.named_modules()), dict(target.named_modules())
     shared = [name for name in wanted if name and name in given]
@@ -86,12 +90,12 @@ def copy_submodules(names: Any, source: nn.Module, target: nn.Module, same_class
         copy_module(name, source, target)
 
 
-def _shapes(module: nn.Module) -> dict[str, Any]:
+def _shapes(module: nn.Module) -> dict[str, tuple[int, ...]]:
     return {key: tensor.shape for key, tensor in module.state_dict().items()}
 
 
-def check_shapes(module: str, part: str, given: Any, wanted: Any) -> None:
-    if not np.array_equal(given, wanted):
+def check_shapes(module: str, part: str, given: object, wanted: object) -> None:
+    if given != wanted:
         raise InputError(
             f"Can't transfer {module or 'the module'!r}: {part} has the shape {given} in the "
             f"source and {wanted} here. Use the source's featurizers and sizes, or leave it out of "

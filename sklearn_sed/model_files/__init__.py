@@ -5,29 +5,29 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 from sklearn.base import BaseEstimator
 
-from .._utils import atomic_path, final_detector
+from .._utils import PathLike, atomic_path, final_detector
 from .._version import __version__
 from ..exceptions import InputError, MissingFileError, ModelFileError
 from ..features import WeightsFinder
 from ._decode import Decoder
-from ._encode import encode
+from ._encode import Encoder
 from ._migrations import FORMAT, migrate
-from ._trusted import Trusted, UntrustedError
+from ._user_code import Code, Trusted, UntrustedError
 
 __all__ = ["load_model", "save_model"]
 
 _KIND = "sklearn_sed model"
 
 
-def save_model(model: Any, path: str | os.PathLike[str]) -> None:
+def save_model(model: BaseEstimator, path: PathLike) -> None:
     """Save a fitted detector or pipeline, replacing the file only once it is complete.
 
     Settings that belong to one computer or process (``memory``, ``n_jobs``, ``device``,
@@ -47,8 +47,8 @@ def save_model(model: Any, path: str | os.PathLike[str]) -> None:
         model = model.best_estimator_
     if not any(name.endswith("_") for name in vars(final_detector(model))):
         raise ModelFileError("The model is not fitted. Call fit before save_model.")
-    tensors: dict[str, np.ndarray] = {}
-    tree = json.dumps(encode(model, tensors))
+    encode = Encoder()
+    tree, tensors = json.dumps(encode(model)), encode.tensors
     metadata = {
         "kind": _KIND,
         "format": str(FORMAT),
@@ -60,7 +60,12 @@ def save_model(model: Any, path: str | os.PathLike[str]) -> None:
         temporary.write_bytes(save(tensors, metadata))
 
 
-def load_model(path: str | os.PathLike[str], *, trusted: Any = (), weights: Any = None) -> Any:
+def load_model(
+    path: PathLike,
+    *,
+    trusted: Code | Iterable[Code] = (),
+    weights: PathLike | Iterable[PathLike] | None = None,
+) -> BaseEstimator:
     """Load a model that :func:`save_model` wrote. No code from the file is run.
 
     Parameters
@@ -68,7 +73,8 @@ def load_model(path: str | os.PathLike[str], *, trusted: Any = (), weights: Any 
     path : path
     trusted : list, optional
         Your own featurizer classes, functions and torch module classes, which the file only
-        names. For a module that isn't built from ``(shapes, n_classes)``, give a built one.
+        names. For a module that isn't built from ``(shapes, n_classes)``, give a built one. A
+        criterion, optimizer or task that only changes training is needed only to fit again.
     weights : path, str or list of them, optional
         Where the model's pretrained weights are, if they aren't beside the file, in the place that
         ``SKLEARN_SED_WEIGHTS`` names, or where this computer last had them. Only ``"yamnet"`` or a
@@ -109,7 +115,7 @@ def load_model(path: str | os.PathLike[str], *, trusted: Any = (), weights: Any 
     return model
 
 
-def _check_format(path: Any, metadata: dict[str, str]) -> None:
+def _check_format(path: PathLike, metadata: dict[str, str]) -> None:
     number = metadata.get("format", "")
     if metadata.get("kind") != _KIND or not (
         number.isdecimal() and len(number) < 9 and int(number)

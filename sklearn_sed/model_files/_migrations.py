@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-Node = dict[str, Any]
+Node = dict[str, Any]  # JSON from the file
 
 
 def migrate(tree: Any, number: int) -> Any:
@@ -106,6 +106,14 @@ def _embedding_recipe_2(node: Node) -> Node:
     return node
 
 
+def _network_detector_2(node: Node) -> Node:
+    if classes := node["fitted"].get("classes_"):
+        node["fitted"]["task_"] = _record("task.activity", n_classes=len(classes["items"]))
+    if "trained" in node["module"]:
+        node["module"]["trained"] = [node["module"]["trained"]]
+    return node
+
+
 _STEPS: list[dict[str, Callable[[Node], Node]]] = [
     {
         "Recipe": _recipe_1,
@@ -122,6 +130,7 @@ _STEPS: list[dict[str, Callable[[Node], Node]]] = [
     # From format 2 to 3: a rule for each stored type that has changed.
     {
         **dict.fromkeys(["recipe.yamnet", "recipe.model"], _embedding_recipe_2),
+        "NetworkDetector": _network_detector_2,
     },
 ]
 FORMAT = len(_STEPS) + 1

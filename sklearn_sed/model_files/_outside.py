@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..features import portable_name, remember_place
-from ._trusted import UntrustedError, code_name
+from ._user_code import UntrustedError, code_name
 
 
 def describe_source(embedding: Any) -> dict[str, Any]:

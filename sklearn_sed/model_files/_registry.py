@@ -5,8 +5,8 @@ The names on the left are the format. A class may move or be renamed, as long as
 
 from __future__ import annotations
 
-from typing import Any
-
+import torch
+from sklearn.base import BaseEstimator
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
@@ -17,8 +17,9 @@ from sklearn.svm import LinearSVC
 
 from .. import _corpus, detectors, features, nn, runtime
 
-OWN_ESTIMATORS: dict[str, Any] = {
+PACKAGE_ESTIMATORS: dict[str, type[BaseEstimator]] = {
     "AdaptiveBands": features.AdaptiveBands,
+    "Augmentation": nn.Augmentation,
     "CRNNDetector": detectors.CRNNDetector,
     "CRNNSELD": detectors.CRNNSELD,
     "EnsembleDetector": detectors.EnsembleDetector,
@@ -36,7 +37,7 @@ OWN_ESTIMATORS: dict[str, Any] = {
     "YAMNetEmbedding": features.YAMNetEmbedding,
 }
 # scikit-learn estimators whose whole state is in public attributes, which stay stable.
-ESTIMATORS = OWN_ESTIMATORS | {
+ESTIMATORS = PACKAGE_ESTIMATORS | {
     "FeatureUnion": FeatureUnion,
     "FrozenEstimator": FrozenEstimator,
     "GaussianMixture": GaussianMixture,
@@ -47,11 +48,12 @@ ESTIMATORS = OWN_ESTIMATORS | {
     "Pipeline": Pipeline,
     "RidgeClassifier": RidgeClassifier,
 }
-RECORDS: dict[str, Any] = {
+RECORDS: dict[str, type] = {
     "decoding": runtime.Decoding,
     "layout": _corpus.Layout,
     "layout.stream": _corpus.StreamLayout,
     "leveling": features.Leveling,
+    "plan": nn.TrainingPlan,
     "recipe.custom": features.CustomRecipe,
     "recipe.gcc": features.GCCRecipe,
     "recipe.intensity": features.IntensityRecipe,
@@ -61,16 +63,23 @@ RECORDS: dict[str, Any] = {
     "recipe.plain": features.Recipe,
     "recipe.salsa": features.SALSARecipe,
     "recipe.yamnet": features.YAMNetRecipe,
+    "task.accdoa": nn.ACCDOA,
     "task.activity": nn.Activity,
     "task.direction": nn.Direction,
     "windows": runtime.Windows,
 }
-NETWORKS: dict[str, Any] = {
-    "network.committee": nn.Committee,
+NETWORKS: dict[str, type[nn.Network]] = {
+    "network.committee": nn.CRNNEnsemble,
     "network.crnn": nn.CRNN,
     "network.lstm": nn.MultiLabelLSTM,
 }
-STORED_NAMES = {cls: name for name, cls in (ESTIMATORS | RECORDS | NETWORKS).items()}
+STORED_NAMES = {cls: name for name, cls in {**ESTIMATORS, **RECORDS, **NETWORKS}.items()}
+# The optimizers, losses and layers that a parameter may name.
+TORCH_CLASSES = {
+    name: cls
+    for name, cls in {**vars(torch.optim), **vars(torch.nn)}.items()
+    if isinstance(cls, type) and issubclass(cls, torch.optim.Optimizer | torch.nn.Module)
+}
 
 # A file must not choose a folder to write to, a GPU, or a number of processes.
 LOCAL_PARAMETERS = frozenset(["memory", "n_jobs", "device", "callbacks"])

@@ -1,19 +1,24 @@
 """Torch modules, from ``(batch, channels, frames, bins)`` streams to ``(batch, steps, ...)``."""
 
-from ._committee import Committee
-from ._crnn import CRNN
-from ._foreign import build_module, probe, seeded_torch
+from ._crnn import CRNN, StreamConfig
+from ._ensemble import CRNNEnsemble, ModuleEnsemble, members_of
 from ._lstm import MultiLabelLSTM
 from ._network import Dropout, Network, load_weights, move, strides_of, to_frames, weights_of
+from ._user_module import ModuleLike, build_module, check_output, probe, seeded_torch
 
 __all__ = [
     "CRNN",
-    "Committee",
+    "CRNNEnsemble",
     "Dropout",
+    "ModuleEnsemble",
+    "ModuleLike",
     "MultiLabelLSTM",
     "Network",
+    "StreamConfig",
     "build_module",
+    "check_output",
     "load_weights",
+    "members_of",
     "move",
     "probe",
     "seeded_torch",

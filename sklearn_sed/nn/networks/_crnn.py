@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Protocol, TypedDict
 
 import torch
 from torch import nn
@@ -15,15 +15,33 @@ from ._stems import BandStem, EmbeddingStem, VectorStem
 DROPOUT = 0.1
 
 
+class StreamConfig(TypedDict):
+    """One input stream, as a CRNN reads it.
+
+    The `stem` "bands" has 2-D convolutions. In "vector", for such as GCC lags, and in "embedding",
+    each bin becomes an input channel. One frame in `stride` is read. For the direction head, the
+    first `levels` channels are band levels, and `spatial` says whether the others tell a direction.
+    """
+
+    bins: int
+    channels: int
+    stem: str
+    stride: int
+    levels: int
+    spatial: bool
+
+
+class HeadBuilder(Protocol):
+    def head(self, width: int, streams: Sequence[StreamConfig], time_pool: int) -> nn.Module:
+        """Return the last module, which maps (recurrent state, streams) to the task's output."""
+
+
 class CRNN(Network):
     """A convolution stem for each stream (``cnn``), a bidirectional GRU (``bgru``), and a head.
 
     Parameters
     ----------
-    streams : sequence of dict
-        Each stream's ``bins``, ``channels``, ``stem`` and ``stride``, and whatever the task's head
-        needs to know. The stem ``"bands"`` has 2-D convolutions. In ``"vector"``, for such as GCC
-        lags, and in ``"embedding"``, each bin has its own meaning and becomes an input channel.
+    streams : sequence of StreamConfig
     task : Task
         Builds the head.
     filters : sequence of int
@@ -36,8 +54,8 @@ class CRNN(Network):
 
     def __init__(
         self,
-        streams: Sequence[dict[str, Any]],
-        task: Any,
+        streams: Sequence[StreamConfig],
+        task: HeadBuilder,
         filters: Sequence[int],
         hidden_size: int,
         n_layers: int,
@@ -63,15 +81,17 @@ class CRNN(Network):
         return [stream["stride"] for stream in self.config["streams"]]
 
     def set_prior(self, logits: torch.Tensor) -> None:
-        self.head.bias.data.copy_(logits)
+        self.get_parameter("head.bias").data.copy_(logits)
 
-    def forward(self, *streams: torch.Tensor, **head_options: Any) -> torch.Tensor:
+    def forward(self, *streams: torch.Tensor, **head_options: object) -> torch.Tensor:
         parts = [stem(stream) for stem, stream in zip(self.cnn, streams, strict=True)]
         return self.head(self.bgru(self.dropout(torch.cat(parts, -1))), streams, **head_options)
 
 
-def _stem(stream: dict[str, Any], filters: Sequence[int], pool: int) -> Any:
+def _stem(
+    stream: StreamConfig, filters: Sequence[int], pool: int
+) -> BandStem | VectorStem | EmbeddingStem:
     if stream["stem"] == "bands":
         return BandStem(stream["bins"], stream["channels"], filters, pool)
-    cls = {"vector": VectorStem, "embedding": EmbeddingStem}[stream["stem"]]
+    cls = VectorStem if stream["stem"] == "vector" else EmbeddingStem
     return cls(stream["bins"] * stream["channels"], 3 * filters[-1] // 2, pool)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Protocol, cast
 
 import torch
 from torch import nn
@@ -25,7 +25,7 @@ class BiGRU(nn.GRU):
             with full_precision_on_gpu(x):
                 return super().forward(x.float())[0]
         x = x.transpose(0, 1).contiguous()
-        weights: Any = self.all_weights
+        weights = cast(list[list[torch.Tensor]], self.all_weights)
         for ahead, back in zip(weights[::2], weights[1::2], strict=True):
             forward = nn.functional.linear(x, ahead[0], ahead[2])
             backward = nn.functional.linear(x, back[0], back[2]).flip(0)
@@ -38,11 +38,19 @@ class BiGRU(nn.GRU):
         return x.transpose(0, 1)
 
 
+class _Context(Protocol):
+    saved_tensors: tuple[torch.Tensor, ...]
+
+    def save_for_backward(self, *tensors: torch.Tensor) -> None: ...
+
+
 class _Recurrence(torch.autograd.Function):
     """The GRU's steps, over projected inputs ``(steps, directions, batch, 3 * hidden)``."""
 
     @staticmethod
-    def forward(ctx: Any, inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor) -> Any:
+    def forward(
+        ctx: _Context, inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor
+    ) -> torch.Tensor:
         steps, directions, batch, width = inputs.shape
         size = width // 3
         # Laid out as (steps, gate, direction, batch, hidden), so each gate is contiguous.
@@ -68,7 +76,7 @@ class _Recurrence(torch.autograd.Function):
         return states[1:]
 
     @staticmethod
-    def backward(ctx: Any, gradient: torch.Tensor) -> Any:  # type: ignore[override]
+    def backward(ctx: _Context, gradient: torch.Tensor) -> tuple[torch.Tensor, ...]:  # type: ignore[override]
         gates, candidates, states, weight = ctx.saved_tensors
         reset, update, recalled = gates.unbind(1)
         steps, directions, batch, size = candidates.shape

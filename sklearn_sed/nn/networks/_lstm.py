@@ -100,11 +100,11 @@ class LabelHeads(nn.Module):
     ) -> torch.Tensor:
         count, _, size, _ = recurrent.shape
         units = count * size
-        own_block = torch.eye(count, device=x.device, dtype=recurrent.dtype)[:, None, :, None]
+        diagonal = torch.eye(count, device=x.device, dtype=recurrent.dtype)[:, None, :, None]
         flat_bias = bias.transpose(0, 1).flatten()
         weights = [
             incoming.transpose(0, 1).reshape(4 * units, -1),
-            (recurrent.transpose(0, 1).unsqueeze(3) * own_block).reshape(4 * units, units),
+            (recurrent.transpose(0, 1).unsqueeze(3) * diagonal).reshape(4 * units, units),
             flat_bias,
             torch.zeros_like(flat_bias),
         ]

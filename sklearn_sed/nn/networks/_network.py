@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import nn
+
+Config = dict[str, Any]  # a constructor's arguments, which differ for each network
 
 
 class Network(nn.Module):
@@ -18,7 +20,7 @@ class Network(nn.Module):
     ``(batch, steps, classes)`` logits or whatever else its head gives for each class.
     """
 
-    config: dict[str, Any]
+    config: Config
     causal = False  # a step depends on no later frame
 
     @property
@@ -28,17 +30,17 @@ class Network(nn.Module):
 
     @property
     def strides(self) -> list[int] | None:
-        """For each stream, it takes one frame in so many."""
+        """For each stream, the network reads only every so many frames; None for all."""
         return None
 
     @classmethod
-    def empty(cls, config: dict[str, Any]) -> Self:
+    def empty(cls, config: Config) -> Self:
         """Build on the meta device: torch's constructors would draw from the global generator."""
         with torch.device("meta"):
             return cls(**config).float()
 
     @classmethod
-    def seeded(cls, config: dict[str, Any], seed: int) -> Self:
+    def seeded(cls, config: Config, seed: int) -> Self:
         network = cls.empty(config).to_empty(device="cpu")
         generator = torch.Generator().manual_seed(seed)
         with torch.no_grad():
@@ -82,7 +84,7 @@ def to_frames(module: nn.Module, values: torch.Tensor, frames: int) -> torch.Ten
     return image.squeeze(3).transpose(1, 2).reshape(-1, size, *values.shape[2:])[:, :frames]
 
 
-def full_precision_on_gpu(x: torch.Tensor) -> Any:
+def full_precision_on_gpu(x: torch.Tensor) -> AbstractContextManager[object]:
     """A context for recurrent layers.
 
     Under autocast, torch can hand them to cuDNN in float16 even where bfloat16 was asked for, and
@@ -100,7 +102,7 @@ def load_weights(module: nn.Module, weights: dict[str, np.ndarray]) -> None:
 
 
 class Dropout(nn.Module):
-    """Dropout from its own generator, so that fits in parallel threads keep their seeds."""
+    """Dropout with a private generator, so that fits in parallel threads keep their seeds."""
 
     def __init__(self, rate: float) -> None:
         super().__init__()
@@ -110,7 +112,7 @@ class Dropout(nn.Module):
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         if not self.training or self.rate == 0:
             return x
-        # One mask for all frames: neighbouring frames would otherwise fill each other's holes.
+        # One mask for all frames: neighbouring frames would otherwise make up for a dropped unit.
         noise = torch.rand(len(x), 1, x.shape[2], generator=self.generator, device=x.device)
         return x * ((noise >= self.rate) / (1 - self.rate)).to(x.dtype)
 

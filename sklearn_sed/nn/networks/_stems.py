@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import reduce
-from typing import Any
+from typing import cast
 
 import torch
 from torch import nn
@@ -49,7 +49,7 @@ class VectorStem(nn.Sequential):
 
 
 class EmbeddingStem(nn.Sequential):
-    """One projection of each frame: a pretrained network has already looked around."""
+    """One projection of each frame: the embedding already covers its context."""
 
     def __init__(self, size: int, width: int, time_pool: int) -> None:
         super().__init__(Dropout(EMBEDDING_DROPOUT), nn.Linear(size, width), nn.ReLU())
@@ -67,7 +67,7 @@ class MaxPool(nn.MaxPool2d):
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         if torch.is_grad_enabled() or x.device.type != "cpu" or _is_recorded():
             return super().forward(x)
-        size: Any = self.kernel_size
+        size = cast(tuple[int, int], self.kernel_size)
         for axis, step in enumerate(size, start=2):
             if extra := -x.shape[axis] % step:
                 x = torch.cat([x, *[x.narrow(axis, -1, 1)] * extra], dim=axis)

@@ -1,7 +1,17 @@
-"""What a network is trained to tell. Each task has its target, head, loss and read-out."""
+"""What a network is trained for. Each task has its loss, and its way of reading the output."""
 
-from ._activity import Activity
-from ._direction import MOST_SOURCES, Direction
-from ._task import Loss, Target, Task, Tensors
+from ._accdoa import ACCDOA
+from ._direction import MAX_SOURCES, Direction
+from ._task import Activity, Criterion, Logits, Loss, Task, Tensors
 
-__all__ = ["MOST_SOURCES", "Activity", "Direction", "Loss", "Target", "Task", "Tensors"]
+__all__ = [
+    "ACCDOA",
+    "MAX_SOURCES",
+    "Activity",
+    "Criterion",
+    "Direction",
+    "Logits",
+    "Loss",
+    "Task",
+    "Tensors",
+]

@@ -3,32 +3,46 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from types import EllipsisType
+from typing import Protocol
 
 import torch
 from torch import nn
 
+from ..networks import StreamConfig
 from ._grid import grid
 
 # Each group of evidence is averaged over this many steps on either side.
 REACHES = (2.0, 4.0, 8.0, 8.0, 16.0, 16.0)
-_OWN_DISTANCE = 0.2
+_DIRECTION_DISTANCE_WEIGHT = 0.2  # of the part of a distance that depends on the direction
 _DIFFERENCE_GAIN = 3.0  # channels differ by far less than levels vary
+
+
+class DirectionSettings(Protocol):
+    n_classes: int
+    planar: bool
+    max_sources: int
+    distance: float | None
+    level_differences: bool
 
 
 class DirectionHead(nn.Module):
     """Scores a grid of directions for each class.
 
     One frame's spatial features are noisy, and follow whichever sound is loudest. So the
-    recurrent state only says how much each moment tells about each class, for or against, and
-    the features are averaged with those weights. All classes share the step from the average
-    to a direction, which matters with few examples.
+    recurrent state gives attention weights, which may be negative, for each step and class, and
+    the spatial features are averaged over time with them. All classes share the layers from that
+    average to a direction, which helps when examples are few.
 
     It reads the ``spatial`` streams. A stream's first ``levels`` channels are band levels.
     """
 
     def __init__(
-        self, state_size: int, streams: Sequence[dict[str, Any]], time_pool: int, task: Any
+        self,
+        state_size: int,
+        streams: Sequence[StreamConfig],
+        time_pool: int,
+        task: DirectionSettings,
     ) -> None:
         super().__init__()
         self.streams, self.time_pool, self.task = streams, time_pool, task
@@ -50,7 +64,7 @@ class DirectionHead(nn.Module):
         self,
         state: torch.Tensor,
         streams: Sequence[torch.Tensor],
-        wanted: Any = ...,
+        wanted: torch.Tensor | EllipsisType = ...,
         every: int = 1,
     ) -> tuple[torch.Tensor, ...]:
         """Return the grid's logits, those of each further source, and the grid's log distances.
@@ -62,25 +76,28 @@ class DirectionHead(nn.Module):
         values = self.evidence(self._evidence(streams))
         values = values.unflatten(2, (groups, 1, -1)).permute(2, 1, 0, 3, 4)
         weights = self.relevance(state).unflatten(2, (2, groups, -1, 1)).permute(2, 3, 1, 0, 4, 5)
-        given, taken = 0.5 + 2 * weights
+        before_pooling, after_pooling = 0.5 + 2 * weights
         time = torch.arange(steps, device=state.device)
         reaches = torch.tensor(REACHES, device=state.device)[:, None, None]
         kernels = (-(time[::every, None] - time).abs() / reaches).softmax(dim=2)
-        weighted = given.contiguous() * values.contiguous()
+        weighted = before_pooling.contiguous() * values.contiguous()
         pooled = (kernels @ weighted.flatten(2)).view(groups, -1, *weighted.shape[2:])
-        pooled, taken, state = pooled.permute(2, 1, 3, 0, 4), taken[:, ::every], state[:, ::every]
-        pooled = pooled[wanted] * (0.5 + taken.permute(2, 1, 3, 0, 4)[wanted])
+        pooled, state = pooled.permute(2, 1, 3, 0, 4), state[:, ::every]
+        pooled = pooled[wanted] * (0.5 + after_pooling[:, ::every].permute(2, 1, 3, 0, 4)[wanted])
         hidden = self.hidden(2 * pooled.flatten(-2)).relu()
         more = distances = hidden[..., :0]
         if self.task.max_sources > 1:
             more = self.more(hidden)
         if self.task.distance:
             # Mostly one value for all directions, each of which has few examples by itself.
-            shared, own = self.distances(hidden).split([1, self.scores.out_features], dim=-1)
-            distances = shared + _OWN_DISTANCE * own + self.class_distance(state)[wanted][..., None]
+            shared, by_direction = self.distances(hidden).split(
+                [1, self.scores.out_features], dim=-1
+            )
+            by_class = self.class_distance(state)[wanted][..., None]
+            distances = shared + _DIRECTION_DISTANCE_WEIGHT * by_direction + by_class
         return 4 * self.scores(hidden).float(), more.float(), distances.float()
 
-    def _compares(self, stream: dict[str, Any]) -> bool:
+    def _compares(self, stream: StreamConfig) -> bool:
         return self.task.level_differences and stream["levels"] > 1
 
     def _evidence(self, streams: Sequence[torch.Tensor]) -> torch.Tensor:
@@ -94,8 +111,8 @@ class DirectionHead(nn.Module):
         for stream, kind in pairs:
             parts = [stream[:, kind["levels"] :]] if kind["spatial"] else []
             if self._compares(kind):
-                own = stream[:, : kind["levels"]]
-                parts.append(_DIFFERENCE_GAIN * (own - own.mean(dim=1, keepdim=True)))
+                channels = stream[:, : kind["levels"]]
+                parts.append(_DIFFERENCE_GAIN * (channels - channels.mean(dim=1, keepdim=True)))
             if self.task.distance and kind["levels"]:
                 parts.append(levels[kind["bins"]])
             for part in parts:

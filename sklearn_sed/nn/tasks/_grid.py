@@ -47,9 +47,9 @@ def find_peaks(logits: torch.Tensor, planar: bool, count: int) -> tuple[torch.Te
     for _ in range(count):
         cell = left.max(dim=-1).indices
         near = neighbours[cell]
-        own = left.gather(-1, near)
-        vector = ((own[..., None] + 1e-12) * points[near]).sum(dim=-2)
-        found.append((cell, vector / vector.norm(dim=-1, keepdim=True), own.sum(dim=-1)))
+        mass = left.gather(-1, near)
+        vector = ((mass[..., None] + 1e-12) * points[near]).sum(dim=-2)
+        found.append((cell, vector / vector.norm(dim=-1, keepdim=True), mass.sum(dim=-1)))
         left.scatter_(-1, near, 0.0)
     cells, vectors, shares = zip(*found, strict=True)
     return torch.stack(cells, -1), torch.stack(vectors, -2), torch.stack(shares, -1)

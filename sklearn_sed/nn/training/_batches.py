@@ -7,108 +7,126 @@ from collections.abc import Iterator
 import numpy as np
 from torch import nn
 
-from ..._corpus import Corpus, class_spreads, crop, valid_symmetries
+from ..._corpus import Corpus, crop
 from ..._utils import expand
 from ..networks import strides_of
-from ..tasks import Target, Task
-from ._augment import Augmenter
+from ..tasks import MAX_SOURCES, Task
+from ._augmentation import by_class
+from ._augmenter import Augmenter, Target
+from ._plan import TrainingPlan
 
 Batch = tuple[list[np.ndarray], Target]
-# The share of crops placed on an event, so that rare sounds in long recordings are seen at all.
-EVENT_SHARE = 0.25
 
 
-class _Crops:
-    """Crops of `length` frames. A short recording is repeated, and the repeats don't count."""
+class Batches:
+    """Crops with their labels. A short recording is repeated, and the repeats are not ``valid``."""
 
-    def __init__(
-        self, corpus: Corpus, network: nn.Module, task: Task, size: int, length: int
-    ) -> None:
-        self.corpus, self.network, self.task = corpus, network, task
-        self.size, self.length = size, length
+    def __init__(self, corpus: Corpus, network: nn.Module, task: Task, plan: TrainingPlan) -> None:
+        self.corpus, self.plan = corpus, plan
         self.strides = strides_of(network, len(corpus.layout.streams))
-
-    def _gather(self, indices: np.ndarray, frames: np.ndarray, ends: np.ndarray) -> Batch:
-        valid, frames = frames < ends[:, None], frames % self.corpus.lengths[indices, None]
-        streams = crop([self.corpus.readings[index] for index in indices], frames, self.strides)
-        return streams, self.task.target(self.network, self.corpus, indices, frames, valid)
-
-
-class ValidationBatches(_Crops):
-    """Every frame that teaches something, once and unchanged."""
+        self.source_frames = task.source_frames(network, plan.block_frames)
+        self.negatives = by_class(plan.unknown_as_negatives, 0, corpus.classes).astype(np.float32)
 
     def __iter__(self) -> Iterator[Batch]:
-        recording, start, stop = self.corpus.useful_ranges.T
-        owner, number = expand(0 * start, -((start - stop) // self.length))
-        for first in range(0, len(owner), self.size):
-            own, numbers = owner[first : first + self.size], number[first : first + self.size]
-            frames = (start[own] + numbers * self.length)[:, None] + np.arange(self.length)
-            streams, target = self._gather(recording[own], frames, stop[own])
+        raise NotImplementedError
+
+    def _gather(self, indices: np.ndarray, frames: np.ndarray, ends: np.ndarray) -> Batch:
+        corpus = self.corpus
+        valid, frames = frames < ends[:, None], frames % corpus.lengths[indices, None]
+        streams = crop([corpus.readers[index] for index in indices], frames, self.strides)
+        crops = [(corpus.supervision[i], row) for i, row in zip(indices, frames, strict=True)]
+        target = {
+            "activity": np.array([labels.activity(row) for labels, row in crops]),
+            "known": np.array([labels.known(row) for labels, row in crops]),
+            "valid": valid,
+            "tags": np.array([labels.tags for labels, _ in crops]),
+            "tagged": corpus.tagged,
+            "negatives": self.negatives,
+        }
+        if (wanted := self.source_frames) is not None:
+            places = np.array([labels.sources(row[wanted], MAX_SOURCES) for labels, row in crops])
+            # The second half of the slots is for the sources of a crop that is mixed in.
+            target["sources"] = np.concatenate([places, np.zeros_like(places)], axis=3)
+        return streams, target
+
+
+class ValidationBatches(Batches):
+    """Every frame that counts in the loss, once and without augmentation."""
+
+    def __len__(self) -> int:
+        return -(-len(self._crops()) // self.plan.batch_size)
+
+    def __iter__(self) -> Iterator[Batch]:
+        crops, size = self._crops(), self.plan.batch_size
+        for first in range(0, len(crops), size):
+            indices, starts, ends = crops[first : first + size].T
+            frames = starts[:, None] + np.arange(self.plan.block_frames)
+            streams, target = self._gather(indices, frames, ends)
             self.corpus.layout.standardize(streams)
             yield streams, target
 
+    def _crops(self) -> np.ndarray:
+        """Return rows of (recording, first frame, end of its range)."""
+        ranges, length = self.corpus.labelled_ranges, self.plan.block_frames
+        if self.negatives.any():
+            ranges = np.vstack([ranges, self.corpus.unknown_ranges])
+        row, number = expand(0 * ranges[:, 1], -((ranges[:, 1] - ranges[:, 2]) // length))
+        return ranges[row] + np.outer(number, [0, length, 0])
 
-class BatchSampler(_Crops):
-    """Each call returns a new batch of random crops."""
+
+class TrainingBatches(Batches):
+    """An epoch of random, augmented crops; new ones on each pass."""
 
     def __init__(
-        self,
-        corpus: Corpus,
-        network: nn.Module,
-        task: Task,
-        size: int,
-        length: int,
-        *,
-        seed: int,
-        augment: bool,
+        self, corpus: Corpus, network: nn.Module, task: Task, plan: TrainingPlan, seed: int
     ) -> None:
-        super().__init__(corpus, network, task, size, length)
+        super().__init__(corpus, network, task, plan)
         self.rng = np.random.default_rng(seed)
-        self.augmenter = None
-        if augment:
-            self.augmenter = Augmenter(corpus.layout.recipes, valid_symmetries(corpus), task)
-            self.spreads = _spreads_by_recording(corpus)
-        spans = [known.events for known in corpus.supervision]
-        recording = np.repeat(np.arange(len(spans)), [len(own.start) for own in spans])
-        start, stop, column = np.hstack([(own.start, own.stop, own.column) for own in spans])
-        anywhere = corpus.useful_ranges
-        self.ranges = np.vstack([anywhere, np.column_stack([recording, start, stop])])
-        sizes = anywhere[:, 2] - anywhere[:, 1]
-        # On events, halfway between every frame alike and every class alike.
-        on_event = (stop - start) / np.sqrt(corpus.active_frames[column])
-        share = EVENT_SHARE * (1 + corpus.lacks_background.any())
-        self.odds = np.cumsum(
-            np.r_[(1 - share) * sizes / sizes.sum(), share * on_event / (on_event.sum() or 1)]
-        )
+        is_augmented = any(vars(plan.augment).values())
+        self.augmenter = Augmenter(plan.augment, corpus, self.rng) if is_augmented else None
+        self.ranges, weights = _crop_ranges(corpus, plan)
+        self.cumulative_weights = np.cumsum(weights)
 
-    def __call__(self) -> Batch:
+    def __len__(self) -> int:
+        return self.plan.steps_per_epoch
+
+    def __iter__(self) -> Iterator[Batch]:
+        return (self._draw() for _ in range(len(self)))
+
+    def _draw(self) -> Batch:
         indices, frames = self._place()
         streams, target = self._gather(indices, frames, self.corpus.lengths[indices])
         if self.augmenter:
-            self.augmenter(streams, target, self.spreads[indices], self.rng)
+            self.augmenter.change(streams, target, indices)
         self.corpus.layout.standardize(streams)
         if self.augmenter:
-            self.augmenter.mask(streams, self.spreads[indices], self.rng)
+            self.augmenter.mask(streams, indices)
         return streams, target
 
     def _place(self) -> tuple[np.ndarray, np.ndarray]:
         """Return each crop's recording and frame numbers, which may run past its end."""
-        rng, size = self.rng, self.size
-        indices, start, stop = self.ranges[
-            np.searchsorted(self.odds, rng.random(size) * self.odds[-1])
-        ].T
-        speeds = self.augmenter.speeds(rng, size) if self.augmenter else np.ones(size)
-        steps = np.rint(np.outer(speeds, np.arange(self.length))).astype(np.int64)
-        reach = steps[:, -1] + 1
-        starts = rng.integers(start, stop) - rng.integers(reach)
-        latest = np.maximum(0, self.corpus.lengths[indices] - reach)
-        return indices, starts.clip(0, latest)[:, None] + steps
+        rng, size, totals = self.rng, self.plan.batch_size, self.cumulative_weights
+        indices, start, stop = self.ranges[np.searchsorted(totals, rng.random(size) * totals[-1])].T
+        speeds = self.augmenter.speeds(indices) if self.augmenter else np.ones(size)
+        offsets = np.rint(np.outer(speeds, np.arange(self.plan.block_frames))).astype(np.int64)
+        spans = offsets[:, -1] + 1
+        starts = rng.integers(start, stop) - rng.integers(spans)
+        latest = np.maximum(0, self.corpus.lengths[indices] - spans)
+        return indices, starts.clip(0, latest)[:, None] + offsets
 
 
-def _spreads_by_recording(corpus: Corpus) -> np.ndarray:
-    """Return the least spreads among each recording's classes; among all if it has none."""
-    spreads = class_spreads(corpus)
-    own = [np.r_[known.events.column, np.flatnonzero(known.tags)] for known in corpus.supervision]
-    return np.array(
-        [(spreads[columns] if len(columns) else spreads).min(axis=0) for columns in own]
-    )
+def _crop_ranges(corpus: Corpus, plan: TrainingPlan) -> tuple[np.ndarray, np.ndarray]:
+    """Return rows of (recording, start, stop) that a crop may touch, and how likely each is."""
+    spans = [labels.events for labels in corpus.supervision]
+    recording = np.repeat(np.arange(len(spans)), [len(events.start) for events in spans])
+    start, stop, column = np.hstack([(s.start, s.stop, s.column) for s in spans])
+    labelled, unknown = corpus.labelled_ranges, corpus.unknown_ranges
+    rest = 1 - plan.event_share
+    kinds = [
+        (rest * (1 - plan.unknown_share), labelled[:, 2] - labelled[:, 1]),
+        (rest * plan.unknown_share, unknown[:, 2] - unknown[:, 1]),
+        # Each class is sampled in proportion to the square root of its duration.
+        (plan.event_share, (stop - start) / np.sqrt(corpus.active_frames[column])),
+    ]
+    weights = np.concatenate([share * sizes / (sizes.sum() or 1) for share, sizes in kinds])
+    return np.vstack([labelled, unknown, np.column_stack([recording, start, stop])]), weights

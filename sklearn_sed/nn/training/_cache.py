@@ -6,7 +6,6 @@ import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
@@ -17,14 +16,14 @@ from ..._utils import atomic_path, code_digest
 from ..._version import __version__
 from ..networks import load_weights, weights_of
 
-History = list[dict[str, Any]]
+History = list[dict[str, float | str]]
 
 
 def train_once(
     folder: str | None,
     network: nn.Module,
     corpora: Sequence[Corpus],
-    settings: Any,
+    settings: object,
     train: Callable[[], History],
 ) -> History:
     """Call `train`, unless its result is cached; then load that into `network` instead."""
@@ -46,10 +45,10 @@ def train_once(
     return history
 
 
-def _key(network: nn.Module, corpora: Sequence[Corpus], settings: Any) -> str | None:
-    # Text and arrays only: pickles of equal objects can differ. The starting weights stand for
-    # the seed and for whatever was transferred.
-    described: list[Any] = [__version__, network, getattr(network, "config", None)]
+def _key(network: nn.Module, corpora: Sequence[Corpus], settings: object) -> str | None:
+    # The key uses text and bytes, since pickles of equal objects can differ. The initial weights
+    # account for the seed and for transferred modules.
+    described: list[object] = [__version__, network, getattr(network, "config", None)]
     described += [
         [code_digest(type(m)) for m in network.modules()],
         [w.requires_grad for w in network.parameters()],
@@ -60,12 +59,14 @@ def _key(network: nn.Module, corpora: Sequence[Corpus], settings: Any) -> str | 
         for stream in corpus.layout.streams:
             described += [stream.recipe, stream.frame_rate, stream.leveling]
             arrays += [stream.mean, stream.scale]
-        arrays.append(corpus.lacks_background)
-        for known in corpus.supervision:
-            described.append(known.reviewed is None)
-            arrays += [known.places, known.tags]
+        for labels in corpus.supervision:
+            described.append(labels.reviewed is None)
+            arrays += [labels.places, labels.tags]
             arrays += [
-                a for spans in (known.events, known.reviewed) if spans for a in vars(spans).values()
+                a
+                for spans in (labels.events, labels.reviewed)
+                if spans
+                for a in vars(spans).values()
             ]
     return code_digest(
         type(network), repr(described), [array.tobytes() for array in arrays], settings

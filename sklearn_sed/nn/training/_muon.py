@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from collections.abc import Callable
 
 import torch
 
@@ -12,34 +12,34 @@ from .._devices import reduced_precision
 MOMENTUM = 0.95
 ITERATIONS = 4
 MIN_SIZE = 16  # thinner matrices, such as a first convolution, do better with AdamW
-BLOCK_ROWS = 64  # taller ones go in blocks, such as a gate each, at a fraction of the cost
+BLOCK_ROWS = 64  # taller matrices are orthogonalized in blocks, which costs far less
 STEP_SIZE = 0.2  # the typical size of an AdamW step, so that both share a learning rate
 
 
 class Muon(torch.optim.AdamW):
-    """Moves a matrix equally far in every direction of its gradient, the faint ones too.
+    """Orthogonalizes each weight matrix's update, so that weak directions move as far as strong.
 
     Small parameters, and groups with ``orthogonal=False``, get plain AdamW. torch's own Muon
     takes no convolutions and always computes in bfloat16, which most CPUs emulate slowly.
     """
 
     @torch.no_grad()
-    def step(self, closure: Any = None) -> Any:
+    def step(self, closure: Callable[[], float] | None = None) -> float | None:  # type: ignore[override]
         for group in self.param_groups:
             for weight in group["params"] if group.get("orthogonal", True) else ():
                 if weight.grad is not None and _is_large_matrix(weight):
-                    self._move(weight, group["lr"], group["weight_decay"])
-                    weight.grad = None  # AdamW then passes it over
+                    self._move(weight, weight.grad, group["lr"], group["weight_decay"])
+                    weight.grad = None  # so that AdamW skips it
         return super().step(closure)
 
-    def _move(self, weight: Any, rate: float, decay: float) -> None:
+    def _move(self, weight: torch.Tensor, grad: torch.Tensor, rate: float, decay: float) -> None:
         state = self.state[weight]
         if not state:
             state["step"] = torch.zeros(())  # unused, but AdamW can't load a state without it
             state["momentum"] = torch.zeros_like(weight)
-        ahead = weight.grad.lerp_(state["momentum"].lerp_(weight.grad, 1 - MOMENTUM), MOMENTUM)
+        nesterov = grad.lerp_(state["momentum"].lerp_(grad, 1 - MOMENTUM), MOMENTUM)
         rows = len(weight) if len(weight) % BLOCK_ROWS else BLOCK_ROWS
-        blocks = orthogonalize(ahead.reshape(len(weight) // rows, rows, -1))
+        blocks = orthogonalize(nesterov.reshape(len(weight) // rows, rows, -1))
         size = STEP_SIZE * math.sqrt(max(blocks.shape[1:]))
         weight.mul_(1 - rate * decay).sub_(blocks.reshape(weight.shape), alpha=rate * size)
 

@@ -1,0 +1,179 @@
+"""What the neural detectors share: `fit` makes a plan, then builds and trains networks by it."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from typing import Self
+
+import numpy as np
+from sklearn.base import clone
+from torch import nn
+
+from ..._core import FeaturesLike, TargetsLike, check_streams
+from ..._corpus import Corpus, FrameReader, Timing, hold_out
+from ..._utils import check_number, draw_seeds
+from ...exceptions import InputError
+from ...nn import (
+    Activity,
+    Job,
+    JobsModule,
+    TrainingPlan,
+    as_augmentation,
+    check_callbacks,
+    predict_frames,
+    prediction_device,
+    share_callbacks,
+    window_runner,
+)
+from ...runtime import Decoding, Outputs, Windows
+from .._feature_detector import FeatureDetector, ScoreWindows
+from ._parameters import TrainingParameters
+from ._trainer import Trainer
+
+
+class NeuralDetector(TrainingParameters, FeatureDetector):
+    """Base class. A neural detector adds `_plan` and `_train`."""
+
+    # With metadata routing switched on, these arrive without a set_fit_request call.
+    __metadata_request__fit = {"groups": True, "X_val": True, "y_val": True}  # noqa: RUF012
+    _gives_probabilities = True
+    module_: nn.Module
+    plan_: TrainingPlan
+    windows_: Windows
+
+    def _plan(self, corpus: Corpus) -> TrainingPlan:
+        raise NotImplementedError
+
+    def _train(self, corpus: Corpus, trainer: Trainer) -> Mapping[str, object]:
+        """Build and train the networks, and return them by the name of their attribute."""
+        raise NotImplementedError
+
+    def _jobs(self) -> list[Job]:
+        """Return the fitted networks with their tasks, the detection network first."""
+        columns = list(range(len(self.layout_.streams)))
+        return [Job(self.module_, Activity(len(self.classes_)), columns)]
+
+    def _windows(self, block_frames: int) -> Windows:
+        return Windows(block_frames, block_frames // 2, block_frames)
+
+    @property
+    def block_frames_(self) -> int:
+        return self.windows_.shortest
+
+    def fit(
+        self,
+        X: FeaturesLike,
+        y: TargetsLike,
+        groups: Iterable[object] | None = None,
+        *,
+        X_val: FeaturesLike | None = None,
+        y_val: TargetsLike | None = None,
+    ) -> Self:
+        """Learn the classes in `y`.
+
+        Parameters
+        ----------
+        X : object array of shape (n_recordings, n_streams), or a list of Features
+            What a featurizer or a union of featurizers returns.
+        y : sequence of Events
+            For each recording, :class:`~sklearn_sed.Events` or anything that converts to it;
+            None if nothing is known.
+        groups : sequence, optional
+            Recordings of one group stay on one side of `validation_fraction`.
+        X_val, y_val : like `X` and `y`, optional
+            Features and labels to validate on, in place of `validation_fraction`.
+
+        Returns
+        -------
+        self
+        """
+        if (X_val is None) != (y_val is None):
+            raise InputError("Give X_val and y_val together.")
+        if self.validation_fraction is not None and X_val is None:
+            fraction = check_number(
+                self.validation_fraction, "validation_fraction", 0, 0.95, above=True
+            )
+            whole = self._corpus(X, y)
+            held = hold_out(whole, fraction, groups, draw_seeds(self.random_state, 1)[0])
+            (X, y), (X_val, y_val) = ((part.rows, part.targets) for part in whole.split(held))
+            groups = None if groups is None else np.asarray(groups)[~held]
+        check_callbacks(self.callbacks, validates=X_val is not None)
+        corpus = self._corpus(X, y)
+        if X_val is None or y_val is None:
+            return self._fit(corpus, partial(self._learn, groups=groups))
+        try:
+            rows = check_streams(X_val)
+        except InputError as error:
+            raise InputError(
+                f"X_val: {error} A Pipeline transforms X_val only with transform_input=['X_val']."
+            ) from None
+        validation = corpus.like(rows, y_val)
+        if not validation.labelled_frames:
+            raise InputError("Nothing is known about the validation recordings.")
+        return self._fit(corpus, partial(self._learn, groups=groups, validation=validation), rows)
+
+    def _learn(
+        self,
+        corpus: Corpus,
+        groups: Iterable[object] | None = None,
+        validation: Corpus | None = None,
+    ) -> dict[str, object]:
+        plan = self._plan(corpus)
+        defaults = zip(corpus.classes, map(self._default_decoding, corpus.timings), strict=True)
+        trainer = Trainer(
+            plan,
+            windows=self._windows(plan.block_frames),
+            decoding=self._decoding(dict(defaults)),
+            localizes=self.localizes,
+            groups=groups,
+            validation=validation,
+            device=self.device,
+            memory=self.memory,
+            callbacks=self.callbacks,
+            verbose=self.verbose,
+        )
+        networks = self._train(corpus, trainer)
+        fitted = {"plan_": trainer.plan, "history_": trainer.history, "windows_": trainer.windows}
+        return {**networks, **fitted}
+
+    def _default_decoding(self, timing: Timing) -> Decoding:
+        # A network blurs in time, so a brief event's score peaks lower.
+        threshold = float(np.interp(timing.typical, [0.25, 1.0], [0.325, 0.5]))
+        return super()._default_decoding(timing)._replace(threshold=threshold)
+
+    def _outputs(self, readers: Iterable[FrameReader]) -> Iterator[Outputs]:
+        return predict_frames(self._jobs(), readers, self.windows_, prediction_device(self.device))
+
+    def traceable(self) -> JobsModule:
+        """Return the torch module that scores standardized windows, if any, for export."""
+        return JobsModule(self._jobs())
+
+    def _runner(self) -> tuple[ScoreWindows, Windows, int]:
+        return window_runner(self._jobs(), prediction_device(self.device)), self.windows_, 0
+
+    def _activity(self, readers: Iterable[FrameReader]) -> Iterator[np.ndarray]:
+        jobs, device = self._jobs()[:1], prediction_device(self.device)
+        return (out["values"] for out in predict_frames(jobs, readers, self.windows_, device))
+
+    def get_params(self, deep: bool = True) -> dict[str, object]:
+        """Return the parameters; with `deep`, also nested ones such as ``augment__mix``."""
+        params = super().get_params(deep)
+        if deep and isinstance(self.augment, bool):
+            params |= {f"augment__{k}": v for k, v in vars(as_augmentation(self.augment)).items()}
+        return params
+
+    def set_params(self, **params: object) -> Self:
+        """Set parameters. One such as ``augment__mix`` also works while `augment` is a bool."""
+        if any(name.startswith("augment__") for name in params):
+            params["augment"] = clone(as_augmentation(params.get("augment", self.augment)))
+        return super().set_params(**params)
+
+    def __sklearn_clone__(self) -> Self:
+        """Clone, but share what callbacks report to, such as a writer or an Optuna trial."""
+        stripped = copy.copy(self)
+        stripped.callbacks = None
+        cloned = super(NeuralDetector, stripped).__sklearn_clone__()
+        cloned.callbacks = share_callbacks(self.callbacks)
+        return cloned

@@ -1,0 +1,177 @@
+"""The rules by which `fit` makes a training plan from the data and the given parameters."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from ..._corpus import Corpus
+from ..._utils import check_choice, check_count, check_number
+from ...nn import (
+    OPTIMIZERS,
+    Task,
+    TrainingPlan,
+    as_augmentation,
+    by_class,
+    choose_augmentation,
+    compact,
+)
+from ._parameters import TrainingParameters
+
+TEN_MINUTES = 30_000  # frames, at the usual 50 a second
+MIN_EPOCHS, MIN_STEPS_PER_EPOCH = 5, 10
+MIN_TRAINING = 0.2  # of the training for ten minutes, however little audio there is
+LONGEST_TAGGED_CROP = 512  # frames
+EVENT_SHARE = 0.25  # so that rare sounds in long recordings are seen at all
+NEGATIVES_PER_EXAMPLE = 7  # assumed negatives lengthen the training by so many frames for each
+PSEUDO_LABEL_FRAMES = 200_000  # at most; about an hour
+WEIGHT_DECAY = 0.05
+T = TypeVar("T")
+
+
+class Architecture(NamedTuple):
+    """What the plan must know about a kind of network."""
+
+    crops: int = 18_000  # that it is trained on, given ten minutes of labels
+    crop_multiple: int = 1  # an automatic crop length is a multiple of it
+
+
+def make_plan(
+    given: TrainingParameters,
+    corpus: Corpus,
+    task: Task,
+    architecture: Architecture,
+    optimizer_settings: Mapping[str, object],
+) -> TrainingPlan:
+    """Return the plan. A parameter that is not None overrides the rule for it."""
+    reasons: dict[str, str] = {}
+
+    def choose(name: str, check: Callable[..., T], automatic: T, reason: str) -> T:
+        value = getattr(given, name, None)
+        reasons[name] = reason if value is None else "given"
+        return automatic if value is None else check(value, name)
+
+    share, count_or_zero = partial(check_number, low=0, high=1), partial(check_count, low=0)
+    time_pool = choose("time_pool", check_count, *_time_pool(corpus))
+    if not hasattr(given, "time_pool"):  # a user's module pools as it likes
+        del reasons["time_pool"]
+    crop = _block_frames(corpus, time_pool, architecture.crop_multiple)
+    block_frames = choose("block_frames", partial(check_count, low=2), *crop)
+
+    shortage = corpus.background_shortage
+    negatives = choose(
+        "unknown_as_negatives",
+        lambda value, name: by_class(value, shortage, corpus.classes, name, 1),
+        shortage,
+        "too little audio is known to be without some classes"
+        if shortage.any()
+        else "enough audio is known to be without each class",
+    )
+    event_share = EVENT_SHARE * (1 + float(negatives.max()))
+    event_share = choose("event_share", share, event_share, "more where examples are few")
+    unknown_share = choose("unknown_share", share, *_unknown_share(corpus, task, negatives))
+
+    batch_size = check_count(given.batch_size, "batch_size")
+    frames = _training_frames(corpus, negatives)
+    steps = max(MIN_STEPS_PER_EPOCH, math.ceil(frames / (batch_size * block_frames)))
+    steps = choose("steps_per_epoch", check_count, steps, "covers the labels once; at least 10")
+
+    def epochs_for(frames: float) -> tuple[int, str]:
+        crops = architecture.crops * _training_scale(frames, block_frames)
+        minutes = frames / corpus.layout.frame_rate / 60
+        epochs = max(MIN_EPOCHS, math.ceil(crops / batch_size / steps))
+        return epochs, f"suits {minutes:.3g} minutes of labelled audio"
+
+    max_epochs = choose("max_epochs", count_or_zero, *epochs_for(frames))
+    augment, why = choose_augmentation(as_augmentation(given.augment), corpus)
+    reasons |= {f"augment__{name}": reason for name, reason in why.items()}
+
+    n_networks = check_count(getattr(given, "n_networks", 1), "n_networks")
+    pseudo_labels, later_epochs = False, None
+    if n_networks > 1:
+        is_useful = not (corpus.is_complete or task.localizes)
+        reason = "some audio has no labels" if is_useful else "there is nothing to add"
+        pseudo_labels = choose("pseudo_labels", _check_flag, is_useful, reason) and is_useful
+    if pseudo_labels:
+        frames = min(corpus.lengths.sum(), corpus.labelled_frames + PSEUDO_LABEL_FRAMES)
+        later = epochs_for(frames) if given.max_epochs is None else (max_epochs, "as max_epochs")
+        later_epochs = choose("pseudo_label_epochs", count_or_zero, *later)
+
+    if not callable(given.optimizer):
+        check_choice(given.optimizer, "optimizer", OPTIMIZERS)
+    check_choice(given.lr_schedule, "lr_schedule", ["one_cycle", "constant"])
+    decay = WEIGHT_DECAY if given.optimizer in ("muon", "adamw") else None
+    name = getattr(given.optimizer, "__name__", given.optimizer)
+    return TrainingPlan(
+        time_pool=time_pool,
+        block_frames=block_frames,
+        batch_size=batch_size,
+        steps_per_epoch=steps,
+        max_epochs=max_epochs,
+        optimizer=given.optimizer,
+        optimizer_settings=dict(optimizer_settings),
+        learning_rate=check_number(given.learning_rate, "learning_rate"),
+        weight_decay=choose("weight_decay", check_number, decay, f"the default for {name!s:.30}"),
+        lr_schedule=given.lr_schedule,
+        event_share=event_share,
+        unknown_share=unknown_share,
+        unknown_as_negatives=compact(negatives, corpus.classes),
+        augment=augment,
+        n_networks=n_networks,
+        pseudo_labels=pseudo_labels,
+        pseudo_label_epochs=later_epochs,
+        reasons=reasons,
+    )
+
+
+def _time_pool(corpus: Corpus) -> tuple[int, str]:
+    """One recurrent step spans at most half of the shortest class's median event, and 100 ms."""
+    rate = corpus.layout.frame_rate
+    shortest = min(timing.typical for timing in corpus.timings)
+    # Pairs of frames halve the work, and lose only events of a single frame.
+    frames = min(max(shortest * rate / 2, 2 if shortest * rate > 1.25 else 1), rate / 10)
+    return 2 ** int(math.log2(max(frames, 1))), f"the shortest class lasts {shortest:.2g} s"
+
+
+def _block_frames(corpus: Corpus, time_pool: int, multiple: int) -> tuple[int, str]:
+    """A crop has 64 to 128 steps, or holds a whole tagged recording, so that its tags are true."""
+    tagged = corpus.lengths[[labels.tags.any() for labels in corpus.supervision]]
+    frames, reason = max(64 * time_pool, 128), "64 to 128 recurrent steps"
+    if len(tagged) and (whole := min(LONGEST_TAGGED_CROP, np.quantile(tagged, 0.9))) > frames:
+        frames, reason = whole, "holds most tagged recordings whole"
+    if corpus.lengths.max() < frames:
+        frames, reason = corpus.lengths.max(), "the longest recording"
+    frames = time_pool * max(math.ceil(frames / time_pool), 2)
+    return multiple * math.ceil(frames / multiple), reason
+
+
+def _unknown_share(corpus: Corpus, task: Task, negatives: np.ndarray) -> tuple[float, str]:
+    unknown = 1 - corpus.labelled_frames / corpus.lengths.sum()
+    if unknown == 0:
+        return 0.0, "all audio has labels"
+    if task.unknown_share > (share := float(unknown * negatives.max())):
+        return task.unknown_share, f"{type(task).__name__} asks for it"
+    return share, f"{unknown:.0%} of the audio has no labels, and serves only as negatives"
+
+
+def _training_frames(corpus: Corpus, negatives: np.ndarray) -> float:
+    """Return how many frames there are to learn from. Assumed negatives count little."""
+    tags = np.array([labels.tags for labels in corpus.supervision])
+    examples = corpus.active_frames + corpus.lengths @ tags
+    frames = corpus.labelled_frames + NEGATIVES_PER_EXAMPLE * (negatives @ examples)
+    return float(min(frames, corpus.lengths.sum()))
+
+
+def _training_scale(frames: float, block_frames: int) -> float:
+    """Training grows in proportion to the audio up to ten minutes, then as its fourth root."""
+    ratio = frames / TEN_MINUTES
+    return max(MIN_TRAINING, min(ratio, ratio**0.25)) * min(1, 128 / block_frames)
+
+
+def _check_flag(value: object, name: str) -> bool:
+    check_choice(value, name, [True, False])
+    return bool(value)

@@ -1,0 +1,136 @@
+"""The strengths of augmentation, and their automatic values."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from ..._core import Label
+from ..._corpus import Corpus
+from ..._utils import check_number
+from ...exceptions import InputError
+from ...features import shared_symmetries
+from ._symmetries import labels_confirm
+from ._variability import class_variability
+
+Strength = float | Mapping[Label, float] | None
+MAX_GAIN_DB = 6.0
+STEADY_DB = 3.0  # classes whose level varies by less are mixed and masked less often
+_LIMITS = {"gain": 60, "tilt": 60}  # the other strengths are shares or probabilities
+_WHOLE_BATCH = ("stretch", "swap")
+
+
+@dataclass(kw_only=True, repr=False)
+class Augmentation(BaseEstimator):
+    """Random changes to a neural detector's training crops; pass it as ``augment=``.
+
+    Each parameter is the strength of one change. 0 turns it off. None follows the labels, so that
+    classes which differ only in pitch or loudness stay apart; ``plan_`` shows the result. A
+    change is made only to features for which it is valid.
+
+    All but `stretch` and `swap` also take a dict by label. A crop then gets the least strength
+    among its recording's classes.
+
+    Parameters
+    ----------
+    gain : float, optional
+        The largest change of level, in dB. By default as much as a class's events vary, up to 6.
+    tilt : float, optional
+        The size, in dB, of a smooth random frequency response. By default a third of that.
+    shift : float, optional
+        The largest change of pitch, as a share of the bands. By default as much as a class's
+        events vary, up to 0.025.
+    stretch : float, optional
+        The largest change of speed, as a share. By default 0.15.
+    mix : float, optional
+        The probability of adding another crop, with its labels. By default 0.5, and less for a
+        class whose level hardly varies.
+    mask : float, optional
+        The probability of hiding a few neighbouring bins. By default half of that.
+    swap : float, optional
+        The probability of turning or mirroring an array's scene at random, by swapping channels.
+        By default 1 if the array's symmetries are known, or the labels confirm them.
+    """
+
+    gain: Strength = None
+    tilt: Strength = None
+    shift: Strength = None
+    stretch: float | None = None
+    mix: Strength = None
+    mask: Strength = None
+    swap: float | None = None
+
+
+def as_augmentation(augment: object) -> Augmentation:
+    """Convert a detector's ``augment`` parameter."""
+    if isinstance(augment, Augmentation):
+        return augment
+    if not isinstance(augment, bool | np.bool_):
+        raise InputError(
+            f"augment must be True, False or an Augmentation, such as Augmentation(mix=0); got "
+            f"{augment!r:.80}."
+        )
+    return Augmentation() if augment else Augmentation(**dict.fromkeys(vars(Augmentation()), 0))
+
+
+def choose_augmentation(
+    given: Augmentation, corpus: Corpus, max_gain: float = MAX_GAIN_DB
+) -> tuple[Augmentation, dict[str, str]]:
+    """Return the augmentation with every strength filled in, and the reason for each."""
+    recipes = corpus.layout.recipes
+    pitch, level = class_variability(corpus).T
+    gain, freedom = np.minimum(max_gain, level), np.minimum(1, level / STEADY_DB) ** 2
+    has_levels = corpus.layout.level_stream is not None
+    is_physical = all(recipe.physical for recipe in recipes)
+    symmetries, by_level = shared_symmetries(recipes), "as far as each class varies in level"
+    if_steady = "less for classes of steady level"
+    is_confirmed = len(symmetries) > 1 and labels_confirm(corpus, symmetries)
+    # For each change: whether the features allow it, its automatic strength, and the reason.
+    rules: dict[str, tuple[bool, np.ndarray | float, str]] = {
+        "gain": (has_levels, gain, by_level),
+        "tilt": (has_levels, gain / 3, by_level),
+        "shift": (has_levels, np.minimum(0.025, pitch), "as far as each class varies in pitch"),
+        "stretch": (is_physical, 0.15, "the usual strength"),
+        "mix": (is_physical and has_levels, 0.5 * freedom, if_steady),
+        "mask": (any(r.maskable for r in recipes), 0.25 * freedom, if_steady),
+        "swap": (
+            len(symmetries) > 1,
+            float(is_confirmed),
+            "the array is symmetric" if is_confirmed else "the labels show no left and right",
+        ),
+    }
+    strengths, reasons = {}, {}
+    for name, (is_valid, automatic, reason) in rules.items():
+        value = getattr(given, name)
+        values = by_class(value, automatic, corpus.classes, name, _LIMITS.get(name, 1)) * is_valid
+        if name in _WHOLE_BATCH and isinstance(value, Mapping):
+            raise InputError(f"{name} takes one number for all classes, got {value!r:.80}.")
+        strengths[name] = compact(values, corpus.classes)
+        reasons[name] = reason if value is None else "given"
+        if not is_valid and value != 0:
+            reasons[name] = "not valid for these features"
+    return Augmentation().set_params(**strengths), reasons
+
+
+def by_class(
+    value: Strength,
+    automatic: np.ndarray | float,
+    classes: list[Label],
+    name: str = "",
+    limit: float = np.inf,
+) -> np.ndarray:
+    """Return a number for each class: the checked value if there is one, or the automatic one."""
+    given = [value.get(label) if isinstance(value, Mapping) else value for label in classes]
+    defaults = np.broadcast_to(automatic, len(classes))
+    pairs = zip(given, defaults, strict=True)
+    return np.array([auto if x is None else check_number(x, name, 0, limit) for x, auto in pairs])
+
+
+def compact(values: np.ndarray, classes: list[Label]) -> float | dict[Label, float]:
+    """Return one number if all classes agree, and otherwise a dict by label."""
+    if np.ptp(values) == 0:
+        return float(values[0])
+    return dict(zip(classes, values.tolist(), strict=True))
