@@ -202,6 +202,19 @@ def test_flac_of_unknown_length(files, write):
         read(write(bytes(data), "short.flac"))
 
 
+@pytest.mark.parametrize("length", [5000, 40_960, 40_961, 44_100])
+def test_flac_that_declares_twice_its_length(length, wav, write):
+    path = wav("whole.flac", length / 8192, 8192)
+    whole, data = read(path), bytearray(path.read_bytes())
+    for size in range(len(data) // 2 - 4000, len(data) // 2 + 9000, 1300) if length > 9000 else []:
+        with pytest.raises(AudioError, match="truncated"):
+            read(write(bytes(data[:size]), "cut.flac"))
+    data[22:26] = (2 * length).to_bytes(4)
+    path = write(bytes(data), "doubled.flac")
+    np.testing.assert_array_equal(read(path), whole)
+    np.testing.assert_array_equal(read_excerpts(open_audio(path), [length - 9], 9)[0].T, whole[-9:])
+
+
 def test_an_mp3_header_that_counts_itself(files, write):
     data = bytearray((files / "a.mp3").read_bytes())
     data[data.index(b"Xing") + 11] += 1

@@ -1,4 +1,4 @@
-"""What is known about a recording before its samples are read."""
+"""A recording's header, and the errors for files that can't be read."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from ..exceptions import AudioError
 
 @dataclass(frozen=True)
 class BareSamples:
-    """Where the samples lie in a file whose header has the wrong length, and their coding."""
+    """The position and encoding of the samples in a file whose header has the wrong length."""
 
     offset: int
     subtype: str
@@ -28,6 +28,7 @@ class Audio:
     n_samples: int
     needs_ffmpeg: bool = False
     bare: BareSamples | None = None
+    has_wrong_flac_length: bool = False
 
     @property
     def duration(self) -> float:

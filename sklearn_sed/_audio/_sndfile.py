@@ -7,15 +7,20 @@ import os
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import soundfile
 
+from ..exceptions import AudioError
 from ._chunks import Extent, undeclared_samples
 from ._header import Audio, BareSamples, truncated, unreadable
-from ._streams import flac_goes_on, mp3_length, ogg_is_plain
+from ._streams import flac_last_frames, mp3_length, ogg_is_plain
+
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
 
 _SAMPLE_BYTES = {
     **dict.fromkeys(["PCM_S8", "PCM_U8", "ULAW", "ALAW"], 1),
@@ -49,6 +54,22 @@ class _Tail(io.FileIO):
         return super().tell() - self._offset
 
 
+class _FlacOfLength(io.FileIO):
+    """A FLAC file whose header seems to declare another length. Seeking needs the right one."""
+
+    def __init__(self, path: str, n_samples: int) -> None:
+        super().__init__(path)
+        head = self.read(26)  # it ends in 36 bits for the length
+        self._head = (int.from_bytes(head) >> 36 << 36 | n_samples).to_bytes(26)
+        self.seek(0)
+
+    def readinto(self, buffer: WriteableBuffer, /) -> int:
+        start, count = self.tell(), super().readinto(buffer) or 0
+        patch = self._head[start : start + count]
+        memoryview(buffer)[: len(patch)] = patch
+        return count
+
+
 def probe(path: str, name: str) -> Audio | None:
     """Read the header. Return None for a file that libsndfile can't read, or not to its end."""
     with open(path, "rb") as file:
@@ -73,6 +94,8 @@ def probe(path: str, name: str) -> Audio | None:
         if subtype.startswith("MPEG"):
             length = mp3_length(file, name, audio.n_samples) if is_mpeg else None
             return None if length is None else replace(audio, n_samples=length)
+        if format == "FLAC":
+            audio = _with_flac_length(audio)
         return audio if audio.n_samples < _UNKNOWN_LENGTH else None
 
 
@@ -85,7 +108,7 @@ def blocks(audio: Audio, size: int) -> Iterator[np.ndarray]:
             yield block.T
         if file.format == "MP3" and 0 < missing <= _MP3_FRAME:
             yield np.zeros((audio.n_channels, missing), np.float32)
-        if file.format == "FLAC" and flac_goes_on(str(audio.source), audio.n_samples):
+        if file.format == "FLAC" and flac_last_frames(str(audio.source)).start >= audio.n_samples:
             raise unreadable(audio.name, "it holds more audio than its header says")
 
 
@@ -103,6 +126,23 @@ def excerpts(audio: Audio, spans: list[tuple[int, int]]) -> Iterator[np.ndarray]
             if file.format == "MP3" and start + part.shape[1] >= audio.n_samples - _MP3_FRAME:
                 part = np.pad(part, [(0, 0), (0, stop - start - part.shape[1])])
             yield part
+
+
+def _with_flac_length(audio: Audio) -> Audio:
+    """Correct a header that declares exactly twice the samples, as some BAR-LT firmware does."""
+    half, is_odd = divmod(audio.n_samples, 2)
+    if is_odd or half - 1 not in flac_last_frames(str(audio.source)):
+        return audio
+
+    def with_length(length: int) -> Audio:
+        return replace(audio, n_samples=length, has_wrong_flac_length=True)
+
+    def reaches(length: int) -> bool:
+        with suppress(AudioError):
+            return next(excerpts(with_length(length), [(length - 1, length)])).size > 0
+        return False
+
+    return with_length(half) if reaches(half) and not reaches(half + 1) else audio
 
 
 def _with_all_samples(audio: Audio, extent: Extent, subtype: str, endian: str) -> Audio:
@@ -126,6 +166,10 @@ def _opened(audio: Audio) -> Iterator[soundfile.SoundFile]:
     path = str(audio.source)
     try:
         with ExitStack() as stack:
+            if audio.has_wrong_flac_length:
+                corrected = stack.enter_context(_FlacOfLength(path, audio.n_samples))
+                yield stack.enter_context(_Stream(corrected))
+                return
             if (bare := audio.bare) is None:
                 yield stack.enter_context(_Stream(_native(path)))
                 return

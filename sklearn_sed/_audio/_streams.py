@@ -61,8 +61,8 @@ def ogg_is_plain(file: BinaryIO, name: str) -> bool:
         return data.find(_OGG_FIRST_PAGE, 1) < 0
 
 
-def flac_goes_on(path: str, n_samples: int) -> bool:
-    """Whether the last frames are numbered past the length that the header declares."""
+def flac_last_frames(path: str) -> range:
+    """Return the samples of the last full frame, by its number, and of a short one after it."""
     with open(path, "rb") as file:
         head = file.read(12)
         file.seek(max(0, file.seek(0, os.SEEK_END) - _FLAC_TAIL))
@@ -70,10 +70,8 @@ def flac_goes_on(path: str, n_samples: int) -> bool:
     frames = {(coding, ord(number.decode(errors="replace")[0])) for coding, number in found}
     block = int.from_bytes(head[8:10]) if head.startswith(b"fLaC") else 0
     # Three in a row, since samples may look like the head of a frame.
-    return any(
-        k * block >= n_samples and {(coding, k - 1), (coding, k - 2)} <= frames
-        for coding, k in frames
-    )
+    numbers = [k for coding, k in frames if all((coding, j) in frames for j in range(k)[-2:])]
+    return range(max(numbers) * block, (max(numbers) + 2) * block) if numbers else range(0)
 
 
 def _count_frames(data: mmap.mmap, position: int) -> tuple[int, int]:
