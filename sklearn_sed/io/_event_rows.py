@@ -164,10 +164,14 @@ def with_unique_names(entries: list[TableEntry]) -> list[TableEntry]:
     return [replace(entry, filename=entry.full_path or entry.filename) for entry in entries]
 
 
-def used_fields(table: EventsByName) -> list[str]:
-    """Return the optional fields that some event has."""
+def used_fields(table: EventsByName, always: tuple[str, ...] = ()) -> list[str]:
+    """Return the optional fields that some event has, and those in `always`."""
     everything = [event for events in table.values() for event in events]
-    return [name for name in FIELDS[3:] if any(getattr(e, name) is not None for e in everything)]
+    return [
+        name
+        for name in FIELDS[3:]
+        if name in always or any(getattr(e, name) is not None for e in everything)
+    ]
 
 
 def field_cells(event: Event, names: list[str]) -> list[Cell]:

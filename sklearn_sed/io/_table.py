@@ -90,6 +90,7 @@ class WriteOptions:
     max_frequency: float = UNKNOWN_TOP
     durations: Mapping[str | None, float] | None = None
     columns: ExtraColumns = field(default_factory=dict)
+    fields: tuple[str, ...] = ()
 
     def extra_cells(self, name: str | None, event: Event) -> list[Cell]:
         return [cell(name or "", event) for cell in self.columns.values()]

@@ -57,6 +57,7 @@ def write_event_table(
     format: str | None = None,
     *,
     durations: Mapping[Name, float] | None = None,
+    fields: Sequence[str] = (),
     columns: ExtraColumns | None = None,
     max_frequency: float = UNKNOWN_TOP,
 ) -> None:
@@ -71,6 +72,8 @@ def write_event_table(
         By default from the name, as in :func:`write_events`; other ``.txt`` is TSV.
     durations : dict of seconds by file name, optional
         For Raven, which needs them to place selections in a sequence of files.
+    fields : list of str, optional
+        Fields of :class:`~sklearn_sed.Event` that get a column even if no event has them.
     columns : dict of functions by column name, optional
         More columns, each filled with ``function(filename, event)``. TUT tables have no room
         for them.
@@ -87,7 +90,11 @@ def write_event_table(
     lengths: dict[str | None, float] | None = (
         None if durations is None else {str(name): durations[name] for name in table}
     )
-    _write(named, format, WriteOptions(str(path), None, max_frequency, lengths, columns or {}))
+    _write(
+        named,
+        format,
+        WriteOptions(str(path), None, max_frequency, lengths, columns or {}, (*fields,)),
+    )
 
 
 def resolve_format(path: PathLike, format: str | None, for_txt: str) -> str:

@@ -12,7 +12,7 @@ recognizes, read = has_header, read_headed
 
 
 def write(table: EventsByName, options: WriteOptions) -> Rows:
-    fields = [*FIELDS[:3], *used_fields(table)]
+    fields = [*FIELDS[:3], *used_fields(table, options.fields)]
     header = ["filename", "onset", "offset", "event_label", *fields[3:], *options.columns]
     blank = [None] * (len(header) - 4)
     rows: Rows = [[*header, "row_type"]]

@@ -49,7 +49,7 @@ def read(source: TextFile, options: ReadOptions) -> AnnotationTable:
 
 def write(table: EventsByName, options: WriteOptions) -> Rows:
     left_out = _BAND if None in table else (*_BAND, "trajectory")
-    extras = [name for name in used_fields(table) if name not in left_out]
+    extras = [name for name in used_fields(table, options.fields) if name not in left_out]
     # Raven opens the audio that Begin Path names, while Begin File is a bare name.
     has_folders = any(name != base_name(name) for name in table if name)
     is_path = has_folders and "Begin Path" not in options.columns
