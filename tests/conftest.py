@@ -1,4 +1,5 @@
 import os
+import struct
 import tempfile
 from pathlib import Path
 
@@ -114,3 +115,22 @@ def wav(tmp_path, rng):
         return path
 
     return wav
+
+
+@pytest.fixture
+def record(wav):
+    """Write a recording at a rate so low that hours cost nothing."""
+
+    def record(name, seconds=60, guano=None, comment=None, bext=None):
+        path = wav(name, seconds, rate=2)
+        chunks = {b"guan": guano and f"GUANO|Version: 1.0\n{guano}\n".encode()}
+        chunks[b"bext"] = bext and (bytes(320) + bext.encode()).ljust(602, b"\0")
+        if comment:
+            chunks[b"LIST"] = b"INFOICMT" + struct.pack("<I", 384) + comment.encode().ljust(384)
+        with open(path, "ab") as file:
+            for key, body in chunks.items():
+                if body:
+                    file.write(key + struct.pack("<I", len(body)) + body + bytes(len(body) % 2))
+        return path
+
+    return record

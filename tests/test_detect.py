@@ -55,6 +55,84 @@ def test_an_unfinished_run_is_no_leave_to_overwrite(change, model, audio, tmp_pa
     assert out.read_bytes() == before
 
 
+@pytest.fixture
+def analysed(monkeypatch):
+    """The names of the files that the model was run on."""
+    names, predict = [], Pipeline.predict
+    monkeypatch.setattr(
+        Pipeline, "predict", lambda m, X: names.extend(x.name for x in X) or predict(m, X)
+    )
+    return names
+
+
+def test_new_recordings_are_added_to_a_finished_table(model, audio, tmp_path, analysed):
+    out, settings = tmp_path / "out.csv", ["--set", "min_gap=0.2", "--set", "threshold=0.6"]
+    run("detect", model, audio, "-o", out, *settings)
+    (tmp_path / "june").mkdir()
+    shutil.copy(min(audio.iterdir()), tmp_path / "june/new.wav")
+    analysed.clear()
+    inputs = [audio, tmp_path / "june"]
+    assert (
+        "not among the inputs"
+        in run("detect", model, inputs[1], "-o", out, *settings, status=1).stderr
+    )
+    assert "other --set values" in run("detect", model, *inputs, "-o", out, status=1).stderr
+    other = tmp_path / "other.model"
+    other.write_bytes(model.read_bytes() + b" ")
+    assert "another model" in run("detect", other, *inputs, "-o", out, *settings, status=1).stderr
+    for _ in range(2):
+        run("detect", model, *inputs, "-o", out, *settings[2:], *settings[:2])
+    assert analysed == ["new.wav"]
+    run("detect", model, *inputs, "-o", tmp_path / "fresh.csv", *settings)
+    assert out.read_bytes() == (tmp_path / "fresh.csv").read_bytes()
+    analysed.clear()
+    run("detect", model, *inputs, "-o", out, "--overwrite")
+    assert len(analysed) == 4
+
+
+def test_new_recordings_are_added_to_a_finished_folder(model, audio, tmp_path, analysed):
+    out, june = tmp_path / "out", tmp_path / "june"
+    options = ["-o", out, "--format", "audacity"]
+    run("detect", model, audio, *options)
+    june.mkdir()
+    shutil.copy(min(audio.iterdir()), june / "new.wav")
+    mixed = run("detect", model, june, *options, "--set", "threshold=0.9", "--overwrite", status=1)
+    assert "Choose another folder" in mixed.stderr
+    run("detect", model, audio, june, *options)
+    assert sorted(path.parent.name for path in out.rglob("*.txt")) == ["audio"] * 3 + ["june"]
+    (out / "june/new.txt").write_text("0\t1\tmine\n")
+    shutil.copy(june / "new.wav", june / "newer.wav")
+    run("detect", model, audio, june, *options)
+    assert (out / "june/new.txt").read_text() == "0\t1\tmine\n"
+    assert analysed[3:] == ["new.wav", "newer.wav"]
+    (june / "newer.wav").write_text("broken")
+    run("detect", model, audio, june, *options, "--set", "threshold=0.9", "--overwrite", status=3)
+    assert [path.name for path in (out / "june").iterdir()] == ["new.txt"]
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".selections.txt"])
+def test_the_columns_never_change(suffix, model, audio, tmp_path):
+    soundfile.write(tmp_path / "dead.wav", np.zeros(16_123), 16_000)
+    full, empty = tmp_path / f"full{suffix}", tmp_path / f"empty{suffix}"
+    run("detect", model, audio, "-o", full)
+    assert "dead microphone" in run("detect", model, tmp_path / "dead.wav", "-o", empty).stderr
+    assert full.read_text().splitlines()[0] == empty.read_text().splitlines()[0]
+    assert not any(read_event_table(empty).values())
+
+
+def test_a_doubtful_clock_time_is_left_empty(model, audio, tmp_path):
+    path = min(audio.iterdir())
+    samples, rate = soundfile.read(path)
+    with soundfile.SoundFile(path, "w", rate, 1) as file:
+        file.comment = "Recorded at 12:00:00 09/09/2024 (UTC)"
+        file.write(samples)
+    command = ["detect", model, path, "-o", tmp_path / "out.csv"]
+    assert "by its header" in run(*command).stderr
+    assert {row["clock_time"] for row in rows(command[-1])} == {""}
+    run(*command, "--clock", "header", "--overwrite")
+    assert {row["clock_time"][:16] for row in rows(command[-1])} == {"2024-09-09T12:00"}
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
 def test_odd_names_are_detected_and_summarized(model, audio, tmp_path):
     source = min(audio.iterdir())

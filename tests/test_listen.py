@@ -109,3 +109,14 @@ def test_mistakes_are_named(model, microphone, args, data, message):
 def test_a_missing_library_is_named(model, monkeypatch):
     monkeypatch.setitem(sys.modules, "sounddevice", None)
     assert "pip install sounddevice" in listen(model, status=1)[1]
+
+
+def test_a_dead_microphone_is_reported(model, rng):
+    noise = rng.normal(0, 100, 16_000).astype("<i2").tobytes()
+    stuck = np.full(6 * 16_000, 40, "<i2").tobytes()
+    options = [model, "-", "--sample-rate", 16_000]
+    notes = listen(*options, data=noise + stuck + noise)[1]
+    assert notes.count("no signal since 1 s") == 1
+    assert "back at 8 s" in notes
+    assert "no signal since 0 s" in listen(*options, data=bytes(16_000))[1]
+    assert "no signal" not in listen(*options, data=noise + bytes(32_000) + noise)[1]

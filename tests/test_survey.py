@@ -1,12 +1,15 @@
-"""Clock times, summaries and the activity plot."""
+"""Summaries: periods, sites, effort and the activity plot."""
 
 import csv
-import struct
+from collections import Counter
 from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 import pytest
+import soundfile
+from helpers import run
 from hypothesis import given, settings, strategies as st
 from matplotlib import pyplot as plt
 from typer.testing import CliRunner
@@ -16,69 +19,7 @@ from sklearn_sed.cli import app
 from sklearn_sed.exceptions import InputError
 from sklearn_sed.io import write_event_table, write_events
 from sklearn_sed.plot import ActivityDisplay
-from sklearn_sed.survey import start_time, summarize
-
-
-@pytest.fixture
-def record(wav):
-    """Write a recording at a rate so low that hours cost nothing."""
-
-    def record(name, seconds=60, guano=None, comment=None):
-        path = wav(name, seconds, rate=2)
-        chunks = {b"guan": guano and f"GUANO|Version: 1.0\n{guano}\n".encode()}
-        if comment:
-            chunks[b"LIST"] = b"INFOICMT" + struct.pack("<I", 384) + comment.encode().ljust(384)
-        with open(path, "ab") as file:
-            for key, body in chunks.items():
-                if body:
-                    file.write(key + struct.pack("<I", len(body)) + body + bytes(len(body) % 2))
-        return path
-
-    return record
-
-
-def iso(time):
-    return time and time.isoformat()
-
-
-@pytest.mark.parametrize(
-    ("name", "expected"),
-    [
-        ("20240501_053000.WAV", "2024-05-01T05:30:00"),
-        ("24F319055FDF2F5B_20240501_053000.WAV", "2024-05-01T05:30:00"),
-        ("5E90A4D4.WAV", "2020-04-10T16:54:44+00:00"),
-        ("S4A01234_20240601_140505.wav", "2024-06-01T14:05:05"),
-        ("POND-1_0+1_20161023$195550.flac", "2016-10-23T19:55:50"),
-        ("S4U1_20240601_140505_250.wav", "2024-06-01T14:05:05.250000"),
-        ("20240501T053000Z.wav", "2024-05-01T05:30:00+00:00"),
-        ("20240501_053000T.WAV", None),
-        ("19700101_000500.WAV", None),
-        ("20241301_053000.wav", None),
-        ("20240501.WAV", None),
-        ("61234567.wav", None),
-    ],
-)
-def test_times_in_names(name, expected):
-    assert iso(start_time(name)) == expected
-
-
-@pytest.mark.parametrize(
-    ("metadata", "zone"),
-    [
-        ({"comment": "Recorded at 05:30:00 01/05/2024 (UTC) by AudioMoth 24F3"}, "+00:00"),
-        ({"comment": "Recorded at 05:30:00 01/05/2024 (UTC-3:30) by AudioMoth"}, "-03:30"),
-        ({"comment": "Recorded at 05:30:00 01/05/2024 (UTC+10) during deployment"}, "+10:00"),
-        ({"comment": "Recorded at 05:30:00 01/05/2024 by AudioMoth"}, ""),
-        ({"guano": "Timestamp:  2024-05-01T05:30:00+04:00"}, "+04:00"),
-        ({"guano": "Timestamp:2024-05-01 05:30:00-4:00\r"}, "-04:00"),
-        ({"guano": "Timestamp: 2024-05-01T05:30:00.125Z"}, ".125000+00:00"),
-        ({"guano": "Note: Timestamp: none\nTimestamp: 2024-05-01T05:30:00"}, ""),
-    ],
-)
-def test_metadata_comes_before_the_name(metadata, zone, record):
-    assert (
-        iso(start_time(record("20000101_000000.wav", **metadata))) == f"2024-05-01T05:30:00{zone}"
-    )
+from sklearn_sed.survey import summarize
 
 
 def test_silence_gaps_and_skipped_audio_differ(record, tmp_path):
@@ -197,3 +138,124 @@ def test_the_plot_divides_by_effort_and_leaves_gaps(record, tmp_path):
     np.testing.assert_array_equal(by_site.lines[0].get_ydata()[4:7], [np.nan, 6, np.nan])
     assert by_date.images[0].get_array()[:, 5].tolist() == [18, None, 0]
     plt.close(display.figure_)
+
+
+@pytest.mark.parametrize(
+    ("name", "site"),
+    [
+        ("SwiftOne_2024-05-{0}/SwiftOne_202405{0}_053000_-0400.wav", "SwiftOne"),
+        ("north/SwiftOne_2024-05-{0}/SwiftOne_202405{0}_053000.wav", "north"),
+        ("202405{0}_STUDY [-19.20{0} 152.8719]/202405{0}T053000+1000_REC.wav", "STUDY"),
+        ("202405{0}_Dawn{0}/202405{0}T053000+1000_Dawn{0}_-18.26+144.55.wav", "card"),
+        ("2024/05/{0}/202405{0}_053000.wav", "card"),
+        ("2024-05/{0}.05.2024/oak/202405{0}_053000.wav", "oak"),
+        ("2405{0}/5783.2405{0}053000.wav", "5783"),
+        ("May-2024/{0}-Friday/2024-05-{0}-birdnet-RTSP_2-05:30:00.wav", "RTSP_2"),
+        ("05/202405{0}_053000.wav", "05"),
+        ("1987/202405{0}_053000.wav", "1987"),
+    ],
+)
+def test_day_folders_are_not_sites(name, site, record, tmp_path):
+    for day in ("01", "02"):
+        record("card/" + name.format(day).replace(":", "-"))
+    assert summarize({}, tmp_path / "card", by="day")["site"].tolist() == [site, site]
+
+
+def test_a_day_folder_given_alone_is_not_the_site(record):
+    folder = record("oak/20240501/20240501_050000.wav").parent
+    assert summarize({}, folder)["site"].tolist() == ["oak"]
+
+
+def test_system_folders_are_skipped(record, tmp_path):
+    for folder in ("$RECYCLE.BIN/S-1", "System Volume Information", "a/@eaDir", "__MACOSX", "a"):
+        record(f"{folder}/20240501_050000.wav")
+    record("recycled/20240501_050000.wav")
+    table = summarize({}, tmp_path)
+    assert table[["site", "recorded_seconds"]].to_numpy().tolist() == [["a", 60], ["recycled", 60]]
+
+
+def test_detections_never_go_to_another_site(record, tmp_path):
+    name, events = "20240501_050000.WAV", [(1, 2, "owl")]
+    north = record(f"survey/north/Data/{name}").parents[1]
+    for place in ("north/Data", "survey/North/Data", r"D:\old\north\Data", "Data"):
+        assert summarize({f"{place}/{name}": events}, north)["count"].tolist() == [1]
+    for place in ("south/Data", r"D:\survey\south\Data", "/survey/south/Data"):
+        with pytest.raises(InputError, match="not among the recordings"):
+            summarize({f"{place}/{name}": events}, north)
+    write_events(events, tmp_path / "out/south/Data/20240501_050000.txt")
+    with pytest.raises(InputError, match=r"south.*holds detections"):
+        summarize(tmp_path / "out", north)
+
+
+def test_a_file_of_detections_is_never_dropped(record, write, tmp_path):
+    folder = record("in/20240501_050000.wav").parent
+    write_events([(1, 2, "owl")], folder / "20240501_050000.txt")
+    write("Device ID : 24F319055FDF2F5B\nGain : Medium\n", "in/CONFIG.TXT")
+    run("summarize", folder, folder, "-o", folder / "hours.csv")
+    assert summarize(folder, folder)["count"].tolist() == [1]
+    write_events([(1, 2, "owl")], folder / "20240501_060000.txt")
+    with pytest.raises(InputError, match=r"060000\.txt holds detections"):
+        summarize(folder, folder)
+
+
+@pytest.mark.parametrize("flat", [[0], [900], [-1, 0, 1]])
+def test_a_dead_microphone_is_not_recorded(flat, rng, tmp_path):
+    alive, dead = rng.normal(0, 300, 18_000), rng.choice(flat, 18_000)
+    for hour, halves in {5: (alive, dead), 6: (dead, dead), 7: (alive, alive)}.items():
+        samples = np.concatenate(halves).astype(np.int16)
+        soundfile.write(tmp_path / f"20240501_0{hour}0000.wav", samples, 10)
+    with pytest.warns(UserWarning, match="2 of the recordings.*dead microphone"):
+        found = {"20240501_050000.wav": [(1790, 1900, "owl")]}
+        table = summarize(found, tmp_path, unlisted="silent")
+    assert table["status"].tolist() == ["heard", "not recorded", "nothing heard"]
+    assert table["recorded_seconds"].tolist() == [1800, 0, 3600]
+    assert table.loc[0, ["count", "seconds", "count_per_hour"]].tolist() == [1, 10, 2]
+
+
+def test_quiet_or_triggered_audio_is_not_dead(rng, tmp_path):
+    soundfile.write(tmp_path / "20240501_050000.wav", rng.normal(0, 3e-6, 600), 10, "PCM_24")
+    soundfile.write(tmp_path / "20240501_060000.wav", np.zeros((600, 2)), 10)
+    one_channel = np.c_[np.zeros(600), rng.normal(0, 0.1, 600)]
+    soundfile.write(tmp_path / "20240501_070000.wav", one_channel, 10)
+    with soundfile.SoundFile(tmp_path / "20240501_080000.wav", "w", 10, 1) as expanded:
+        expanded.comment = "Amplitude threshold was 512."
+        expanded.write(np.zeros(600))
+    table = summarize({"20240501_060000.wav": [(1, 2, "owl")]}, tmp_path, unlisted="silent")
+    assert table["analysed_seconds"].tolist() == [60] * 4
+    assert table["count"].tolist() == [0, 1, 0, 0]
+
+
+@pytest.mark.parametrize("by", ["hour", "day"])
+@pytest.mark.parametrize(
+    ("zone", "day"),
+    [
+        ("Australia/Lord_Howe", (2024, 4, 5)),  # back by half an hour
+        ("Australia/Lord_Howe", (2024, 10, 4)),
+        ("America/Santiago", (2024, 9, 7)),  # no midnight
+        ("America/Havana", (2024, 11, 2)),  # two midnights
+        ("Pacific/Apia", (2011, 12, 29)),  # no 30 December
+        ("Pacific/Chatham", (2024, 4, 5)),  # changes at a quarter to
+    ],
+)
+def test_periods_follow_the_local_clock(zone, day, by, record):
+    path, start = record("x.wav", 60 * 3600), datetime(*day, tzinfo=UTC)
+    onsets = range(0, 60 * 3600, 600)
+    found = {path: [(onset, onset + 1, "owl") for onset in onsets]}
+    table = summarize(found, path, by=by, timezone=zone, start_times={"x.wav": start})
+
+    def period(time):
+        return (time.date(), time.hour, time.utcoffset()) if by == "hour" else time.date()
+
+    local = [(start + timedelta(0, onset)).astimezone(ZoneInfo(zone)) for onset in onsets]
+    expected = Counter(map(period, local))
+    assert list(zip(map(period, table[by]), table["count"], strict=True)) == list(expected.items())
+
+
+def test_recorders_that_follow_summer_time_need_no_second_zone(record, tmp_path):
+    record("20240330_050000.wav"), record("20240401_050000.wav")
+    table = summarize({}, tmp_path, by="day", recorder_timezone="Europe/Oslo")
+    assert [day.isoformat()[8:] for day in table["day"]] == [
+        "30T00:00:00+01:00",
+        "31T00:00:00+01:00",
+        "01T00:00:00+02:00",
+    ]

@@ -95,3 +95,14 @@ RecorderTimezone = Annotated[
     str | None,
     Option(metavar="ZONE", help="What the clocks were set to, such as UTC+2, if files don't say."),
 ]
+TimeFormat = Annotated[
+    str | None,
+    Option(
+        metavar="PATTERN",
+        help="The time in the files' names, such as '%d-%m-%Y_%H%M'. [default: known recorders']",
+    ),
+]
+TrustedClock = Annotated[
+    str | None,
+    Option(metavar="SOURCE", help="header or name: which is right where their times disagree."),
+]

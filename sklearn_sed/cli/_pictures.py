@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .._core import Events
 from .._utils import atomic_path
 from ..exceptions import InputError
 from ._data import files_for, refuse_overwrite
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _IMAGE_SUFFIXES = (".png", ".pdf", ".svg", ".jpg")
 
@@ -76,6 +79,17 @@ def draw_curves(curves: Any, thresholds: Any, path: Path) -> None:
     figure = Figure((8, 7), layout="constrained")
     PrecisionRecallDisplay(curves, thresholds=thresholds).plot(figure.subplots(2))
     _save(figure, path)
+
+
+def draw_activity(hourly: pd.DataFrame, path: Path) -> None:
+    from matplotlib import pyplot as plt
+
+    from ..plot import ActivityDisplay
+
+    plt.switch_backend("agg")
+    figure = ActivityDisplay.from_summary(hourly).figure_
+    _save(figure, path)
+    plt.close(figure)
 
 
 def _need_matplotlib() -> None:

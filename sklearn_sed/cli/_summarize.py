@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from importlib.util import find_spec
+import csv
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Unpack
 
 from .._utils import atomic_path, check_choice
-from ..exceptions import InputError
-from ..io import write_rows
-from ..survey import PERIODS, load_survey, tabulate
+from ..io import escape
+from ..survey import PERIODS, Survey, SurveyOptions, load_survey, tabulate
 from ._console import counted, note, say, table
 from ._data import refuse_overwrite
+from ._pictures import check_image, draw_activity
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def run(
@@ -23,29 +26,27 @@ def run(
     by: str,
     classes: list[str],
     overwrite: bool,
-    **options: Any,
+    **options: Unpack[SurveyOptions],
 ) -> None:
     check_choice(by, "--by", PERIODS)
     if output:
         check_choice(output.suffix.lower(), "The extension of --output", [".csv", ".tsv"])
     if plot:
-        check_choice(plot.suffix.lower(), "The extension of --plot", [".png", ".pdf", ".svg"])
-        if find_spec("matplotlib") is None:
-            raise InputError("--plot needs matplotlib: pip install matplotlib.")
+        check_image(plot)
     refuse_overwrite(filter(None, [output, plot]), overwrite)
 
     survey = load_survey(detections, recordings, **options)
     summary = tabulate(survey, by, classes)
     _show(survey, summary)
     if output:
-        write_rows(_rows(summary, by), output, output.suffix[1:].lower())
+        _write(summary, by, output)
         say(f"Wrote {counted(len(summary), 'row')} to {output}.")
     if plot:
-        _draw(summary if by == "hour" else tabulate(survey, "hour", classes), plot)
+        draw_activity(summary if by == "hour" else tabulate(survey, "hour", classes), plot)
         say(f"Drew {plot}.")
 
 
-def _show(survey: Any, summary: Any) -> None:
+def _show(survey: Survey, summary: pd.DataFrame) -> None:
     zone = survey.zone or "the recorders' own time, whose zone is unknown"
     sites = counted(summary["site"].nunique(), "site")
     say(f"{counted(len(survey.recordings), 'recording')} at {sites}. Times are in {zone}.")
@@ -57,31 +58,34 @@ def _show(survey: Any, summary: Any) -> None:
         for (site, label), count, seconds, analysed, recorded in totals.itertuples()
     ]
     table(["site", "class", "detections", "seconds", "analysed (h:m:s)", "recorded"], rows)
-    if skipped := [name for name, item in survey.recordings.items() if item.events is None]:
+    usable = {
+        name: item for name, item in survey.recordings.items() if item.live or not item.duration
+    }
+    if skipped := [name for name, item in usable.items() if item.events is None]:
         note(
             f"Not analysed: {counted(len(skipped), 'recording')} that the detections lack, such "
             f"as {skipped[0]}. If they just had no events, add --unlisted silent."
         )
-    for name in survey.lost:
-        note(f"Left out: {name} has neither readable audio nor a time.")
 
 
-def _rows(summary: Any, by: str) -> list[list[Any]]:
+def _write(summary: pd.DataFrame, by: str, path: Path) -> None:
+    """Write as `write_rows` does, but through pandas, since there may be millions of rows."""
     cells = summary.round({"count_per_hour": 3})
     if by != "hour_of_day":
         codes, periods = summary[by].factorize()
-        texts = periods.map(lambda t: (t.date() if by == "day" else t).isoformat())
-        cells[by] = texts[codes]
-    return [list(cells), *cells.astype(object).where(cells.notna(), None).to_numpy().tolist()]
-
-
-def _draw(hourly: Any, path: Path) -> None:
-    from matplotlib import pyplot as plt
-
-    from ..plot import ActivityDisplay
-
-    plt.switch_backend("agg")
-    figure = ActivityDisplay.from_summary(hourly).figure_
+        cells[by] = periods.map(lambda t: (t.date() if by == "day" else t).isoformat())[codes]
+    text = ""
+    for column in ("site", "label"):
+        escaped = {value: escape(value) for value in summary[column].dropna().unique()}
+        cells[column] = summary[column].map(escaped)
+        text += "".join(escaped.values())
+    is_csv = path.suffix.lower() == ".csv"
     with atomic_path(path) as temporary:
-        figure.savefig(temporary, format=path.suffix[1:].lower())
-    plt.close(figure)
+        cells.to_csv(
+            temporary,
+            sep="," if is_csv else "\t",
+            index=False,
+            lineterminator="\n",
+            quoting=csv.QUOTE_ALL if {*";\t"} & {*text} else csv.QUOTE_MINIMAL,
+            encoding="utf-8-sig" if is_csv and not text.isascii() else "utf-8",
+        )

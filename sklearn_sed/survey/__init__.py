@@ -1,12 +1,21 @@
-"""From detections to an answer: when they were made, how many, and in how much audio."""
+"""Counting a survey's detections by site and clock time, beside the time that was recorded."""
 
-from ._clock import Clock as Clock, read_clock as read_clock, start_time, to_zone as to_zone
+from ._clock import Clock as Clock, ClockReader as ClockReader, start_time
 from ._names import (
     find_recordings as find_recordings,
     spell_path as spell_path,
     spell_paths as spell_paths,
 )
-from ._recordings import load_survey as load_survey
+from ._recordings import (
+    Survey as Survey,
+    SurveyOptions as SurveyOptions,
+    load_survey as load_survey,
+)
+from ._silence import (
+    dead_spans as dead_spans,
+    is_flat as is_flat,
+    lies_within as lies_within,
+)
 from ._summary import PERIODS as PERIODS, summarize, tabulate as tabulate
 
 # The other names are for the command line.

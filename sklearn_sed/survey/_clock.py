@@ -1,34 +1,27 @@
-"""When a recording began, from what its recorder wrote into it or into its name."""
+"""When each recording began: its header and its name, checked against each other."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from contextlib import suppress
-from datetime import UTC, datetime, timedelta, timezone, tzinfo
-from pathlib import PurePath
+import warnings
+from collections import defaultdict
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta, tzinfo
+from pathlib import Path
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
-from .._audio import read_wav_chunks
-from .._utils import PathLike, spelled
-from ..exceptions import InputError
+from .._utils import PathLike, check_choice, spelled
+from ._metadata import Metadata, read_metadata
+from ._stamps import Stamp, TimeFormat, find_stamp
+from ._zones import to_zone, with_zone
 
-# Song Meters write $ once GPS has set the clock, and triggered files add parts of a second.
-NAME_STAMP = re.compile(
-    r"(?<!\d)(\d{4})(\d\d)(\d\d)[_$T-](\d\d)(\d\d)(\d\d)(?:_(\d{3}|\d{6})$)?(?!\d)(Z$)?"
+_TRIGGERED_NAME = re.compile(r"\d{8}_\d{6}T$")
+_PIECE = re.compile(
+    r"(?P<stem>.*?)(?:[-_. ]?(?P<word>part|piece|seg|segment|chunk)[-_ ]?|[-_. ](?=\d{3,4}$))"
+    r"(?P<number>\d{1,4})",
+    re.I,
 )
-_HEXADECIMAL = re.compile(r"(5[89A-F]|6[0-9A-F])[0-9A-F]{6}")  # Unix time, 2016 to 2029
-_COMPRESSED_TIME = re.compile(r"\d{8}_\d{6}T$")
-_GUANO_STAMP = re.compile(
-    rb"^\s*Timestamp\s*:\s*(\d{4})-(\d\d)-(\d\d)[T ](\d\d):(\d\d):(\d\d)(?:\.(\d+))?([ !-~]*)", re.M
-)
-_GUANO_EXPANSION = re.compile(rb"^\s*TE\s*:\s*([1-9]\d{0,3})\b", re.M)
-_AUDIOMOTH_COMMENT = re.compile(
-    rb"Recorded at (\d\d):(\d\d):(\d\d)(?:\.(\d+))? (\d\d)/(\d\d)/(\d{4})(?: \((UTC[-+\d: ]*)\))?"
-)
-_OFFSET = re.compile(r"(?:UTC|GMT|Z)? ?(?:([-+])(\d\d?)(?::?([0-5]\d))?)?", re.I)
-_FIRST_YEAR = 1980  # a clock that was never set counts from 1970
+_TOLERANCE = timedelta(seconds=60)  # a recorder may name a file a little before or after it begins
 
 
 class Clock(NamedTuple):
@@ -40,87 +33,184 @@ class Clock(NamedTuple):
     def at(self, seconds: float) -> datetime:
         return self.start + timedelta(seconds=seconds / self.expansion)
 
-    def assuming(self, zone: tzinfo | None) -> Clock:
-        """Fill in the zone if the recorder didn't say."""
-        if zone is None or self.start.tzinfo is not None:
-            return self
-        # A fixed offset, since a recorder doesn't put its clock forward within a recording.
-        offset = timezone(zone.utcoffset(self.start) or timedelta())
-        return self._replace(start=self.start.replace(tzinfo=offset))
+
+class Timing(NamedTuple):
+    """What is known of a recording's time. With a `conflict`, its `clock` is only a guess."""
+
+    clock: Clock | None
+    stamp: Stamp | None
+    metadata: Metadata
+    conflict: str | None = None  # a message for the user
 
 
-def start_time(path: PathLike) -> datetime | None:
+def start_time(path: PathLike, *, time_format: str | None = None) -> datetime | None:
     """Return the clock time at which a recording began.
 
-    It comes from GUANO metadata, an AudioMoth's header comment, or else the file's name.
+    It comes from GUANO metadata, an AudioMoth's header comment, the file's name, or a Broadcast
+    WAV header. If header and name disagree, you get the header's time and a warning.
 
     Parameters
     ----------
     path : path
         If there is no such file, only the name is used.
+    time_format : str, optional
+        A :meth:`~datetime.datetime.strptime` pattern for the time in the name, such as
+        ``"%d-%m-%Y_%H%M"``.
 
     Returns
     -------
     datetime or None
         Without `tzinfo` if the recorder didn't say its time zone. None if it gave no time.
     """
-    clock = read_clock(path)
-    return clock.start if clock else None
+    reader = ClockReader(time_format)
+    timing = reader.read({"": Path(path)}, {"": 0.0})[""]
+    if timing.conflict:
+        warnings.warn(timing.conflict, stacklevel=2)
+    return timing.clock.start if timing.clock else None
 
 
-def read_clock(path: PathLike) -> Clock | None:
-    name, chunks = PurePath(path), {}
-    if _COMPRESSED_TIME.search(name.stem):
-        return None  # an AudioMoth has cut the silences out, so seconds in it are not clock time
-    with suppress(OSError):
-        chunks = read_wav_chunks(path, (b"guan", b"LIST"))
-    guano = chunks.get(b"guan", b"")
-    written = [time for time in _in_metadata(guano, chunks.get(b"LIST", b"")) if time]
-    start = min(written, key=lambda time: time.tzinfo is None, default=None) or _in_name(name)
-    expansion = _GUANO_EXPANSION.search(guano)
-    return Clock(start, int(expansion[1]) if expansion else 1) if start else None
+class ClockReader:
+    """Reads a survey's clocks together, since only that shows which files are pieces of one."""
 
+    def __init__(
+        self,
+        time_format: str | None = None,
+        clock: str | None = None,
+        recorder_timezone: str | tzinfo | None = None,
+    ) -> None:
+        check_choice(clock, spelled("clock"), [None, "header", "name"])
+        self.format = None if time_format is None else TimeFormat(time_format)
+        self.trusted, self.zone = clock, to_zone(recorder_timezone, "recorder_timezone")
 
-def to_zone(zone: str | tzinfo | None, parameter: str) -> tzinfo | None:
-    """Read ``UTC``, ``UTC+2``, ``-03:30`` or a name such as ``Europe/Oslo``."""
-    if zone is None or isinstance(zone, tzinfo):
-        return zone
-    with suppress(ValueError, KeyError, OSError, AttributeError):
-        return _fixed_zone(zone.strip()) or ZoneInfo(zone.strip())
-    raise InputError(
-        f"{spelled(parameter)} must be like UTC, UTC+2, UTC-3:30 or Europe/Oslo, got {zone!r}."
-    )
+    def __repr__(self) -> str:
+        return repr([self.format and self.format.text, self.trusted, str(self.zone)])
 
+    def read(self, paths: Mapping[str, Path], durations: Mapping[str, float]) -> dict[str, Timing]:
+        timings = {name: self._read_one(path) for name, path in paths.items()}
+        if self.trusted is None:
+            timings |= _with_copied_headers(timings, paths)
+            timings |= _with_day_first(timings, paths)
+        for numbers in _numbered_pieces(timings, paths):
+            timings |= self._end_to_end(numbers, timings, paths, durations)
+        return timings
 
-def _in_metadata(guano: bytes, comments: bytes) -> Iterator[datetime | None]:
-    if match := _GUANO_STAMP.search(guano):
-        yield _time(*(part.decode() for part in match.groups(b"")))
-    if match := _AUDIOMOTH_COMMENT.search(comments):
-        *time, day, month, year, zone = (part.decode() for part in match.groups(b""))
-        yield _time(year, month, day, *time, zone)
+    def _read_one(self, path: Path) -> Timing:
+        metadata = read_metadata(path)
+        stamp = (self.format and self.format.find(path)) or find_stamp(path)
+        if _TRIGGERED_NAME.search(path.stem):  # its silences were cut out, so it has no clock
+            return Timing(None, stamp, metadata)
+        named = stamp.time if stamp else None
+        header, conflict = metadata.start, None
+        if self.trusted == "header" or not named:
+            header = header or metadata.origination
+        start = header or named
+        if header and named:
+            if self.trusted == "name":
+                start = with_zone(named, self.zone or header.tzinfo)
+            elif agreed := self._agreed(header, named):
+                start = agreed
+            elif self.trusted is None:
+                conflict = (
+                    f"{path} begins at {header} by its header, but at {named} by its name. To "
+                    f"say which is right, set {spelled('clock')} to header or name."
+                )
+        clock = Clock(with_zone(start, self.zone), metadata.expansion) if start else None
+        return Timing(clock, stamp, metadata, conflict)
 
-
-def _in_name(name: PurePath) -> datetime | None:
-    # Eight decimal digits are more often a serial number, unless named as an AudioMoth would.
-    if _HEXADECIMAL.fullmatch(name.stem) and (not name.stem.isdigit() or name.suffix == ".WAV"):
-        return datetime.fromtimestamp(int(name.stem, 16), UTC)
-    match = NAME_STAMP.search(name.stem)
-    return _time(*match.groups("")) if match else None
-
-
-def _time(*parts: str) -> datetime | None:
-    """Join the digits of year to second, those of a fraction, and the zone."""
-    *whole, fraction, zone = parts
-    year, month, day, hour, minute, second = map(int, whole)
-    with suppress(ValueError):
-        micro = int(fraction[:6].ljust(6, "0"))
-        time = datetime(year, month, day, hour, minute, second, micro, _fixed_zone(zone.strip()))
-        return time if _FIRST_YEAR <= year < 2200 else None
-    return None
-
-
-def _fixed_zone(text: str) -> tzinfo | None:
-    if not text or not (match := _OFFSET.fullmatch(text)):
+    def _agreed(self, header: datetime, named: datetime) -> datetime | None:
+        """Return the time that both mean, with the zone of whichever has one."""
+        known = header.tzinfo or named.tzinfo
+        for zone in filter(None, [known, self.zone, UTC]):  # what one without a zone may be in
+            first, second = with_zone(header, zone), with_zone(named, zone)
+            if abs(first - second) <= _TOLERANCE:
+                if not first.microsecond and first == second.replace(microsecond=0):
+                    first = first.replace(microsecond=second.microsecond)
+                return first.astimezone(known) if known else first.replace(tzinfo=None)
         return None
-    offset = timedelta(hours=int(match[2] or 0), minutes=int(match[3] or 0))
-    return timezone(-offset if match[1] == "-" else offset)
+
+    def _end_to_end(
+        self,
+        numbers: dict[str, int],
+        timings: Mapping[str, Timing],
+        paths: Mapping[str, Path],
+        durations: Mapping[str, float],
+    ) -> dict[str, Timing]:
+        """Time numbered files that claim one start, if they are surely the pieces of one file."""
+        names = sorted(numbers, key=numbers.__getitem__)
+        first, lowest = timings[names[0]], numbers[names[0]]
+        clocks = [clock for name in names if (clock := timings[name].clock)]
+        ends = [clock.at(durations[name]) for clock, name in zip(clocks, names, strict=True)]
+        if all(end <= clock.start for end, clock in zip(ends, clocks[1:], strict=False)):
+            return {}  # they don't overlap, so the numbers may be milliseconds
+        is_whole = [numbers[name] for name in names] == list(range(lowest, lowest + len(names)))
+        is_whole &= lowest <= 1 and all(durations[name] for name in names[:-1])
+        piece = _PIECE.fullmatch(paths[names[0]].stem)
+        # Otherwise 001 and 002 could be two recorders, or two channels.
+        if is_whole and (lowest == 0 or (piece and piece["word"]) or first.metadata.start):
+            clock, placed = clocks[0], {}
+            if clock.start.microsecond == 1000 * lowest:  # the number was read as milliseconds
+                clock = clock._replace(start=clock.start.replace(microsecond=0))
+            for name in names:
+                placed[name] = timings[name]._replace(clock=clock)
+                clock = clock._replace(start=clock.at(durations[name]))
+            return placed
+        conflict = (
+            f"{paths[names[0]]} and {paths[names[1]].name} begin in the same second. If they are "
+            "pieces of one recording, name each by its start, or number all of them from 000. "
+            f"If they are simultaneous, set {spelled('clock')} to name."
+        )
+        return {} if self.trusted else {n: timings[n]._replace(conflict=conflict) for n in names}
+
+
+def _with_copied_headers(
+    timings: Mapping[str, Timing], paths: Mapping[str, Path]
+) -> dict[str, Timing]:
+    """Pieces that kept the header of the whole file take their time from their names."""
+    groups: dict[object, dict[str, datetime]] = defaultdict(dict)
+    for name, (clock, stamp, metadata, _) in timings.items():
+        if clock and stamp and metadata.start:
+            key = paths[name].parent, stamp.prefix, stamp.time.tzinfo is None, metadata.checksum
+            groups[key][name] = stamp.time
+    changed = {}
+    for times in groups.values():
+        earliest = min(times, key=times.__getitem__)
+        # The first piece ties the names to the header's clock, if it agrees with the header.
+        clock, *_, conflict = timings[earliest]
+        for name, time in times.items():
+            if clock and not conflict and time > times[earliest]:
+                later = clock._replace(start=clock.start + (time - times[earliest]))
+                changed[name] = timings[name]._replace(clock=later, conflict=None)
+    return changed
+
+
+def _with_day_first(timings: Mapping[str, Timing], paths: Mapping[str, Path]) -> dict[str, Timing]:
+    """Flag six-digit dates that lie years apart as YYMMDD, but close together as DDMMYY."""
+    dates = {
+        name: stamp.time.date()
+        for name, (_, stamp, metadata, _) in timings.items()
+        if stamp and stamp.has_short_year and not metadata.start
+    }
+    try:
+        swapped = [d.replace(year=2000 + d.day, day=d.year - 2000) for d in dates.values()]
+    except ValueError:
+        return {}
+    if not dates or max(swapped) - min(swapped) >= (max(dates.values()) - min(dates.values())) / 2:
+        return {}
+    conflict = (
+        f"The dates in names such as {paths[next(iter(dates))]} may begin with the day or the "
+        f"year. Give {spelled('time_format')}, such as %d%m%y_%H%M%S or %y%m%d_%H%M%S."
+    )
+    return {name: timings[name]._replace(conflict=conflict) for name in dates}
+
+
+def _numbered_pieces(
+    timings: Mapping[str, Timing], paths: Mapping[str, Path]
+) -> list[dict[str, int]]:
+    """Group files that begin in one second, and whose names differ only in a final number."""
+    groups: dict[object, dict[str, int]] = defaultdict(dict)
+    for name, path in paths.items():
+        clock = timings[name].clock
+        if clock and (piece := _PIECE.fullmatch(path.stem)):
+            key = path.parent, piece["stem"], path.suffix, clock.start.replace(microsecond=0)
+            groups[key][name] = int(piece["number"])
+    return [numbers for numbers in groups.values() if len(numbers) > 1]

@@ -1,151 +1,161 @@
-"""Joining detections with the recordings that they came from, on one clock."""
+"""Loading a survey: each recording's site, clock, length and detections."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+import warnings
+from collections.abc import Iterable, Mapping
 from datetime import datetime, tzinfo
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict, Unpack
 
-from .._audio import open_audio
-from .._core import Events, check_within, to_events
-from .._utils import PathLike, check_choice, find_files, progress, spelled
-from ..exceptions import AnnotationError, AudioError, InputError
-from ..io import NameIndex, detect_format, read_event_table, read_events, respell
-from ._clock import Clock, read_clock, to_zone
-from ._names import find_recordings, spell_paths
-from ._sites import find_sites
+from .._audio import Audio, open_audio
+from .._core import Events, check_within
+from .._utils import PathLike, check_choice, progress, spelled
+from ..exceptions import AudioError, InputError
+from ._clock import Clock, ClockReader, Timing
+from ._detections import Detections, Name, check_lists_silent_recordings, match_detections
+from ._names import find_recordings
+from ._silence import Span, dead_spans, lies_within, live_spans
+from ._sites import Sites, find_sites
+from ._zones import summary_zone, to_zone, with_zone
 
-_WITHOUT_EMPTY_ROWS = ("raven", "kaleidoscope")
+
+class SurveyOptions(TypedDict, total=False):
+    """The parameters of `summarize` that say how to read a survey."""
+
+    sites: Sites
+    timezone: str | tzinfo | None
+    recorder_timezone: str | tzinfo | None
+    time_format: str | None
+    clock: str | None
+    start_times: Mapping[str, datetime] | None
+    unlisted: str | None
 
 
-class Surveyed(NamedTuple):
-    """One recording. `duration` is 0 if it can't be read, and `events` None if not analysed."""
-
+class SurveyRecording(NamedTuple):
     site: str
     clock: Clock
-    duration: float
-    events: Events | None
+    duration: float  # 0 if it can't be read
+    events: Events | None  # None if it wasn't analysed
+    live: list[Span]  # the seconds in which the microphone worked
 
 
 class Survey(NamedTuple):
-    recordings: dict[str, Surveyed]
+    recordings: dict[str, SurveyRecording]
     zone: tzinfo | None
-    lost: list[str]  # unreadable and without a time, so that they belong nowhere
 
 
 def load_survey(
-    detections: Any,
-    recordings: Any,
-    *,
-    sites: Any = None,
-    timezone: str | tzinfo | None = None,
-    recorder_timezone: str | tzinfo | None = None,
-    start_times: Mapping[str, datetime] | None = None,
-    unlisted: str | None = None,
+    detections: Detections[Name],
+    recordings: PathLike | Iterable[PathLike],
+    **options: Unpack[SurveyOptions],
 ) -> Survey:
-    """Read the headers, clocks and detections. `summarize` describes the parameters."""
+    """Read the headers, clocks and detections, and warn of what is left out."""
+    unlisted = options.get("unlisted")
     check_choice(unlisted, spelled("unlisted"), [None, "skipped", "silent"])
-    shown, assumed = to_zone(timezone, "timezone"), to_zone(recorder_timezone, "recorder_timezone")
-    is_one = isinstance(recordings, str | os.PathLike)
-    paths = find_recordings([recordings] if is_one else list(recordings))
-    places, found = find_sites(sites, paths), _detections(detections, list(paths))
+    wanted_zone = to_zone(options.get("timezone"), "timezone")
+    reader = ClockReader(
+        options.get("time_format"), options.get("clock"), options.get("recorder_timezone")
+    )
+    paths = find_recordings(
+        [recordings] if isinstance(recordings, str | os.PathLike) else list(recordings)
+    )
+    found = match_detections(detections, paths)
     if unlisted is None and len(found) < len(paths):
-        _check_lists_silent_recordings(detections)
-    surveyed, lost = {}, []
-    for name, path in progress(paths.items(), "reading headers"):
-        events, duration = found.get(name), _duration(path, is_needed=name in found)
-        if events is None and duration and unlisted == "silent":
+        check_lists_silent_recordings(detections)
+    headers = {
+        name: _open(path, is_needed=name in found)
+        for name, path in progress(paths.items(), "reading headers")
+    }
+    durations = {name: audio.duration if audio else 0.0 for name, audio in headers.items()}
+    timings = reader.read(paths, durations)
+    for name, start in (options.get("start_times") or {}).items():
+        if name in timings:
+            clock = Clock(with_zone(start, reader.zone), timings[name].metadata.expansion)
+            timings[name] = timings[name]._replace(clock=clock, conflict=None)
+    clocks = _checked_clocks(timings, paths, durations)
+    zone = summary_zone({name: c.start for name, c in clocks.items()}, wanted_zone, reader.zone)
+    sites = find_sites(options.get("sites"), paths, timings)
+
+    loaded = {}
+    for name, clock in progress(clocks.items(), "checking for dead microphones"):
+        audio, events, duration = headers[name], found.get(name), durations[name]
+        if events is None and audio and unlisted == "silent":
             events = Events()
         if events is not None:
             check_within(events, duration, name)
-        given = (start_times or {}).get(name)
-        if clock := Clock(given).assuming(given.tzinfo) if given else read_clock(path):
-            surveyed[name] = Surveyed(places[name], clock.assuming(assumed), duration, events)
-        elif duration:
-            raise InputError(
-                f"{path} has no clock time in its metadata or name. Name it like "
-                "SITE_20240501_053000.wav; expand an AudioMoth's T.WAV file with its own app."
-            )
-        else:
-            lost.append(name)
-    if not surveyed:
-        raise InputError(f"None of the recordings, such as {lost[0]}, can be read.")
-    return Survey(surveyed, _common_zone(surveyed, shown), lost)
+        loaded[name] = SurveyRecording(sites[name], clock, duration, events, _live(audio, events))
+    _warn_of_dead_microphones(loaded)
+    _warn_of_equal_starts(loaded, timings)
+    return Survey(loaded, zone)
 
 
-def _duration(path: Path, *, is_needed: bool) -> float:
+def _open(path: Path, *, is_needed: bool) -> Audio | None:
     try:
-        return open_audio(path).duration
+        return open_audio(path)
     except AudioError:
         if is_needed:
             raise
-        return 0.0
+        return None
 
 
-def _detections(detections: Any, names: list[str]) -> dict[str, Events]:
-    spellings = spell_paths(names)
-    exact = {**{text: name for name, text in spellings.items()}, **{name: name for name in names}}
-    index, where = NameIndex(names), "the detections"
-    if isinstance(detections, Mapping):
-        table = {os.fspath(name): events for name, events in detections.items()}
-    elif not isinstance(detections, str | os.PathLike):
-        raise InputError(f"detections must be a path or {{name: events}}, got {detections!r:.60}.")
-    elif os.path.isdir(detections):
-        table = _read_folder(detections, index)
-    else:
-        table, where = read_event_table(detections), str(detections)
-    found: dict[str, Events] = {}
-    for text, events in table.items():
-        if (name := exact.get(text)) is None:
-            if (position := index.find(text, where)) is None:
-                raise AnnotationError(
-                    f"{text} is in {where}, but not among the recordings. Give the folder that "
-                    "the detections came from."
-                )
-            name = names[position]
-        if name in found:
-            raise AnnotationError(f"{name} is in {where} under two names. Keep one.")
-        if events is not None:
-            found[name] = to_events(events, name)
-            if not found[name].is_complete:
-                raise InputError(f"{name} is only partly labelled in {where}, so can't be counted.")
-    return found
+def _checked_clocks(
+    timings: Mapping[str, Timing], paths: Mapping[str, Path], durations: Mapping[str, float]
+) -> dict[str, Clock]:
+    """Refuse a readable recording whose time is unknown or in doubt."""
+    for name, timing in timings.items():
+        if durations[name] and timing.conflict:
+            raise InputError(timing.conflict)
+        if durations[name] and not timing.clock:
+            raise InputError(
+                f"{paths[name]} has no clock time in its metadata or name. Describe the name with "
+                f"{spelled('time_format')}, such as %d-%m-%Y_%H%M, or rename it like "
+                "SITE_20240501_053000.wav. Expand an AudioMoth's T.WAV file with its own app."
+            )
+    clocks = {name: timing.clock for name, timing in timings.items() if timing.clock}
+    if not clocks:
+        raise InputError(f"None of the recordings, such as {next(iter(paths))}, can be read.")
+    if lost := [name for name in paths if name not in clocks]:
+        _warn(f"Left out, having neither readable audio nor a time: {', '.join(lost)}.")
+    return clocks
 
 
-def _read_folder(folder: PathLike, index: NameIndex) -> dict[str, Events]:
-    table = {}
-    for path in find_files(folder, frozenset([".txt", ".csv", ".tsv", ".ann"])):
-        if (position := index.find_owner(path.relative_to(folder).as_posix())) is not None:
-            if (name := index.names[position]) in table:
-                raise AnnotationError(f"{folder} holds two files for {name}. Keep one.")
-            table[name] = read_events(path)
-    if not table:
-        raise AnnotationError(f"No file in {folder} is named after one of the recordings.")
-    return dict(zip(table, respell(list(table.values())), strict=True))
+def _live(audio: Audio | None, events: Events | None) -> list[Span]:
+    """A flat stretch with a detection in it counts as recorded, so that the detection does too."""
+    if audio is None:
+        return []
+    dead = dead_spans(audio)
+    if events:
+        dead = [span for span in dead if not any(lies_within(event, span) for event in events)]
+    spans = live_spans(audio.duration, dead)
+    return spans if spans or not events else [(0.0, audio.duration)]
 
 
-def _check_lists_silent_recordings(detections: Any) -> None:
-    if isinstance(detections, Mapping) or os.path.isdir(detections):
-        return
-    if (format := detect_format(detections)) in _WITHOUT_EMPTY_ROWS:
-        raise InputError(
-            f"{detections} lacks some recordings, and a {format} table doesn't say whether they "
-            f"had no events or were not analysed. Set {spelled('unlisted')} to silent or skipped."
+def _warn_of_dead_microphones(recordings: Mapping[str, SurveyRecording]) -> None:
+    names = [n for n, r in recordings.items() if r.duration and r.live != [(0.0, r.duration)]]
+    if names:
+        _warn(
+            f"All or part of {len(names)} of the recordings, such as {names[0]}, is a flat line, "
+            "as from a dead microphone. That time counts as not recorded."
         )
 
 
-def _common_zone(recordings: dict[str, Surveyed], wanted: tzinfo | None) -> tzinfo | None:
-    examples = {item.clock.start.utcoffset(): name for name, item in recordings.items()}
-    zones = {name: recordings[name].clock.start.tzinfo for name in examples.values()}
-    if (unknown := examples.get(None)) and (wanted or len(examples) > 1):
-        known = next((f", but {name} is in {zone}" for name, zone in zones.items() if zone), "")
-        raise InputError(
-            f"The time zone of {unknown} is unknown{known}. Say what its recorder's clock was "
-            f"set to with {spelled('recorder_timezone')}."
-        )
-    if wanted is None and len(zones) > 1:
-        both = " and ".join(f"{name} is in {zone}" for name, zone in list(zones.items())[:2])
-        raise InputError(f"{both}. Choose the zone of the summary with {spelled('timezone')}.")
-    return wanted or next(iter(zones.values()))
+def _warn_of_equal_starts(
+    recordings: Mapping[str, SurveyRecording], timings: Mapping[str, Timing]
+) -> None:
+    """Such files may be channels of one recorder, but also copies, or pieces of one recording."""
+    seen: dict[object, str] = {}
+    for name, recording in recordings.items():
+        stamp, folder = timings[name].stamp, name.rpartition("/")[0]
+        key = recording.site, folder, stamp and stamp.prefix, recording.clock.start
+        if (other := seen.setdefault(key, name)) != name:
+            _warn(
+                f"{other} and {name} begin at the same time, so they count as simultaneous. If "
+                "they are pieces of one recording, name each by its start."
+            )
+            return
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, stacklevel=5)  # at the call of summarize

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, time, timedelta, tzinfo
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._core import Label, sorted_labels
-from .._utils import check_choice, expand, object_array, spelled
+from .._core import Event, Label, sorted_labels
+from .._utils import PathLike, check_choice, expand, object_array, spelled
 from ..exceptions import InputError
 from ..io import name_key
-from ._recordings import Survey, Surveyed, load_survey
+from ._detections import Detections, Name
+from ._recordings import Survey, SurveyRecording, load_survey
+from ._sites import Sites
+from ._zones import with_zone
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,24 +23,27 @@ if TYPE_CHECKING:
 PERIODS = ("hour", "day", "hour_of_day")
 _MAX_ROWS = 5_000_000
 _EDGE = 1e-6  # seconds; clock times are no finer
+_QUARTER_HOUR = 900  # seconds; every zone's offset, and every change of it, is a multiple
 
 
 def summarize(
-    detections: Any,
-    recordings: Any,
+    detections: Detections[Name],
+    recordings: PathLike | Iterable[PathLike],
     *,
     by: str = "hour",
-    sites: Any = None,
+    sites: Sites = None,
     classes: Iterable[Label] = (),
     timezone: str | tzinfo | None = None,
     recorder_timezone: str | tzinfo | None = None,
+    time_format: str | None = None,
+    clock: str | None = None,
     start_times: Mapping[str, datetime] | None = None,
     unlisted: str | None = None,
 ) -> pd.DataFrame:
     """Count detections by site, period and class, beside the time that was recorded.
 
     An event counts in the period of its onset. Its seconds, and those of a recording, are split
-    among the periods that they cross.
+    among the periods that they cross. The flat line of a dead microphone counts as not recorded.
 
     Parameters
     ----------
@@ -57,6 +62,10 @@ def summarize(
         The zone of the summary, such as ``"Europe/Oslo"``. By default that of the recordings.
     recorder_timezone : str or tzinfo, optional
         What the clock was set to, such as ``"UTC+2"``, for recordings that don't say.
+    time_format : str, optional
+        A `strptime` pattern for the time in a name, such as ``"%d-%m-%Y_%H%M"``.
+    clock : {"header", "name"}, optional
+        Which to believe where the two give different times. By default that is an error.
     start_times : dict of datetime by name, optional
         Used in place of :func:`start_time`.
     unlisted : {"skipped", "silent"}, optional
@@ -78,26 +87,25 @@ def summarize(
         sites=sites,
         timezone=timezone,
         recorder_timezone=recorder_timezone,
+        time_format=time_format,
+        clock=clock,
         start_times=start_times,
         unlisted=unlisted,
     )
-    if survey.lost:
-        message = f"Left out, having neither readable audio nor a time: {', '.join(survey.lost)}."
-        warnings.warn(message, stacklevel=2)
     return tabulate(survey, by, classes)
 
 
 def tabulate(survey: Survey, by: str, classes: Iterable[Label] = ()) -> pd.DataFrame:
     import pandas as pd
 
-    sites: dict[str, list[Surveyed]] = {}
+    sites: dict[str, list[SurveyRecording]] = {}
     for item in survey.recordings.values():
         sites.setdefault(item.site, []).append(item)
     heard = {event.label for item in survey.recordings.values() for event in item.events or ()}
     keys = set(map(name_key, heard))
     unheard = [label for label in classes if name_key(label) not in keys]
     # Without any class, the recorded time is still worth listing.
-    labels: list[Any] = sorted_labels([*heard, *unheard]) or [None]
+    labels: list[Label | None] = [*sorted_labels([*heard, *unheard])] or [None]
     tables, room = [], _MAX_ROWS
     for site, items in sorted(sites.items()):
         edges = _edges(items, survey.zone or UTC, by)
@@ -117,48 +125,67 @@ def tabulate(survey: Survey, by: str, classes: Iterable[Label] = ()) -> pd.DataF
     return pd.concat(tables, ignore_index=True).astype({"count": "Int64"})
 
 
-def _edges(items: list[Surveyed], zone: tzinfo, by: str) -> np.ndarray:
-    """Return the Unix times that bound the periods, which follow the zone's summer time."""
+def _edges(items: list[SurveyRecording], zone: tzinfo, by: str) -> np.ndarray:
+    """Return the Unix times at which the local clock begins a new hour or day."""
+    import pandas as pd
+
     start = min(_start(item) for item in items)
     stop = max(_start(item) + max(item.duration / item.clock.expansion, 1e-3) for item in items)
-    first, last = (datetime.fromtimestamp(edge, zone).date() for edge in (start, stop))
-    days = [first + timedelta(day) for day in range((last - first).days + 2)]
-    edges = np.array([datetime.combine(day, time(), zone).timestamp() for day in days])
-    if by != "day":
-        edges = np.arange(edges[0], edges[-1] + 3600, 3600)
+    day_before = datetime.fromtimestamp(start, zone).date() - timedelta(1)
+    first = datetime.combine(day_before, time(), zone).timestamp()
+    grid = np.arange(first, stop + 2 * 86_400, _QUARTER_HOUR).astype(np.int64)
+    local = pd.to_datetime(grid, unit="s", utc=True).tz_convert(zone).tz_localize(None)
+    seconds = local.to_numpy().astype("datetime64[s]").astype(np.int64)
+    if by == "day":  # a clock that goes back across midnight doesn't begin the day twice
+        is_new = np.diff(np.maximum.accumulate(seconds // 86_400)) > 0
+    else:  # a clock that goes back repeats an hour, or half of one
+        is_new = (np.diff(seconds // 3600) != 0) | (np.diff(seconds) != _QUARTER_HOUR)
+    edges = grid[1:][is_new].astype(float)
     low, high = np.searchsorted(edges, [start + _EDGE, stop - _EDGE])
     return edges[low - 1 : high + 1]
 
 
-def _start(item: Surveyed) -> float:
+def _start(item: SurveyRecording) -> float:
     """An unknown zone is counted like UTC, which has no summer time."""
-    return item.clock.assuming(UTC).start.timestamp()
+    return with_zone(item.clock.start, UTC).timestamp()
 
 
 def _totals(
-    items: list[Surveyed], edges: np.ndarray, rows: np.ndarray, n_rows: int, labels: list[Any]
+    items: list[SurveyRecording],
+    edges: np.ndarray,
+    rows: np.ndarray,
+    n_rows: int,
+    labels: list[Label | None],
 ) -> dict[str, np.ndarray]:
     """Return the columns of one site; `rows` says which row each period adds to."""
-    columns = {label: column for column, label in enumerate(labels)}
-    starts, edges = np.array([_start(item) for item in items]) - edges[0], edges - edges[0]
+    origins, edges = np.array([_start(item) for item in items]) - edges[0], edges - edges[0]
     scales = np.array([1 / item.clock.expansion for item in items])
-    stops = starts + scales * [item.duration for item in items]
     is_skipped = np.array([item.events is None for item in items])
-    owner, period, length = _split(starts, stops, edges)
-    recorded, analysed, skipped = (
-        np.bincount(rows[period], weights, n_rows).round(6).repeat(len(labels))
-        for weights in (length, length * ~is_skipped[owner], is_skipped[owner])
-    )
 
-    found = [(i, e) for i, item in enumerate(items) for e in item.events or ()]
-    source, column = np.array([(i, columns[e.label]) for i, e in found], int).reshape(-1, 2).T
-    times = np.array([(e.onset, e.offset) for _, e in found]).reshape(-1, 2).T
-    onsets, offsets = starts[source] + scales[source] * times
-    # An event may overhang its recording a little, but nothing was heard out there.
-    onsets = np.minimum(onsets, stops[source] - 2 * _EDGE)
-    owner, period, length = _split(onsets, np.minimum(offsets, stops[source]), edges)
-    cells = rows[period] * len(labels) + column[owner]
-    count = np.bincount(cells[np.diff(owner, prepend=-1) > 0], minlength=len(recorded))
+    def split(spans: list[tuple[int, float, float]]) -> tuple[np.ndarray, ...]:
+        """Cut (recording, start, stop) rows at the edges, as `_split` does."""
+        table = np.array(spans).reshape(-1, 3)
+        source = table[:, 0].astype(int)
+        starts, stops = origins[source] + scales[source] * table[:, 1:].T
+        span, period, length = _split(starts, stops, edges)
+        return span, source[span], rows[period], length
+
+    def per_cell(row: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return np.bincount(row, weights, n_rows).round(6).repeat(len(labels))
+
+    _, source, row, length = split([(i, *s) for i, item in enumerate(items) for s in item.live])
+    recorded, analysed = per_cell(row, length), per_cell(row, length * ~is_skipped[source])
+    # An unreadable recording is skipped in the period of its start. A dead one isn't missed.
+    extents = [item.live if item.duration else [(0.0, 0.0)] for item in items]
+    _, source, row, _ = split([(i, s[0][0], s[-1][1]) for i, s in enumerate(extents) if s])
+    skipped = per_cell(row, is_skipped[source])
+
+    columns = {label: column for column, label in enumerate(labels)}
+    found = [(i, event) for i, item in enumerate(items) for event in item.events or ()]
+    column = np.array([columns[event.label] for _, event in found], int)
+    span, _, row, length = split([(i, *_recorded_part(event, items[i])) for i, event in found])
+    cells = row * len(labels) + column[span]
+    count = np.bincount(cells[np.diff(span, prepend=-1) > 0], minlength=len(recorded))
     seconds = np.bincount(cells, length, len(recorded)).round(6)
 
     where_known = np.where(analysed > 0, 1.0, np.nan)
@@ -176,9 +203,16 @@ def _totals(
     }
 
 
+def _recorded_part(event: Event, item: SurveyRecording) -> tuple[float, float]:
+    """Clip an event that overhangs the end of its recording, or a dead stretch of it."""
+    start, stop = next((span for span in item.live if event.onset < span[1]), item.live[-1])
+    onset = min(max(event.onset, start), stop - 2 * _EDGE * item.clock.expansion)
+    return onset, min(event.offset, stop)
+
+
 def _split(starts: np.ndarray, stops: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, ...]:
     """Cut spans at the edges. Return each piece's span, period and length."""
     first = (np.searchsorted(edges, starts + _EDGE) - 1).clip(0, len(edges) - 2)
-    owner, period = expand(first, np.maximum(np.searchsorted(edges, stops - _EDGE), first + 1))
-    length = np.minimum(stops[owner], edges[period + 1]) - np.maximum(starts[owner], edges[period])
-    return owner, period, length.clip(0)
+    span, period = expand(first, np.maximum(np.searchsorted(edges, stops - _EDGE), first + 1))
+    length = np.minimum(stops[span], edges[period + 1]) - np.maximum(starts[span], edges[period])
+    return span, period, length.clip(0)

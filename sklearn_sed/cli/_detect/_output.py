@@ -3,27 +3,31 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
-from ..._core import Event, Label
+from ..._core import FIELDS, Event, Label
 from ..._utils import check_choice
 from ...exceptions import InputError
 from ...io import WRITTEN, class_number, resolve_format, write_event_table, write_events
-from ...survey import spell_path, spell_paths
+from ...survey import Clock, spell_path, spell_paths
 from .._data import files_for
 from ._task import Result
 
 _FILE_SUFFIXES = {"." + format.suffix.rpartition(".")[2].lower() for format in WRITTEN.values()}
 _PLAIN = ("csv", "tsv", "desed")
+_LOCATION = ("azimuth", "elevation", "track", "trajectory", "distance")
 
 
 class Output:
     def __init__(
-        self, path: Path, format: str | None, recordings: dict[str, Path], classes: Any
+        self,
+        path: Path,
+        format: str | None,
+        recordings: dict[str, Path],
+        classes: Sequence[Label] | None,
     ) -> None:
-        self.recordings, self.classes = recordings, classes
+        self.path, self.recordings, self.classes = path, recordings, classes
         is_file = path.suffix.lower() in _FILE_SUFFIXES and not path.is_dir()
         if not is_file and format is None:
             raise InputError(
@@ -32,6 +36,7 @@ class Output:
             )
         self.format = resolve_format(path, format, "tsv")
         check_choice(self.format, "--format", WRITTEN)
+        self.is_folder = not is_file
         self.is_table = is_file and (self.format in _PLAIN or len(recordings) > 1)
         if self.is_table and not WRITTEN[self.format].holds_many:
             raise InputError(f"A {self.format} file holds one recording. Make --output a folder.")
@@ -55,19 +60,22 @@ class Output:
             files.setdefault(self.paths[name], {})[name] = result
         return files
 
-    def write(self, path: Path, found: dict[str, Result]) -> None:
+    def write(
+        self, path: Path, found: dict[str, Result], clocks: Mapping[str, Clock], localizes: bool
+    ) -> None:
+        """The columns depend only on the format, and on whether the model localizes."""
         names = {spelling: name for name, spelling in spell_paths(found).items()}
         results = {spelling: found[name] for spelling, name in names.items()}
 
         def clock_time(name: str, event: Event) -> str | None:
-            clock = results[name].clock
+            clock = clocks.get(names[name])
             return clock.at(event.onset).isoformat(timespec="milliseconds") if clock else None
 
-        columns: dict[str, Any] = {}
+        columns: dict[str, Callable[[str, Event], str | None]] = {}
         if self.format == "raven":
             full = {text: os.path.abspath(self.recordings[name]) for text, name in names.items()}
             columns["Begin Path"] = lambda name, _: spell_path(full[name])
-        if self.format in (*_PLAIN, "raven") and any(result.clock for result in found.values()):
+        if self.format in (*_PLAIN, "raven"):
             columns["clock_time"] = clock_time
         top = min(result.sample_rate for result in found.values()) / 2
         if self.is_table or columns:
@@ -76,6 +84,7 @@ class Output:
                 path,
                 self.format,
                 durations={name: result.duration for name, result in results.items()},
+                fields=[name for name in FIELDS[3:] if localizes or name not in _LOCATION],
                 columns=columns,
                 max_frequency=top,
             )

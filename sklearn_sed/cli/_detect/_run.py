@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Collection
+import hashlib
+from collections.abc import Collection, Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from ..._core import Label
 from ..._utils import progress
 from ..._version import __version__
 from ...exceptions import InputError, MissingFileError
-from ...survey import find_recordings, spell_path, to_zone
+from ...survey import Clock, ClockReader, find_recordings, spell_path
 from .._console import counted, note, say
 from .._data import full_format, refuse_overwrite
 from .._pictures import Pictures
@@ -31,6 +31,8 @@ class Options(NamedTuple):
     classes: list[str] | None
     thresholds: Path | None
     recorder_timezone: str | None
+    time_format: str | None
+    clock: str | None
     plot: Path | None
     jobs: int | None
     scheduler: str | None
@@ -51,12 +53,11 @@ def run(model: Path, inputs: list[Path], output: Path, options: Options) -> bool
         if found:
             events = counted(sum(len(result.events) for result in found.values()), "event")
             say(f"Wrote {events} from {counted(len(found), 'recording')} to {output}.")
-        _note_unknown_zones(found)
+        _note_dead_microphones(found)
+        job.journal.compact(job.states.values())
         if skipped := len(job.recordings) - len(found):
             skipped_ones = counted(skipped, "recording")
             note(f"Skipped {skipped_ones}. Repeat the command to try only those again.")
-        else:
-            job.journal.finish()
     return not skipped
 
 
@@ -70,17 +71,37 @@ class _Run:
         if not model.is_file():
             raise MissingFileError(f"{model} is not a file. The model comes before the audio.")
         self.thresholds = read_thresholds(options.thresholds) if options.thresholds else {}
-        self.zone = to_zone(options.recorder_timezone, "recorder_timezone")
+        self.clocks = ClockReader(options.time_format, options.clock, options.recorder_timezone)
         self.pictures = Pictures(options.plot, list(self.recordings), overwrite=True)
         self.states = {name: state(path) for name, path in self.recordings.items()}
         self.workers = Workers(self.model, options.jobs)
 
-        key = repr([digest(model), options.settings, __version__])
-        sources = sorted(map(os.path.abspath, inputs))
-        shape = [self.output.format, options.classes, self.thresholds, str(self.zone)]
-        self.journal = Journal(output, key, repr([key, sources, shape]), resume=options.resume)
+        self.localizes = False
+
+        # Results are reused only if `detection` is the same, and files extended only if both are.
+        detection = {
+            "another model": digest(model),
+            "other --set values": repr(_result_settings(options.settings)),
+            "another version of sklearn-sed": __version__,
+        }
+        writing = {
+            "another --format": self.output.format,
+            "other --classes": repr(options.classes),
+            "other --thresholds": hashlib.sha256(repr(self.thresholds).encode()).hexdigest()[:24],
+            "other clock options": repr(self.clocks),
+        }
+        self.journal = Journal(
+            output, self.output.format, detection, writing, resume=options.resume
+        )
+        self._refuse_mixing()
+        planned: dict[Path, set[str]] = {}
+        for name, path in self.output.paths.items():
+            planned.setdefault(path, set()).add(self.states[name])
+        for path, states in planned.items():
+            if not self._is_done(path, states):
+                self._guard(path, states)
         everything = set(self.states.values())
-        for path in dict.fromkeys([*self.output.paths.values(), *self.pictures.paths.values()]):
+        for path in dict.fromkeys(self.pictures.paths.values()):
             self._guard(path, everything)
 
     def close(self) -> None:
@@ -92,7 +113,9 @@ class _Run:
         place = Path.absolute if self.options.scheduler else Path
         names = {place(self.recordings[name]): name for name in found if found[name] is None}
         if len(names) < len(found):
-            note(f"Resuming: {len(found) - len(names)} of {len(found)} recordings are done.")
+            note(
+                f"{len(found) - len(names)} of {len(found)} recordings were done in an earlier run."
+            )
         seconds = {path: guess_seconds(path) for path in names}
         batches = make_batches(seconds)
         self._start_workers(len(batches), sum(seconds.values()))
@@ -110,34 +133,97 @@ class _Run:
                     note(f"Warning: {warning}")
                     said.add(warning)
                 bar.update(len(batch))
-        return {name: self._finish(result, lowest) for name, result in found.items() if result}
+        return {
+            name: result._replace(events=keep_above(result.events, lowest))
+            for name, result in found.items()
+            if result
+        }
 
     def write(self, found: dict[str, Result]) -> dict[str, Result]:
-        """Return what was written. One file that can't be doesn't hold up the others."""
-        files, written = self.output.files(found), {}
+        """Return the results that are in the output. One failing file doesn't stop the others."""
+        files, written, clocks = self.output.files(found), {}, self._read_clocks(found)
         for path, results in files.items():
             states = dict.fromkeys(self.states[name] for name in results)
             try:
-                self._guard(path, states)  # again, since the run may have taken hours
-                self.output.write(path, results)
+                if not self._is_done(path, states):
+                    self._guard(path, states)  # again, since the run may have taken hours
+                    self.output.write(path, results, clocks, self.localizes)
+                    self.journal.mark_written(path, states)
             except (InputError, OSError) as error:
                 if len(files) == 1:
                     raise
                 note(f"Skipped: {path}: {error}")
             else:
-                self.journal.mark_written(path, states)
                 written.update(results)
+        if written and self.output.is_folder:
+            self._remove_outdated(dict.fromkeys(self.states[name] for name in written))
         return written
 
     def draw(self, found: dict[str, Result]) -> None:
         events = {name: result.events for name, result in found.items()}
         for name in progress(self.pictures.chosen(events), "drawing"):
-            scores = self.workers.loaded.predict_proba([self.recordings[name]])[0]
-            self.pictures.draw(name, self.recordings[name], None, events[name], scores)
-            self.journal.mark_written(self.pictures.paths[name], [self.states[name]])
+            path, states = self.pictures.paths[name], [self.states[name]]
+            if self.options.overwrite or not self.journal.holds(path, states):
+                scores = self.workers.loaded.predict_proba([self.recordings[name]])[0]
+                self.pictures.draw(name, self.recordings[name], None, events[name], scores)
+                self.journal.mark_written(path, states, "picture")
+
+    def _is_done(self, path: Path, states: Collection[str]) -> bool:
+        """Whether a recording's own file is up to date. The user may have edited it since."""
+        may_keep = self.output.is_folder and self.options.resume and not self.options.overwrite
+        return may_keep and self.journal.holds(path, states)
 
     def _guard(self, path: Path, states: Collection[str]) -> None:
-        refuse_overwrite([path], self.options.overwrite or self.journal.may_replace(path, states))
+        """Refuse to replace a file without --overwrite, unless that only adds to it."""
+        may_replace = self.options.overwrite
+        if path.is_file() and not may_replace:
+            if obstacle := self.journal.obstacle(path, states):
+                raise InputError(
+                    f"{path} {obstacle}. Choose another name, or add --overwrite to replace it."
+                )
+            may_replace = True
+        refuse_overwrite([path], may_replace)
+
+    def _other_files(self) -> list[Path]:
+        """Return the files of earlier runs, in this format, that this run won't write."""
+        folder = self.output.path.resolve()
+        planned = {path.resolve() for path in set(self.output.paths.values())}
+        return [
+            path
+            for path, earlier in self.journal.written.items()
+            if earlier.format == self.output.format and path not in planned
+            if path.is_relative_to(folder) and path.is_file()
+        ]
+
+    def _remove_outdated(self, done: Collection[str]) -> None:
+        """Delete our own unedited files that would otherwise be counted with the new ones."""
+        # Other inputs can give a recording another name, and so another file.
+        outdated = [path for path in self._other_files() if not self.journal.obstacle(path, done)]
+        if self.options.overwrite:  # another model's results for a recording that was skipped now
+            outdated += filter(self.journal.is_outdated, self.output.paths.values())
+        for path in outdated:
+            path.unlink()
+
+    def _refuse_mixing(self) -> None:
+        for path in self._other_files():
+            if difference := self.journal.difference(self.journal.written[path]):
+                raise InputError(
+                    f"{self.output.path} holds results that were made with {difference}, and "
+                    f"that this run wouldn't replace, such as {path.name}. Choose another folder."
+                )
+
+    def _read_clocks(self, found: Mapping[str, Result]) -> dict[str, Clock]:
+        """Return the clocks that are beyond doubt, and warn of the others."""
+        durations = {name: found[name].duration if name in found else 0 for name in self.recordings}
+        timings = self.clocks.read(self.recordings, durations)
+        if conflicts := [conflict for name in found if (conflict := timings[name].conflict)]:
+            count = counted(len(conflicts), "recording")
+            note(f"Warning: clock_time is left empty for {count}. {conflicts[0]} Add --overwrite.")
+        clocks = {
+            n: t.clock for n, t in timings.items() if n in found and t.clock and not t.conflict
+        }
+        _note_unknown_zones(clocks)
+        return clocks
 
     def _start_workers(self, n_batches: int, seconds: float) -> None:
         if self.options.scheduler:
@@ -151,7 +237,8 @@ class _Run:
         """Return the lowest score to keep for each class."""
         try:
             classes = self.workers.call(classes_of)
-            if self.output.needs_directions and not self.workers.call(localizes):
+            self.localizes = self.workers.call(localizes)
+            if self.output.needs_directions and not self.localizes:
                 raise InputError("DCASE files hold directions, and this model finds none.")
         except WorkerDied:
             raise InputError("A worker died while loading the model. Try --jobs 1.") from None
@@ -159,16 +246,27 @@ class _Run:
         path = self.options.thresholds
         return for_classes(self.thresholds, classes, path) if path else {}
 
-    def _finish(self, result: Result, lowest: dict[Label, float]) -> Result:
-        clock = result.clock.assuming(self.zone) if result.clock else None
-        return result._replace(events=keep_above(result.events, lowest), clock=clock)
+
+def _result_settings(settings: list[str] | None) -> list[tuple[str, str]]:
+    """Return the settings that change results, whatever their order and spacing."""
+    pairs = (setting.partition("=") for setting in settings or [])
+    values = {name.strip(): value.strip() for name, _, value in pairs}
+    return sorted(item for item in values.items() if item[0] != "device")
 
 
-def _note_unknown_zones(found: dict[str, Result]) -> None:
-    unknown = {n: r.clock.start.tzinfo is None for n, r in found.items() if r.clock}
-    if len(set(unknown.values())) > 1:
-        example = spell_path(next(name for name in unknown if unknown[name]))
+def _note_unknown_zones(clocks: Mapping[str, Clock]) -> None:
+    unknown = [name for name, clock in clocks.items() if clock.start.tzinfo is None]
+    if 0 < len(unknown) < len(clocks):
         note(
-            f"Warning: the clock times of {counted(sum(unknown.values()), 'recording')}, such as "
-            f"{example}, have no time zone, but the others do. Give it with --recorder-timezone."
+            f"Warning: the clock times of {counted(len(unknown), 'recording')}, such as "
+            f"{spell_path(unknown[0])}, have no time zone, but the others do. Give it with "
+            "--recorder-timezone."
+        )
+
+
+def _note_dead_microphones(found: Mapping[str, Result]) -> None:
+    if dead := {name: result.dead_seconds for name, result in found.items() if result.dead_seconds}:
+        note(
+            f"Warning: {sum(dead.values()):,.0f} s of {counted(len(dead), 'recording')}, such as "
+            f"{spell_path(next(iter(dead)))}, are a flat line, as from a dead microphone."
         )

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..._audio import open_audio
+from ..._audio import Audio, open_audio
 from ..._core import Events, Label
 from ..._utils import final_detector, spelling
 from ...exceptions import InputError
-from ...survey import Clock, read_clock
+from ...survey import dead_spans, lies_within
 from .._console import _as_option
 from .._loading import load_runnable
 
@@ -29,12 +29,12 @@ class Model(NamedTuple):
 
 
 class Result(NamedTuple):
-    """All that the output needs of one recording, so that its header isn't read again."""
+    """The detections in one recording, and what the output needs to know of its audio."""
 
     events: Events
     duration: float
     sample_rate: int
-    clock: Clock | None
+    dead_seconds: float  # in which the microphone gave no signal
 
 
 class Outcome(NamedTuple):
@@ -70,8 +70,15 @@ def _detect(model: Any, paths: Sequence[Path]) -> list[Result | str]:
         if isinstance(found, str):
             results[path] = found if path.name in found else f"{path}: {found}"
         else:
-            results[path] = Result(found, audio.duration, audio.sample_rate, read_clock(path))
+            results[path] = _result(found, audio)
     return [results[path] for path in paths]
+
+
+def _result(events: Events, audio: Audio) -> Result:
+    """Drop what the model found in a flat line, which it may never have seen in training."""
+    if dead := dead_spans(audio):
+        events = Events(e for e in events if not any(lies_within(e, span) for span in dead))
+    return Result(events, audio.duration, audio.sample_rate, sum(b - a for a, b in dead))
 
 
 def _predict(model: Any, paths: list[Path]) -> list[Events | str]:

@@ -19,7 +19,7 @@ from ...exceptions import InputError
 from ...runtime import Stream, channels_of, stages_of
 from .._console import note
 from .._loading import load_runnable
-from ._sources import Microphone, is_piped, read_pipe
+from ._sources import Microphone, is_piped, read_pipe, warn_if_dead
 
 
 class Options(NamedTuple):
@@ -65,7 +65,11 @@ def run(path: Path, options: Options) -> None:
         f"{stream.latency:.1f} s of its end."
     )
     try:
-        _follow(stream, chunks, None if piped else datetime.now().astimezone())
+        _follow(
+            stream,
+            warn_if_dead(chunks, name, rate or 0),
+            None if piped else datetime.now().astimezone(),
+        )
     except BrokenPipeError:  # the reader, such as head, has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
@@ -86,7 +90,8 @@ def _print(events: Events, start: datetime | None) -> None:
     for event in events:
         fields = {name: value for name in FIELDS if (value := getattr(event, name)) is not None}
         if start:
-            moment = start + timedelta(seconds=event.onset)
+            # In the local zone as it is then, since summer time may have begun or ended.
+            moment = (start + timedelta(seconds=event.onset)).astimezone()
             fields["clock_time"] = moment.isoformat(timespec="milliseconds")
         print(json.dumps(fields), flush=True)
 

@@ -6,19 +6,21 @@ import os
 import queue
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 from ..._utils import check_choice
 from ...exceptions import AudioError, InputError
+from ...survey import is_flat
 from .._console import note
 
 DTYPES = {"int16": "<i2", "int32": "<i4", "float32": "<f4"}
 _READ_BYTES = 2**20
 _BLOCK_SECONDS = 0.05
 _BACKLOG_SECONDS = 60
+_DEAD_SECONDS = 5
 _SILENT_SECONDS = 5  # a working microphone delivers many blocks in this time
 
 
@@ -49,6 +51,34 @@ def read_pipe(channels: int, dtype: str) -> Iterator[np.ndarray]:
         raise AudioError("Standard input is empty. For the microphone, give --device default.")
     if rest:
         note("Warning: the input ended inside a sample. Are --channels and --dtype right?")
+
+
+def warn_if_dead(chunks: Iterable[np.ndarray], name: str, rate: int) -> Iterator[np.ndarray]:
+    """Pass the chunks on, and say when the signal becomes a flat line and when it is back."""
+    position = flat_since = 0
+    is_dead = False
+
+    def warn() -> None:
+        note(
+            f"Warning: {name} has given no signal since {flat_since / rate:.0f} s. Is the "
+            "microphone dead, muted or unplugged? Nothing can be detected."
+        )
+
+    for chunk in chunks:
+        for start in range(0, chunk.shape[1], rate):
+            part = chunk[:, start : start + rate]
+            scale = np.iinfo(part.dtype).max + 1 if part.dtype.kind == "i" else 1
+            position += part.shape[1]
+            if not is_flat(part / scale):
+                if is_dead:
+                    note(f"The signal is back at {position / rate:.0f} s.")
+                flat_since, is_dead = position, False
+            elif not is_dead and position - flat_since >= _DEAD_SECONDS * rate:
+                is_dead = True
+                warn()
+        yield chunk
+    if position and not flat_since and not is_dead:  # it was brief, and flat throughout
+        warn()
 
 
 class Microphone:

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from ...io import WRITTEN
 from .._console import user_errors
-from .._options import Classes, Overwrite, Plot, RecorderTimezone, Weights
+from .._options import Classes, Overwrite, Plot, RecorderTimezone, TimeFormat, TrustedClock, Weights
 
 
 def detect(
@@ -38,6 +38,8 @@ def detect(
     weights: Weights = None,
     classes: Classes = None,
     recorder_timezone: RecorderTimezone = None,
+    time_format: TimeFormat = None,
+    clock: TrustedClock = None,
     plot: Plot = None,
     jobs: Annotated[
         int | None, Option("--jobs", "-j", min=1, help="Cores to use. [default: all]")
@@ -46,14 +48,14 @@ def detect(
         str | None, Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
     ] = None,
     resume: Annotated[
-        bool, Option("--resume/--restart", help="Keep what an unfinished run has done.")
+        bool, Option("--resume/--restart", help="Keep what earlier runs have done.")
     ] = True,
     overwrite: Overwrite = False,
 ) -> None:
     """Find events in recordings.
 
-    A broken recording is reported and skipped, and the exit status is then 3. To continue an
-    interrupted run, repeat the command.
+    A broken recording is reported and skipped, and the exit status is then 3. Repeat the
+    command to continue an interrupted run, or to add new recordings to a finished one.
     """
     with user_errors():
         from .._data import read_classes
@@ -66,6 +68,8 @@ def detect(
             classes=read_classes(classes),
             thresholds=thresholds,
             recorder_timezone=recorder_timezone,
+            time_format=time_format,
+            clock=clock and clock.lower(),
             plot=plot,
             jobs=jobs,
             scheduler=scheduler,

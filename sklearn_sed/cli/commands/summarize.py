@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from .._console import user_errors
-from .._options import Overwrite, RecorderTimezone
+from .._options import Overwrite, RecorderTimezone, TimeFormat, TrustedClock
 
 
 def summarize(
@@ -34,6 +34,8 @@ def summarize(
         str | None, Option(metavar="ZONE", help="Count in this zone, such as Europe/Oslo.")
     ] = None,
     recorder_timezone: RecorderTimezone = None,
+    time_format: TimeFormat = None,
+    clock: TrustedClock = None,
     unlisted: Annotated[
         str | None,
         Option(help="Recordings that DETECTIONS lacks were skipped (default), or silent."),
@@ -57,5 +59,7 @@ def summarize(
             sites=sites,
             timezone=timezone,
             recorder_timezone=recorder_timezone,
+            time_format=time_format,
+            clock=clock and clock.lower(),
             unlisted=unlisted and unlisted.lower(),
         )
