@@ -43,7 +43,7 @@ def detect(client: Client, model: Path, output: Path, kill_after: int | None = N
     """Return the seconds taken. A worker is killed once `kill_after` recordings are done."""
     command = [sys.executable, "-m", "sklearn_sed", "detect", model, output.with_name("audio")]
     command += ["--output", output, "--scheduler", client.scheduler.address]
-    journal, start = output.with_name(f".{output.name}.unfinished"), time.perf_counter()
+    journal, start = output.with_name(f"{output.name}.journal"), time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         while kill_after is not None and process.poll() is None:
             if journal.exists() and journal.read_bytes().count(b"\n") >= kill_after:
