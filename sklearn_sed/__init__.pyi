@@ -11,6 +11,7 @@ from . import (
     runtime as runtime,
     survey as survey,
 )
+from ._audio import split_channels as split_channels
 from ._core import (
     Event as Event,
     Events as Events,

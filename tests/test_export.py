@@ -119,7 +119,7 @@ def test_the_file_gives_the_models_scores_and_events(name, request, tmp_path):
     stream = Stream(loaded, whole.sample_rate)
     assert_same_events(streamed(stream, whole.samples, [1600]), events)
     if name in ("best", "lstm", "two_clocks"):
-        check_reach(path, np.tile(whole.samples, 6))
+        check_reach(path, np.tile(whole.samples, 8))
 
 
 def check_reach(path, samples):

@@ -1,5 +1,6 @@
 """Reading and resampling audio."""
 
+from ._channels import check_channel, one_channel, split_channels
 from ._chunks import read_wav_chunks
 from ._finding import find_audio
 from ._header import Audio
@@ -10,8 +11,11 @@ __all__ = [
     "Audio",
     "Reader",
     "check_amplitude",
+    "check_channel",
     "find_audio",
+    "one_channel",
     "open_audio",
     "read_excerpts",
     "read_wav_chunks",
+    "split_channels",
 ]

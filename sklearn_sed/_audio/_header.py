@@ -29,6 +29,9 @@ class Audio:
     needs_ffmpeg: bool = False
     bare: BareSamples | None = None
     has_wrong_flac_length: bool = False
+    # If this is one channel of a recording: that recording, and the channel's index.
+    whole: Audio | None = None
+    channel: int = 0
 
     @property
     def duration(self) -> float:

@@ -11,8 +11,10 @@ from . import _sndfile
 from ._header import Audio, unreadable
 
 
-def open_audio(source: PathLike | Recording, name: str | None = None) -> Audio:
+def open_audio(source: PathLike | Recording | Audio, name: str | None = None) -> Audio:
     """Read the header of a recording; `name` is what errors call one in memory."""
+    if isinstance(source, Audio):
+        return source
     if isinstance(source, Recording):
         size = source.samples.shape[-1]
         name = source.name or name or "the recording"

@@ -69,6 +69,8 @@ def check_amplitude(block: np.ndarray, name: str, seconds: float, sample_rate: i
 
 def read_excerpts(audio: Audio, starts: np.ndarray, length: int) -> np.ndarray:
     """Read ``(len(starts), channels, length)`` samples at the native rate, zeros past the end."""
+    if audio.whole is not None:
+        return read_excerpts(audio.whole, starts, length)[:, audio.channel, None]
     excerpts = np.zeros((len(starts), audio.n_channels, length), np.float32)
     rows = [row for row, start in enumerate(starts) if start < audio.n_samples and length]
     spans = [(int(starts[row]), min(int(starts[row]) + length, audio.n_samples)) for row in rows]
@@ -84,6 +86,9 @@ def read_excerpts(audio: Audio, starts: np.ndarray, length: int) -> np.ndarray:
 
 
 def _native_blocks(audio: Audio) -> Iterator[np.ndarray]:
+    if audio.whole is not None:
+        yield from (block[audio.channel, None] for block in _native_blocks(audio.whole))
+        return
     size = BLOCK_VALUES // audio.n_channels
     if isinstance(audio.source, Recording):
         samples = np.atleast_2d(audio.source.samples)

@@ -5,9 +5,9 @@ from __future__ import annotations
 import warnings
 from typing import Any
 
-from .._audio import Audio
+from .._audio import Audio, one_channel
 from .._core import check_targets
-from .._utils import MAX_SAMPLE_RATE, check_number
+from .._utils import MAX_SAMPLE_RATE, check_count, check_number
 from ._adaptive_rules import (
     AUDIBLE,
     choose_fmax,
@@ -28,7 +28,7 @@ class AdaptiveBands(SpectralFeaturizer):
     The bands span the frequencies at which the events stand out, and up to two octaves more.
     Frames are 40 ms every 20 ms, but shorter for brief sounds and longer for long, low ones. A
     class with only a few labels doesn't decide for the others. From tags alone it adapts only to
-    infrasound and ultrasound. The channels' powers are averaged.
+    infrasound and ultrasound. The channels' powers are averaged, without one that only hisses.
 
     Parameters
     ----------
@@ -36,6 +36,8 @@ class AdaptiveBands(SpectralFeaturizer):
         Number of bands.
     fmin, fmax, frame_duration, hop_duration, sample_rate : optional
         As in :class:`MelBandEnergy`. Those that aren't given follow the labels.
+    channel : int, optional
+        Use only this channel, counted from 0. Mono recordings are used as they are.
     n_jobs : int, optional
         Recordings to process in parallel.
     memory : path or joblib.Memory, optional
@@ -56,6 +58,7 @@ class AdaptiveBands(SpectralFeaturizer):
         frame_duration: Any = None,
         hop_duration: Any = None,
         sample_rate: int | None = None,
+        channel: int | None = None,
         n_jobs: int | None = None,
         memory: Any = None,
     ) -> None:
@@ -65,6 +68,7 @@ class AdaptiveBands(SpectralFeaturizer):
         self.frame_duration = frame_duration
         self.hop_duration = hop_duration
         self.sample_rate = sample_rate
+        self.channel = channel
         self.n_jobs = n_jobs
         self.memory = memory
 
@@ -84,8 +88,13 @@ class AdaptiveBands(SpectralFeaturizer):
     def hop_duration_(self) -> float:
         return 1 / self.recipe_.frame_rate
 
+    def _chosen_channels(self, recordings: list[Audio]) -> list[Audio]:
+        if self.channel is None:
+            return recordings
+        return [one_channel(audio, check_count(self.channel, "channel", 0)) for audio in recordings]
+
     def _plan(self, recordings: list[Audio], y: Any) -> MelRecipe:
-        labelled = [] if y is None else _describe_classes(recordings, y)
+        labelled = [] if y is None else _describe_classes(self._chosen_channels(recordings), y)
         classes = deciding_classes(labelled)
         fmax = (
             choose_fmax(classes)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,12 +13,13 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
-from .._audio import Audio, Reader, open_audio
+from .._audio import Audio, Reader, check_channel, open_audio
 from .._core import Features, Recording, as_list
 from .._utils import (
     MAX_SAMPLE_RATE,
     Mapper,
     cache_folder,
+    check_count,
     check_number,
     code_digest,
     object_array,
@@ -49,6 +51,8 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         are averaged, so channels can't cancel.
     sample_rate : int, optional
         All audio is resampled to it. By default the rate of most recordings at `fit`.
+    channel : int, optional
+        Use only this channel, counted from 0. Mono recordings are used as they are.
     n_jobs : int, optional
         Recordings to process in parallel.
     memory : path or joblib.Memory, optional
@@ -66,6 +70,7 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
     context: float = 1.0
     mono: bool = False
     sample_rate: int | None = None
+    channel: int | None = None
     n_jobs: int | None = None
     memory: Any = None
     recipe_: Any
@@ -77,6 +82,7 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         context: float = 1.0,
         mono: bool = False,
         sample_rate: int | None = None,
+        channel: int | None = None,
         n_jobs: int | None = None,
         memory: Any = None,
     ) -> None:
@@ -84,6 +90,7 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         self.context = context
         self.mono = mono
         self.sample_rate = sample_rate
+        self.channel = channel
         self.n_jobs = n_jobs
         self.memory = memory
 
@@ -129,6 +136,9 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         if not recordings:
             raise InputError("X is empty; fit needs at least one recording.")
         recipe = self._plan(recordings, y)
+        if self.channel is not None:
+            channel = check_count(self.channel, "channel", 0)
+            recipe = replace(recipe, channel=channel, n_channels=None)
         for audio in recordings:
             self._check_channels(audio, recipe)
         self.recipe_ = recipe
@@ -185,6 +195,7 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
 
     def _frames(self, samples: np.ndarray) -> np.ndarray:
         """Return all ``(frames, bins, channels)`` of some audio."""
+        samples = self.recipe_.select_channel(samples)
         parts = samples[:, None] if self.recipe_.n_channels is None else [samples]
         values = np.mean([self.compute(part, self.sample_rate_) for part in parts], axis=0)
         count = 1 + samples.shape[1] // self.hop_length_
@@ -198,7 +209,13 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
 
     def _kept_frames(self, samples: np.ndarray, keep: slice) -> np.ndarray:
         """Return some of the frames. A costly featurizer can skip the others."""
-        return self._frames(samples)[keep]
+        recipe = self.recipe_
+        check_channel("The audio", len(samples), recipe.channel)
+        skip = 0
+        if len(samples) == 1 and recipe.downmix_frames:
+            skip = max(0, keep.start - recipe.reach.before + recipe.downmix_frames)
+        frames = self._frames(samples[:, skip * recipe.hop_length :])
+        return frames[keep.start - skip : keep.stop - skip]
 
     def _cache_key(self) -> str | None:
         """Return what, besides the audio, decides the values; None if that can't be told."""
@@ -213,6 +230,7 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         return "Use recordings from one kind of microphone array."
 
     def _check_channels(self, audio: Audio, recipe: AudioRecipe) -> None:
+        check_channel(audio.name, audio.n_channels, recipe.channel)
         if recipe.n_channels not in (None, audio.n_channels):
             raise AudioError(
                 f"{audio.name} has {audio.n_channels} channel(s), but {recipe.n_channels} are "
@@ -272,9 +290,7 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
     def _audio(self, item: Any, name: str) -> Audio:
         if isinstance(item, np.ndarray) and item.dtype.kind in "OU" and item.shape == (1,):
             item = item[0]  # a table with one column
-        if isinstance(item, Audio):
-            return item
-        if isinstance(item, str | os.PathLike | Recording):
+        if isinstance(item, str | os.PathLike | Recording | Audio):
             return open_audio(item, name)
         if np.ndim(item) == 0 or self.sample_rate is None:
             raise InputError(

@@ -106,6 +106,8 @@ def _read_trailer(path: Path) -> Any:
 
 
 def _content_hash(audio: Audio) -> str:
+    if audio.whole is not None:
+        return f"channel {audio.channel} of {_content_hash(audio.whole)}"
     if isinstance(audio.source, Recording):
         samples = np.ascontiguousarray(audio.source.samples)
         return f"{samples.shape} {audio.sample_rate} {hashlib.sha256(samples.data).hexdigest()}"

@@ -9,7 +9,9 @@ import numpy as np
 import torch
 
 from .._audio import Audio
+from ..runtime import Reach
 from ._bands import BandRecipe, band_settings
+from ._downmix import MEMORY_FRAMES, START_FRAMES, frame_weights, independent_bins
 from ._recipe import Symmetry
 from ._spectra import decibels, power
 from ._spectral import SpectralFeaturizer
@@ -21,7 +23,8 @@ class MelRecipe(BandRecipe):
 
     spatial: ClassVar[bool] = False
     floor: float = 1e-14  # far under any recorder's noise, so that a gain shifts every level alike
-    downmix: str = "power"  # or "samples", in which channels of opposite polarity cancel
+    # How channels are merged. Older models take a plain mean of "power", or of "samples".
+    downmix: str = "weighted"
 
     @property
     def averages_samples(self) -> bool:
@@ -30,6 +33,27 @@ class MelRecipe(BandRecipe):
     @property
     def level_channels(self) -> int:
         return self.n_channels or 1
+
+    @property
+    def downmix_frames(self) -> int:
+        merges = self.n_channels is None and self.channel is None
+        return MEMORY_FRAMES if merges and self.downmix == "weighted" else 0
+
+    @property
+    def reach(self) -> Reach:
+        reach = super().reach
+        if not self.downmix_frames:
+            return reach
+        start = max(reach.start, START_FRAMES + reach.after)
+        return reach._replace(before=reach.before + self.downmix_frames, start=start)
+
+    def compute(self, samples: torch.Tensor) -> torch.Tensor:
+        if not self.downmix_frames or (not torch.jit.is_tracing() and len(samples) == 1):
+            return super().compute(samples)
+        energy = torch.cat([power(piece) @ self.bank for piece in self._spectra(samples)], dim=1)
+        bins = independent_bins(self.band_corners(), self.frame_length / self.sample_rate)
+        merged = (frame_weights(energy, bins)[:, :, None] * energy).sum(dim=0)
+        return decibels(merged, self.floor)[:, :, None]
 
     def convert(self, spectrum: torch.Tensor) -> torch.Tensor:
         energy = power(spectrum) @ self.bank
@@ -47,7 +71,7 @@ class MelRecipe(BandRecipe):
         return np.ones((self.n_mels, self.level_channels), np.float32)
 
     def can_swap(self, symmetry: Symmetry) -> bool:
-        return self.n_channels in (None, len(symmetry.order))
+        return self.channel is None and self.n_channels in (None, len(symmetry.order))
 
     def swap(self, values: np.ndarray, symmetry: Symmetry) -> np.ndarray:
         return values if self.n_channels is None else values[symmetry.order]
@@ -61,14 +85,16 @@ class MelBandEnergy(SpectralFeaturizer):
     n_mels : int, default=40
         Number of bands.
     mono : bool, default=False
-        Average the channels' powers, so that any channel count is accepted. This also happens
-        when `fit` sees both mono and stereo recordings.
+        Average the channels' powers, without one that only hisses, so that any channel count is
+        accepted. This also happens when `fit` sees both mono and stereo recordings.
     fmin, fmax : float, default=0, None
         Frequency range in Hz; by default up to half the sample rate.
     frame_duration, hop_duration : float, default=0.04, 0.02
         Length and spacing of frames, in seconds.
     sample_rate : int, optional
         All audio is resampled to it. By default the rate of most recordings at `fit`.
+    channel : int, optional
+        Use only this channel, counted from 0. Mono recordings are used as they are.
     n_jobs : int, optional
         Recordings to process in parallel.
     memory : path or joblib.Memory, optional
@@ -90,6 +116,7 @@ class MelBandEnergy(SpectralFeaturizer):
         frame_duration: float = 0.04,
         hop_duration: float = 0.02,
         sample_rate: int | None = None,
+        channel: int | None = None,
         n_jobs: int | None = None,
         memory: Any = None,
     ) -> None:
@@ -100,6 +127,7 @@ class MelBandEnergy(SpectralFeaturizer):
         self.frame_duration = frame_duration
         self.hop_duration = hop_duration
         self.sample_rate = sample_rate
+        self.channel = channel
         self.n_jobs = n_jobs
         self.memory = memory
 

@@ -87,7 +87,7 @@ def deltas(cepstra: torch.Tensor) -> torch.Tensor:
 class MFCCDelta(SpectralFeaturizer):
     """MFCCs, their deltas and delta-deltas, of shape ``(frames, 3 * n_mfcc, 1)``.
 
-    The channels' powers are averaged. Deltas span nine frames.
+    The channels' powers are averaged, without one that only hisses. Deltas span nine frames.
 
     Parameters
     ----------
@@ -101,6 +101,8 @@ class MFCCDelta(SpectralFeaturizer):
         Length and spacing of frames, in seconds.
     sample_rate : int, optional
         All audio is resampled to it. By default the rate of most recordings at `fit`.
+    channel : int, optional
+        Use only this channel, counted from 0. Mono recordings are used as they are.
     n_jobs : int, optional
         Recordings to process in parallel.
     memory : path or joblib.Memory, optional
@@ -122,6 +124,7 @@ class MFCCDelta(SpectralFeaturizer):
         frame_duration: float = 0.04,
         hop_duration: float = 0.02,
         sample_rate: int | None = None,
+        channel: int | None = None,
         n_jobs: int | None = None,
         memory: Any = None,
     ) -> None:
@@ -132,6 +135,7 @@ class MFCCDelta(SpectralFeaturizer):
         self.frame_duration = frame_duration
         self.hop_duration = hop_duration
         self.sample_rate = sample_rate
+        self.channel = channel
         self.n_jobs = n_jobs
         self.memory = memory
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
+import torch
 
 from ..runtime import Reach
+
+_Samples = TypeVar("_Samples", np.ndarray, torch.Tensor)
 
 
 class Symmetry(NamedTuple):
@@ -81,6 +84,7 @@ class AudioRecipe(Recipe):
     sample_rate: int
     hop_length: int
     n_channels: int | None  # None: any number
+    channel: int | None = field(default=None, kw_only=True)  # the only one to use
 
     @property
     def frame_rate(self) -> float:
@@ -94,6 +98,15 @@ class AudioRecipe(Recipe):
     def averages_samples(self) -> bool:
         """Whether the channels are averaged as they are read."""
         return False
+
+    @property
+    def downmix_frames(self) -> int:
+        """How many of the earlier frames in `reach` are needed only to merge several channels."""
+        return 0
+
+    def select_channel(self, samples: _Samples) -> _Samples:
+        """Keep the chosen row of ``(channels, n)``, or the only one, or all if none is chosen."""
+        return samples if self.channel is None else samples[: self.channel + 1][-1:]
 
     @property
     def reach(self) -> Reach:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -44,9 +45,11 @@ class SpectralRecipe(AudioRecipe):
 
     def compute(self, samples: torch.Tensor) -> torch.Tensor:
         """Turn ``(channels, n)`` samples into ``(frames, bins, channels)`` features."""
+        return torch.cat([self.convert(piece).permute(1, 2, 0) for piece in self._spectra(samples)])
+
+    def _spectra(self, samples: torch.Tensor) -> Iterator[torch.Tensor]:
         sizes = self.frame_length, self.hop_length, self.fft_length
-        pieces = spectra(samples, *sizes, remove_offset=self.remove_offset)
-        return torch.cat([self.convert(piece).permute(1, 2, 0) for piece in pieces])
+        return spectra(self.select_channel(samples), *sizes, remove_offset=self.remove_offset)
 
 
 class SpectralFeaturizer(Featurizer):

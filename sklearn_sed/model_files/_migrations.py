@@ -103,6 +103,7 @@ def _gmm_1(node: Node) -> Node:
 def _embedding_recipe_2(node: Node) -> Node:
     fields = node["fields"]
     fields["scaling"] = "none" if fields.pop("absolute_levels") else "background"
+    fields["downmix"] = "mean"
     return node
 
 

@@ -184,7 +184,7 @@ def _opened(X: Iterable[PathLike | Recording]) -> list[Audio]:
     for index, item in enumerate(as_list(X, "X")):
         if isinstance(item, np.ndarray) and item.dtype.kind in "OU" and item.shape == (1,):
             item = item[0]  # a table with one column
-        if not isinstance(item, str | os.PathLike | Recording):
+        if not isinstance(item, str | os.PathLike | Recording | Audio):
             raise InputError(
                 f"recording {index} is a {type(item).__name__}. Each item of X is a path or a "
                 "Recording(samples, sample_rate)."

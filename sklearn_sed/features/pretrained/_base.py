@@ -24,9 +24,10 @@ class EmbeddingRecipe(AudioRecipe):
     name: str  # of the weights, for messages; never a path
     sha256: str | None  # of the weights; None for a user's callable
     scaling: Scaling
+    downmix: str = "weighted"  # or "mean", which lets a hissing channel count in full
 
     def can_swap(self, symmetry: Symmetry) -> bool:
-        return True
+        return self.channel is None
 
 
 class Embedding(Featurizer):

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._audio import Audio
+from ..._audio import Audio, check_channel
 from ..._utils import MAX_SAMPLE_RATE, check_number
 from ...exceptions import InputError
 from .._rates import common_rate
@@ -53,6 +53,8 @@ class ModelEmbedding(Embedding):
     absolute_levels : bool, default=False
         Keep the recordings' levels. By default each window is scaled to one level, so that a
         recorder's gain doesn't matter.
+    channel : int, optional
+        Use only this channel, counted from 0. Mono recordings are used as they are.
     n_jobs : int, optional
         Recordings to process in parallel.
     memory : path or joblib.Memory, optional
@@ -78,6 +80,7 @@ class ModelEmbedding(Embedding):
         hop_duration: float | None = None,
         output: str | int | None = None,
         absolute_levels: bool = False,
+        channel: int | None = None,
         n_jobs: int | None = None,
         memory: Any = None,
     ) -> None:
@@ -87,6 +90,7 @@ class ModelEmbedding(Embedding):
         self.hop_duration = hop_duration
         self.output = output
         self.absolute_levels = absolute_levels
+        self.channel = channel
         self.n_jobs = n_jobs
         self.memory = memory
 
@@ -99,6 +103,7 @@ class ModelEmbedding(Embedding):
         return _response(self._fitted_encoder(), self.recipe_.window).mean(axis=0)[:256]
 
     def _kept_frames(self, samples: np.ndarray, keep: slice) -> np.ndarray:
+        check_channel("The audio", len(samples), self.recipe_.channel)
         return self.recipe_.embed(samples, self._fitted_encoder(), keep)
 
     def _fitted_encoder(self) -> Encoder:

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from .._downmix import independent_bins, window_weights
 from .._level import SILENCE, Leveling
 from .._spectra import power
 from .._traced import rfft
@@ -20,9 +21,12 @@ class Bands(nn.Module):
 
     window: torch.Tensor
     bank: torch.Tensor
+    bins: torch.Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, patch: int | None = None) -> None:
+        """With `patch`, a hissing channel is left out of each run of so many frames."""
         super().__init__()
+        self.patch = patch
         # Triangles of height 1 on the HTK scale.
         mels = np.log1p(np.fft.rfftfreq(_FFT, 1 / SAMPLE_RATE) / 700)
         low, high = np.log1p([125 / 700, 7500 / 700])
@@ -30,12 +34,19 @@ class Bands(nn.Module):
         bank = np.maximum(0, 1 - np.abs(mels[:, None] - corners[1:-1]) / spacing)
         self.register_buffer("window", torch.hann_window(WINDOW, dtype=torch.float32))
         self.register_buffer("bank", torch.from_numpy(bank.astype(np.float32)))
+        self.register_buffer(
+            "bins", independent_bins(700 * np.expm1(corners), WINDOW / SAMPLE_RATE)
+        )
 
     def forward(self, frames: torch.Tensor) -> torch.Tensor:
         # An offset would leak into the lowest bands, so each frame loses its mean.
         centred = frames - (frames @ self.window / self.window.sum())[..., None]
-        spectra = rfft(centred * self.window, _FFT)
-        return power(spectra).mean(dim=0).sqrt() @ self.bank
+        powers = power(rfft(centred * self.window, _FFT))
+        if self.patch is None or (not torch.jit.is_tracing() and len(frames) == 1):
+            return powers.mean(dim=0).sqrt() @ self.bank
+        patches = powers.reshape(powers.shape[0], -1, self.patch, _FFT // 2 + 1).transpose(0, 1)
+        weights = window_weights(patches @ (self.bank / self.bank.sum(dim=0)), self.bins)
+        return (weights[:, :, None, None] * patches).sum(dim=1).flatten(0, 1).sqrt() @ self.bank
 
 
 def gains(bands: torch.Tensor, leveling: Leveling) -> torch.Tensor:

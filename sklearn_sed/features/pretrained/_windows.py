@@ -10,15 +10,19 @@ import numpy as np
 import torch
 
 from ...runtime import Reach
+from .._bands import mel_bank, mel_corners
+from .._downmix import independent_bins, window_weights
 from .._level import Leveling
+from .._spectra import power, spectra
 from ._base import EmbeddingRecipe
 from ._encoder import Encoder
-from ._signals import WINDOW, Bands, gains, interpolation
+from ._signals import SAMPLE_RATE, WINDOW, Bands, gains, interpolation
 
 _BATCH_SAMPLES = 2**18
 _PEAK = 0.25  # as Perch's makers prescribe
 _MEDIAN = 0.01  # of the samples' magnitudes, which leaves events 40 dB of headroom
 _SILENT = 1e-10
+_FRAME, _BANDS = 512, 32  # of the spectra by which channels are weighted
 _KEPT = 0.75  # of a window's steps; those at its ends have context on one side only
 
 
@@ -67,6 +71,7 @@ class ModelRecipe(EmbeddingRecipe):
 
     def embed(self, samples: np.ndarray, encoder: Encoder, keep: slice) -> np.ndarray:
         """Turn ``(channels, n)`` samples into the frames in `keep`, as ``(frames, size, 1)``."""
+        samples = self.select_channel(samples)
         start, stop, _ = keep.indices(1 + samples.shape[1] // self.hop_length)
         numbers = range(start // self.period, max(start, stop - 1) // self.period + 1)
         steps = self.first + self.step * torch.arange(self.steps, dtype=torch.float64)
@@ -75,20 +80,43 @@ class ModelRecipe(EmbeddingRecipe):
         windows = self._windows(samples, numbers)
         size, values = max(1, _BATCH_SAMPLES // (self.window * len(samples))), []
         for done in range(0, len(numbers), size):
-            batch = np.concatenate([next(windows) for _ in numbers[done : done + size]])
-            embedded = encoder(batch)
+            batch = numbers[done : done + size]
+            embedded = encoder(np.concatenate([next(windows) for _ in batch]))
             # Channels are embedded one by one, so that they can't cancel.
-            mean = embedded.reshape(-1, len(samples), *embedded.shape[1:]).mean(axis=1)
-            values.extend(weights @ mean)
+            embedded = embedded.reshape(len(batch), len(samples), *embedded.shape[1:])
+            shares = np.array([self._channel_shares(self._part(samples, n)) for n in batch])
+            values.extend(weights @ (shares[:, :, None, None] * embedded).sum(axis=1))
         skipped = numbers.start * self.period
         return np.concatenate(values)[start - skipped : stop - skipped, :, None]
+
+    def _part(self, samples: np.ndarray, number: int) -> np.ndarray:
+        """Return the samples that lie in a window."""
+        start = number * self.stride - self.lead
+        return samples[:, max(0, start) : start + self.window]
+
+    def _channel_shares(self, part: np.ndarray) -> np.ndarray:
+        """Return each channel's share of a window's embedding, leaving out hiss and dead ones."""
+        if len(part) == 1 or part.size == 0 or self.downmix == "mean":
+            return np.full(len(part), 1 / len(part), np.float32)
+        centred = torch.from_numpy(part - part.mean(axis=1, keepdims=True)).float()
+        pieces = spectra(centred, _FRAME, _FRAME, _FRAME, remove_offset=False)
+        # The bands only need to tell channels apart, so any rate will do for them.
+        bank = mel_bank(SAMPLE_RATE, _FRAME, _BANDS, 0, SAMPLE_RATE / 2)
+        bins = independent_bins(mel_corners(_BANDS, 0, SAMPLE_RATE / 2), _FRAME / SAMPLE_RATE)
+        energy = torch.cat([power(piece) @ bank for piece in pieces], dim=1)
+        shares = window_weights(energy[None], bins)[0].numpy()
+        # Scaling lifts a dead channel to the others' level. So one that is over 10 dB under the
+        # mix counts only in proportion to its power, as in a mean of powers.
+        powers = energy.mean(dim=(1, 2)).numpy() + 1e-30
+        shares = shares * np.minimum(1, 10 * powers / (shares @ powers))
+        return shares / shares.sum()
 
     def _windows(self, samples: np.ndarray, numbers: range) -> Iterator[np.ndarray]:
         """Yield ``(channels, window)`` without an offset; beyond the ends lies silence."""
         factors = self._gains(samples, numbers.stop) if self.scaling == "background" else None
         for number in numbers:
             start = number * self.stride - self.lead
-            part = samples[:, max(0, start) : start + self.window].astype(np.float64)
+            part = self._part(samples, number).astype(np.float64)
             window = np.zeros((len(samples), self.window), np.float32)
             if part.size:
                 part -= part.mean(axis=1, keepdims=True)

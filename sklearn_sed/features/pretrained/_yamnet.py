@@ -52,6 +52,8 @@ class YAMNetEmbedding(Embedding):
     absolute_levels : bool, default=False
         Keep the recordings' levels. By default each 0.96 s patch is scaled to one level, so that a
         recorder's gain doesn't matter.
+    channel : int, optional
+        Use only this channel, counted from 0. Mono recordings are used as they are.
     n_jobs : int, optional
         Recordings to process in parallel.
     memory : path or joblib.Memory, optional
@@ -65,11 +67,13 @@ class YAMNetEmbedding(Embedding):
         weights: PathLike | None = None,
         *,
         absolute_levels: bool = False,
+        channel: int | None = None,
         n_jobs: int | None = None,
         memory: Any = None,
     ) -> None:
         self.weights = weights
         self.absolute_levels = absolute_levels
+        self.channel = channel
         self.n_jobs = n_jobs
         self.memory = memory
 
@@ -106,4 +110,4 @@ class YAMNetEmbedding(Embedding):
 def _network(weights: PathLike | None, recipe: YAMNetRecipe) -> YAMNet:
     path = yamnet_path(weights)
     verify(path, recipe.name, str(recipe.sha256))
-    return YAMNet(read_convolutions(path), recipe.scaling)
+    return YAMNet(read_convolutions(path), recipe)

@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from .._level import Leveling
 from .._traced import framed
-from ._base import Scaling
+from ._base import EmbeddingRecipe
 from ._signals import BANDS, WINDOW, Bands, gains, interpolation
 
 PATCH = 96  # spectra that the network sees at once; on longer ones it calls everything music
@@ -45,19 +45,21 @@ class YAMNet(nn.Module):
 
     timing: torch.Tensor
 
-    def __init__(self, convolutions: list[tuple[np.ndarray, np.ndarray]], scaling: Scaling) -> None:
+    def __init__(
+        self, convolutions: list[tuple[np.ndarray, np.ndarray]], recipe: EmbeddingRecipe
+    ) -> None:
         super().__init__()
-        self.scaling = scaling
+        self.recipe = recipe
         self.weights = nn.ParameterList(torch.tensor(pair[0]) for pair in convolutions)
         self.biases = nn.ParameterList(torch.tensor(pair[1]) for pair in convolutions)
-        self.bands = Bands()
+        self.bands = Bands(PATCH if recipe.downmix == "weighted" else None)
         self.register_buffer("timing", torch.cat([_timing(n) for n in (4, 8, 16, 32)], dim=1))
         self.requires_grad_(False).eval()
         for weight in self.weights:
             weight.data = weight.data.to(memory_format=torch.channels_last)
 
     def forward(self, samples: torch.Tensor) -> torch.Tensor:
-        patches = self.patches(samples)
+        patches = self.patches(self.recipe.select_channel(samples))
         batches = [patches] if torch.jit.is_tracing() else patches.split(_BATCH)
         frames = torch.cat([self.embed(batch) for batch in batches]).flatten(0, 1)
         return frames[: 1 + samples.shape[1] // (STEP * POOL), :, None]
@@ -72,9 +74,9 @@ class YAMNet(nn.Module):
         frames = framed(padded, WINDOW, STEP)
         pieces = [frames] if torch.jit.is_tracing() else frames.split(_BATCH * PATCH, 1)
         bands = torch.cat([self.bands(piece) for piece in pieces]).reshape(-1, PATCH, BANDS)
-        if self.scaling == "median":
+        if self.recipe.scaling == "median":
             bands = bands / _patch_levels(bands)[:, None, None]
-        elif self.scaling == "background":
+        elif self.recipe.scaling == "background":
             bands = bands * self._gains(bands)[:, None, None]
         return (bands + 0.001).log()
 
