@@ -1,5 +1,6 @@
 """Getting pretrained weights, and finding them again for a saved model."""
 
+import contextlib
 import hashlib
 import shutil
 import threading
@@ -8,6 +9,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import numpy as np
 import pytest
+from helpers import DATA
 from pretrained_models import loudness, write_onnx, write_yamnet
 from sklearn.pipeline import make_pipeline
 from typer.testing import CliRunner
@@ -93,14 +95,17 @@ def test_a_model_moves_without_its_paths(tmp_path, monkeypatch):
     member = make_pipeline(sed.ModelEmbedding(weights), sed.FrameClassifierDetector())
     model = sed.EnsembleDetector([member, member]).fit(X, Y)
     save_model(model, path)
-    assert b"private" not in path.read_bytes()
-    assert scores(load_model(path)) == scores(model)
+    assert b"private" not in path.read_bytes() and not (tmp_path / "home").exists()
+    with pytest.raises(ModelFileError, match=r"net\.onnx.*beside it.*SKLEARN_SED_WEIGHTS"):
+        load_model(path)
+    with contextlib.chdir(weights.parent):
+        assert scores(load_model(path)) == scores(model)
 
     other = write_onnx(tmp_path / "other.onnx", seed=1, **SMALL)
     with pytest.raises(ModelFileError, match="other weights"):
         load_model(path, weights=other)
     moved = weights.rename(tmp_path / "elsewhere/net.onnx")
-    shutil.copy(other, weights)
+    shutil.copy(other, path.with_name("net.onnx"))
     with pytest.raises(ModelFileError, match=r"net\.onnx with the SHA-256.*other weights"):
         load_model(path)
     for given in (moved, moved.parent, [str(moved)]):
@@ -110,6 +115,20 @@ def test_a_model_moves_without_its_paths(tmp_path, monkeypatch):
     assert scores(load_model(path)) == scores(model)
     moved.rename(path.with_name("net.onnx"))
     assert scores(load_model(path)) == scores(model)
+
+
+def test_embeddings_of_version_0_2_keep_their_running_background_and_plain_mean(yamnet):
+    path = DATA / "format_2" / "embeddings.safetensors"
+    model = load_model(path, weights=yamnet, trusted=[loudness])
+    samples = np.random.default_rng(0).normal(0, [[0.1], [0.003]], (2, 64_000))
+    samples *= np.geomspace(1, 4, 64_000)
+    samples[1, 16_000:40_000] += 0.1 * np.sin(0.3 * np.arange(24_000))
+    hissing = [sed.Recording(samples, 16_000)]
+    means = [stream.values[5::20].mean(axis=(1, 2)) for stream in model[0].transform(hissing)[0]]
+    released = [[-10.2353, -4.0963, -0.6403], [0.2019, 0.2126, 0.2534], [-7.6831, -6.347, -6.6739]]
+    np.testing.assert_allclose(means, released, atol=1e-3)
+    found = model.predict_proba(hissing)[0].values[5::10, 0]
+    np.testing.assert_allclose(found, [0.0377, 0.971, 0.938, 0.0225, 0.0644], atol=2e-3)
 
 
 def test_a_fitted_featurizer_refuses_other_weights(tmp_path):

@@ -25,7 +25,6 @@ from .pretrained import (
     YAMNetRecipe as YAMNetRecipe,
     join_pretrained as join_pretrained,
     portable_name as portable_name,
-    remember_place as remember_place,
 )
 
 # The other names are for this library's own packages.

@@ -77,7 +77,7 @@ def load_model(
         criterion, optimizer or task that only changes training is needed only to fit again.
     weights : path, str or list of them, optional
         Where the model's pretrained weights are, if they aren't beside the file, in the place that
-        ``SKLEARN_SED_WEIGHTS`` names, or where this computer last had them. Only ``"yamnet"`` or a
+        ``SKLEARN_SED_WEIGHTS`` names, or in the working directory. Only ``"yamnet"`` or a
         Hugging Face name given here downloads anything. Weights with another checksum are refused.
 
     Returns

@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ..features import portable_name, remember_place
+from ..features import portable_name
 from ._user_code import UntrustedError, code_name
 
 
 def describe_source(embedding: Any) -> dict[str, Any]:
     """Return what stands in the file for the parameter that holds a path or a callable."""
     if not callable(embedding.source):
-        remember_place(embedding)
         return {"name": portable_name(embedding.source)}
     response = embedding.response().tolist() if hasattr(embedding, "recipe_") else None
     return {"callable": code_name(embedding.source), "response": response}

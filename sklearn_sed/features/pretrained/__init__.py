@@ -2,7 +2,7 @@
 
 from ._base import Embedding
 from ._choosing import join_pretrained
-from ._finding import WeightsFinder, portable_name, remember_place
+from ._finding import WeightsFinder, portable_name
 from ._model import ModelEmbedding
 from ._windows import ModelRecipe
 from ._yamnet import YAMNetEmbedding, YAMNetRecipe
@@ -16,5 +16,4 @@ __all__ = [
     "YAMNetRecipe",
     "join_pretrained",
     "portable_name",
-    "remember_place",
 ]

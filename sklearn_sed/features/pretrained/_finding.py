@@ -12,18 +12,18 @@ from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from ..._utils import atomic_path, spelled
+from ..._utils import spelled
 from ...exceptions import InputError
 from ._base import Embedding
 from ._weights import (
     NAME,
     VARIABLE,
     checksum,
+    download_folder,
     hub_folder,
     is_hub_name,
     model_path,
     named_place,
-    own_folder,
 )
 from ._yamnet_file import FILE_NAME, yamnet_path
 
@@ -33,13 +33,6 @@ def portable_name(source: Any) -> str | None:
     if source is None or is_hub_name(source):
         return source
     return Path(os.path.abspath(Path(source).expanduser())).name
-
-
-def remember_place(embedding: Embedding) -> None:
-    """Note on this computer where the weights are, so that the model loads here unaided."""
-    if hasattr(embedding, "recipe_") and embedding.source and not is_hub_name(embedding.source):
-        with suppress(OSError), atomic_path(_note(embedding.recipe_.sha256)) as temporary:
-            temporary.write_bytes(os.fsencode(Path(embedding.source).expanduser().absolute()))
 
 
 class WeightsFinder:
@@ -74,7 +67,7 @@ class WeightsFinder:
         if not re.fullmatch("[0-9a-f]{64}", str(recipe.sha256)):
             raise InputError("its weights have no checksum.")
         others = []
-        for path, value, item in self._candidates(_checked(name), recipe.sha256):
+        for path, value, item in self._candidates(_checked(name)):
             if path.is_file() or (path / "config.json").is_file():
                 if checksum(path) == recipe.sha256:
                     return value, item
@@ -87,7 +80,7 @@ class WeightsFinder:
             f"{spelled('weights')} or in the environment variable {VARIABLE}.{download}"
         )
 
-    def _candidates(self, name: str | None, sha256: str) -> Iterator[tuple[Path, Any, Any]]:
+    def _candidates(self, name: str | None) -> Iterator[tuple[Path, Any, Any]]:
         last_part = (name or FILE_NAME).rpartition("/")[2]
 
         def within(place: Path, item: Any = None) -> Iterator[tuple[Path, Any, Any]]:
@@ -102,10 +95,8 @@ class WeightsFinder:
                 yield yamnet_path(None, download=False), None, None
             elif "/" in name:
                 yield hub_folder(name, download=False), name, None
-        for place in filter(None, [named_place(), self.folder, own_folder()]):
+        for place in filter(None, [named_place(), self.folder, Path.cwd(), download_folder()]):
             yield from within(place)
-        with suppress(OSError):
-            yield from within(Path(os.fsdecode(_note(sha256).read_bytes())))
 
 
 def _checked(name: Any) -> str | None:
@@ -113,7 +104,3 @@ def _checked(name: Any) -> str | None:
     if name is None or is_bare or re.fullmatch(NAME, str(name)):
         return name
     raise InputError(f"it names its weights by the path {name!r:.80}, which is not allowed.")
-
-
-def _note(sha256: str) -> Path:
-    return own_folder() / "places" / sha256

@@ -24,7 +24,7 @@ def named_place() -> Path | None:
     return Path(text).expanduser() if (text := os.environ.get(VARIABLE)) else None
 
 
-def own_folder() -> Path:
+def download_folder() -> Path:
     import pooch
 
     return Path(pooch.os_cache("sklearn_sed"), "weights")

@@ -10,7 +10,7 @@ import numpy as np
 from ..._utils import spelled
 from ...exceptions import InputError, MissingFileError
 from ._tflite import MALFORMED
-from ._weights import VARIABLE, named_place, own_folder
+from ._weights import VARIABLE, download_folder, named_place
 from ._yamnet_network import LAYERS
 
 FILE_NAME = "yamnet_spectra_in.tflite"
@@ -23,7 +23,7 @@ SHA256 = "0a266465c46718f3fcc4137366be82882a8c93bfcc4f0278581a11d11dddcdf9"
 
 def yamnet_path(weights: Any, *, download: bool = True) -> Path:
     """Return the file that `weights` or the environment names, or else the downloaded one."""
-    place = (named_place() or own_folder()) if weights is None else Path(weights).expanduser()
+    place = (named_place() or download_folder()) if weights is None else Path(weights).expanduser()
     is_file = place.suffix.lower() == ".tflite" or place.is_file()
     path = place if is_file else place / FILE_NAME
     if path.is_file():
