@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from sklearn_sed import Event, Events
 from sklearn_sed.cli import app
-from sklearn_sed.cli._data import load
+from sklearn_sed.cli._data import load, reading
 from sklearn_sed.datasets import load_dcase_seld, load_folder, load_tut_sound_events
 from sklearn_sed.exceptions import InputError
 from sklearn_sed.io import read_event_table, save_model, write_event_table
@@ -205,7 +205,7 @@ def test_the_summary_shows_tags_and_what_is_reviewed(tmp_path, wav, capsys):
     wav("a.wav"), wav("b.wav")
     table = {"a.wav": Events(WREN, reviewed=[(0, 1.5)]), "b.wav": Events(tags=["owl"])}
     write_event_table(table, tmp_path / "labels.csv")
-    load(tmp_path, None, None, None, {}, to_stderr=False)
+    load(tmp_path, None, None, None, reading(None, None, None, None), to_stderr=False)
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
     assert "1 event and 1 tag of 2 classes" in lines[0]
     assert {"owl 0 1 1 - 25.0%", "wren 1 0 1 1.00 75.0%"} <= set(lines)

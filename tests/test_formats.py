@@ -162,7 +162,7 @@ def test_deseds_list_of_unlabelled_files_is_no_background(write):
     [
         "filename\tevent_labels\na.wav\towl,wren\nb.wav\t\n",
         'File,site,Species\na.wav,north,"Owl; wren; owl; owl"\nb.wav,south,\n',
-        "Aufnahme;species\na.wav;owl;wren\nb.wav;none\n",
+        "Aufnahme;species\na.wav;owl;wren\nb.wav;\n",
         "a.wav,owl,wren\nb.wav\n",
     ],
 )

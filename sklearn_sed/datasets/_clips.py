@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import warnings
 from collections import defaultdict
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import numpy as np
 from .._audio import Reader, find_audio, open_audio
 from .._utils import PathLike
 from ..exceptions import AudioError, InputError
+from ._subfolders import parse_folders
 
 _FRAME = 0.01
 _AUDIBLE = 1e-3  # power, as a share of the loudest frame's
@@ -23,17 +25,25 @@ def deal_clips(
     """Deal each class's clips out to the groups, so that no clip is in two."""
     by_label = defaultdict(list)
     seen = set()
-    for path in find_audio(folder):
+    paths = find_audio(folder)
+    folders = parse_folders(path.relative_to(folder).parts[0] for path in paths)
+    # A clip of several classes, or of what is not a class, can't be placed as one event.
+    unusable = [name for name, labels in folders.items() if len(labels.present) != 1]
+    if unusable:
+        warnings.warn(f"Left out {unusable} in {folder}: a clip needs one class.", stacklevel=3)
+    for path in paths:
         parts = path.relative_to(folder).parts
         if len(parts) == 1:
             raise InputError(
                 f"{path} has no class. Put each clip in a folder named after its label."
             )
+        if parts[0] in unusable:
+            continue
         with open(path, "rb") as file:
             digest = hashlib.file_digest(file, "sha256").digest()
         if digest not in seen:  # a copy under another name would leak
             seen.add(digest)
-            by_label[parts[0]].append(path)
+            by_label[folders[parts[0]].present[0]].append(path)
     if len(seen) < n_groups:
         raise InputError(
             f"{folder} has {len(seen)} different clips, too few for n_groups={n_groups}."

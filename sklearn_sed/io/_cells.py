@@ -14,6 +14,8 @@ _GROUPED = re.compile(r"[-+]?\d{1,3}([., '\u00a0\u202f])\d{3}(?:\1\d{3})*(?!\1)[
 _CLOCK = re.compile(r"(?:(\d{1,6}):(?=[0-5]?\d:))?(\d{1,6}):([0-5]?\d(?:[.,]\d+)?)")
 _THOUSANDS_OR_DECIMAL = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _FORMULA = re.compile(r"'*[=+\-@]")
+_BRACKETS = re.compile(r"^\[([^\[\]]*)\]$")
+_LIST_ITEM = re.compile(r"""\s*(?:'([^']*)'\s*|"([^"]*)"\s*|([^,;|]*))(?:[,;|]|$)""")
 _ABSENT = frozenset(["", "na", "n/a", "nan", "none", "null"])
 
 
@@ -52,7 +54,7 @@ def to_seconds(cell: str, name: str, unit: float = 1.0) -> float:
 
 
 def check_one_decimal_mark(path: PathLike, cells: Iterable[tuple[Row, str]]) -> None:
-    """Refuse times that mix decimal marks: next to 12.5, the value 1,234 may be 1.234 or 1234."""
+    """Refuse numbers that mix decimal marks: next to 12.5, the value 1,234 may be 1.234 or 1234."""
     marked = [(row, cell) for row, cell in cells if "," in cell or "." in cell]
     certain = {
         "," if cell.rfind(",") > cell.rfind(".") else "."
@@ -65,8 +67,8 @@ def check_one_decimal_mark(path: PathLike, cells: Iterable[tuple[Row, str]]) -> 
         if marks != {cell[-4]}:
             with at_row(path, row):
                 raise InputError(
-                    f"{cell!r} is ambiguous, as the file has both points and commas in its times. "
-                    "Save it with one decimal mark and no thousands separator."
+                    f"{cell!r} is ambiguous, as the file has both points and commas in its "
+                    "numbers. Save it with one decimal mark and no thousands separator."
                 )
 
 
@@ -80,6 +82,14 @@ def escape(value: object) -> str:
             "spaces around it, or hold a NUL, a carriage return or undecodable bytes."
         )
     return f"'{value}" if _FORMULA.match(value) else value
+
+
+def split_labels(text: str) -> list[str]:
+    """Split a list of labels, such as ``owl; wren`` or ``['owl', 'wren']``."""
+    parts = []
+    for match in _LIST_ITEM.finditer(_BRACKETS.sub(r"\1", text.strip())):
+        parts.append(unescape(next(part for part in match.groups() if part is not None).strip()))
+    return [part for part in parts if part]
 
 
 def unescape(cell: str) -> str:

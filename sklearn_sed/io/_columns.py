@@ -16,6 +16,7 @@ from ._header import (
     PROBED_ROWS,
     UNIT,
     UNITS,
+    key,
     keys,
     matching,
     scale_of,
@@ -24,7 +25,7 @@ from ._header import (
 from ._names import is_audio_name
 from ._table import ReadOptions
 
-_NEVER_LABELS = re.compile(
+NEVER_LABELS = re.compile(
     r"index|duration|selection|view|channel|fileoffset|endfile"
     r"|(begin|end|beg)(path|date.*|clocktime|hour|filesamp)"
 )
@@ -70,6 +71,10 @@ def unlabelled_columns(header: Row, body: list[Row], options: ReadOptions) -> Co
     # Without an azimuth, "elevation" is the height of the site.
     if "azimuth" not in roles:
         roles.pop("elevation", None)
+    # Alone, a name such as Max Freq may be the frequency of the peak.
+    band = roles.keys() & {"low_frequency", "high_frequency"}
+    if len(band) == 1 and not key(header.cells[roles[min(band)]]).startswith(("low", "high")):
+        del roles[min(band)]
     # Ignore optional columns that hold text or have an unknown unit.
     for role in roles.keys() & {"score", "track", "distance", "low_frequency", "high_frequency"}:
         cells = (row.get(roles[role]).removeprefix("\u2212") for row in body)
@@ -109,7 +114,7 @@ def _audio_columns(header: Row, body: list[Row]) -> list[int]:
         i
         for i, name in enumerate(keys(header))
         if name not in _ALWAYS_LABELS
-        and not _NEVER_LABELS.fullmatch(name)
+        and not NEVER_LABELS.fullmatch(name)
         and 2 * sum(is_audio_name(row.get(i)) for row in sample) > len(sample)
     ]
 
@@ -131,7 +136,7 @@ def _label_column(header: Row, body: list[Row], columns: Columns) -> int | None:
         if cell
         and i in filled
         and i not in columns.roles.values()
-        and not _NEVER_LABELS.fullmatch(names[i])
+        and not NEVER_LABELS.fullmatch(names[i])
         and not UNIT.search(cell)  # a measurement
     ]
     words = [i for i in others if not all(is_time(row.get(i) or "0") for row in body)]

@@ -17,7 +17,7 @@ from ._header import find_header, named
 from ._names import is_audio_name
 from ._table import AnnotationTable, Cell, EventsByName, ReadOptions, TableEntry
 
-_TIMES = ("onset", "offset", "duration")
+_BOUNDS = ("onset", "offset", "duration", "low_frequency", "high_frequency")
 
 
 def has_header(source: TextFile, *required: str) -> bool:
@@ -63,21 +63,24 @@ def read_headed(source: TextFile, options: ReadOptions) -> AnnotationTable:
     with at_row(source.path, header):
         columns = from_header(header, body, options)
     table = to_table(source, body, columns, options)
-    if not named(header, "commonname speciescode"):
+    if not (names := named(header, "commonname speciescode")):
         return table
-    # BirdNET lists a recording in which it found nothing with a made-up selection.
-    entries = [
-        replace(entry, event=None) if entry.event and entry.event.label == "nocall" else entry
-        for entry in table.entries
-    ]
+
+    def is_placeholder(entry: TableEntry) -> bool:
+        """BirdNET lists a recording without detections as "nocall", with a confidence of 1."""
+        is_nocall = all(entry.row.get(i) == "nocall" for i in names)
+        is_certain = entry.event is not None and entry.event.score == 1
+        return is_nocall and (is_certain or len(names) > 1)
+
+    entries = [replace(e, event=None) if is_placeholder(e) else e for e in table.entries]
     return replace(table, entries=entries)
 
 
 def to_table(
     source: TextFile, body: list[Row], columns: Columns, options: ReadOptions
 ) -> AnnotationTable:
-    times = [columns.roles[role] for role in _TIMES if role in columns.roles]
-    check_one_decimal_mark(source.path, ((row, row.get(i)) for row in body for i in times))
+    bounds = [columns.roles[role] for role in _BOUNDS if role in columns.roles]
+    check_one_decimal_mark(source.path, ((row, row.get(i)) for row in body for i in bounds))
     entries = []
     for row in body:
         with at_row(source.path, row):

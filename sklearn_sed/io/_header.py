@@ -23,8 +23,10 @@ NAMES = {
     "distance": "distance dist",
     "score": "score confidence probability",
     "peak_score": "peakscore",
-    "low_frequency": "lowfrequency lowfreq",
-    "high_frequency": "highfrequency highfreq",
+    "low_frequency": "lowfrequency lowfreq lowf freqlow freqmin frequencymin minfreq minfrequency "
+    "fmin minf",
+    "high_frequency": "highfrequency highfreq highf freqhigh freqmax frequencymax maxfreq "
+    "maxfrequency fmax maxf",
     "track": "track",
     "trajectory": "trajectory",
     "row_type": "rowtype",
@@ -35,9 +37,16 @@ LABEL_NAMES = (
     "label",
     "annotation class classname species speciescode commonname event sound category calltype tag",
 )
+# Columns that describe a recording or its annotation, and never hold or name a class.
+METADATA = re.compile(
+    "(site|location|station|plot|recorder|device|deployment|annotator|observer|user)(id|name)?"
+    "|notes?|comments?|remarks?|description|transcript(ion)?|title|url|date|time|datetime|timestamp"
+    "|year|month|day|lat(itude)?|lon(g|gitude)?|split|fold|id|unnamed0"
+)
 UNIT = re.compile(
     r"\s*[(\[\uff08](.*)[)\]\uff09]$"
-    r"|[ _](s|secs?|seconds|ms|msec|milliseconds|min|deg|k?hz|c?m)$"
+    r"|[ _](s|secs?|seconds|ms|msec|milliseconds|deg|k?hz|c?m"
+    r"|(?<!freq.)(?<!frequency.)(?<!^f.)min)$"  # in freq_min, it means minimum
 )
 _TIME = {
     **dict.fromkeys(["", "s", "sec", "secs", "seconds", "mm:ss", "hh:mm:ss", "h:mm:ss"], 1.0),
@@ -78,8 +87,8 @@ def named(header: Row, names: str) -> list[int]:
     ]
 
 
-def matching(header: Row, role: str) -> list[int]:
-    return named(header, NAMES[role])
+def matching(header: Row, *roles: str) -> list[int]:
+    return named(header, " ".join(NAMES[role] for role in roles))
 
 
 def find_header(rows: list[Row], *required: str) -> int | None:

@@ -69,16 +69,22 @@ class NameIndex:
         for name in dict.fromkeys([_stem(annotation), recording_name(annotation)]):
             if (index := self.find(name, annotation)) is not None:
                 return index
-            # Labels may be in separate folders, such as site1/labels beside site1/audio.
-            places, stem = _places(name), _parts(name)[-1]
-            lists = [self._by_place.get((stem, place), []) for place in places]
-            inside = min(lists, key=len, default=self._by_tail.get((stem,), []))
-            found = [i for i in inside if places <= _places(self.names[i])]
-            around = {i for part in [self._by_place.get((stem, ""), []), *lists] for i in part}
-            found = found or [i for i in around if _places(self.names[i]) <= places]
-            if len(found) == 1:
-                return found[0]
+            if (index := self.find_by_site(name)) is not None:
+                return index
         return None
+
+    def find_by_site(self, name: str) -> int | None:
+        """Return the one recording with this file name in folders that don't contradict its path.
+
+        Folders such as ``audio`` and ``labels`` are ignored, so site1/labels finds site1/audio.
+        """
+        places, stem = _places(name), _parts(name)[-1]
+        lists = [self._by_place.get((stem, place), []) for place in places]
+        inside = min(lists, key=len, default=self._by_tail.get((stem,), []))
+        found = [i for i in inside if places <= _places(self.names[i])]
+        around = {i for part in [self._by_place.get((stem, ""), []), *lists] for i in part}
+        found = found or [i for i in around if _places(self.names[i]) <= places]
+        return found[0] if len(found) == 1 else None
 
     def knows_folder(self, path: str) -> bool:
         """Whether a path runs through a folder of the recordings, or one numbered like it."""

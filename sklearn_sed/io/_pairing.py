@@ -171,6 +171,8 @@ def _split(
             # A file named after its recording may list it under a path from another computer.
             is_owner = owner is not None and same_file(base_name(index.names[owner]), name)
             position = owner if is_owner and not positions else index.find(name, where)
+            if position is None and name == entry.full_path:
+                position = index.find_by_site(name)
             if position is None:
                 raise AnnotationError(
                     f"{where}: there is no recording {name!r}. Add the file, or remove its rows."

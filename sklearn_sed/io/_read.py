@@ -123,5 +123,7 @@ def _recognized(source: TextFile, wanted: str | None) -> str | None:
     elif wanted is not None and wanted not in names:
         return None
     elif wanted is not None and FORMATS[wanted].module != "plain":  # plain fits any header
-        names.insert(0, wanted)
+        module = FORMATS[wanted].code
+        if getattr(module, "accepts", module.recognizes)(source):
+            return wanted
     return next((name for name in names if FORMATS[name].code.recognizes(source)), None)

@@ -32,7 +32,8 @@ def is_about_other_things(table: AnnotationTable, index: NameIndex) -> bool:
     labels = {str(entry.event.label) for entry in table.entries if entry.event}
     if not table.header and not labels:
         return True  # a list of files
-    if labels and all(is_time(label) and not label.isdigit() for label in labels):
+    is_numbers = labels and all(is_time(label) and not label.isdigit() for label in labels)
+    if is_numbers and not named(Row(0, table.header), " ".join(LABEL_NAMES)):
         return True  # measurements
     names = {entry.filename or "" for entry in table.entries}
     if not table.names_files or not names or any(map(index.candidates, names)):

@@ -17,7 +17,7 @@ def tier_entries(
     rows: list[Cells],
     options: ReadOptions,
     *,
-    skipped: tuple[str, ...] = (),
+    skip_empty: bool = False,
     units: Mapping[str, float] | None = None,
 ) -> list[TableEntry]:
     """Read all tiers, or the one that `label_column` names; ``"tier"`` makes them the labels."""
@@ -29,7 +29,9 @@ def tier_entries(
         chosen = None if is_all else options.chosen(tiers, "tier")
     entries = []
     for row, cells in rows:
-        if cells["label"] not in skipped and (chosen is None or cells["tier"] == tiers[chosen]):
+        if skip_empty and not cells["label"]:
+            continue
+        if chosen is None or cells["tier"] == tiers[chosen]:
             with at_row(source.path, row):
                 label = cells["tier" if is_by_tier else "label"]
                 entries.append(to_entry(row, {**cells, "label": label}, options, units))

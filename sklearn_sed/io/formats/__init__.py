@@ -2,6 +2,8 @@
 
 A module has ``read(source, options) -> AnnotationTable``. If the format can be detected from the
 content, it also has ``recognizes(source)``; if we write it, ``write(table, options) -> rows``.
+If some of its layouts look like another format's, ``accepts(source)`` is a looser test, used when
+the caller names the format.
 
 The command line's help reads this table, so nothing here imports numpy.
 """
@@ -42,6 +44,7 @@ FORMATS = {
         "raven", ".Table.1.selections.txt", "bare", holds_many=True, claims=(".selections.txt",)
     ),
     "few_shot": Format("few_shot", ".csv"),
+    "opensoundscape": Format("opensoundscape", ".csv"),
     "dcase_2019": Format("dcase_2019", ".csv", "csv"),
     "dcase_2025": Format("dcase_2025", ".csv", "csv", numbers_classes=True),
     "csv": Format("plain", ".csv", "csv", holds_many=True, keeps_unknown=True, claims=(".csv",)),

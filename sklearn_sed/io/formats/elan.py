@@ -1,112 +1,207 @@
-"""ELAN's tab-delimited exports: a row for each annotation, or a column for each tier."""
+"""ELAN's tab-delimited and CSV exports: a row for each annotation, or a column for each tier."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from itertools import takewhile
-from typing import NamedTuple
+from dataclasses import replace
+from itertools import dropwhile
+from statistics import median
+from urllib.parse import unquote
 
+from ...exceptions import AnnotationError
 from .._cells import is_time, to_seconds
-from .._event_rows import has_header, no_table, split_header
+from .._event_rows import no_table, with_unique_names
 from .._grid import Row, TextFile
-from .._header import named
-from .._names import is_audio_name
+from .._header import find_column, key, named
+from .._names import base_name
 from .._table import AnnotationTable, ReadOptions
 from .._tiers import Cells, tier_entries
+from ._elan_layout import TIME_CODE, TimeColumns, find_time_columns, is_any_time, is_file
 
-_BEGIN = "begintimessmsec begintimehhmmssms begintime"  # " - msec" counts as a unit
-_END = "endtimessmsec endtimehhmmssms endtime"
-_TIME_COLUMN = re.compile(r"(begin time|end time|duration) - ", re.IGNORECASE)
-_FILE = "file filepath"
-
-
-class _Layout(NamedTuple):
-    """After the tier and participant come begin, end and perhaps duration, each in some forms."""
-
-    first: int
-    n_forms: int
-    n_times: int
+_TIME_COLUMN = re.compile(r"(begin time|end time|duration)\s+-\s+(.+)", re.IGNORECASE)
+_ROLES = {"begintime": "onset", "endtime": "offset", "duration": "duration"}
+_UNITS = {"ss.msec": 1.0, "hh:mm:ss.ms": 1.0, "msec": 1e-3}  # in order of preference
+_DESCRIPTIONS = "description cvdescription entrydescription"
+_MEDIA = re.compile(r"#(.+?) -- offset: ")
+_EAF = re.compile(r"\.eaf$", re.IGNORECASE)
 
 
 def recognizes(source: TextFile) -> bool:
-    return _has_tier_columns(source) or source.shows(lambda rows: _layout(rows) is not None)
+    return source.shows(lambda rows: _find_header(rows) is not None or _is_distinctive(rows))
+
+
+def accepts(source: TextFile) -> bool:
+    return source.shows(_is_export)
 
 
 def read(source: TextFile, options: ReadOptions) -> AnnotationTable:
-    rows = list(_by_column(source) if _has_tier_columns(source) else _by_row(source))
-    times = [cells[role] for _, cells in rows for role in ("onset", "offset")]
-    # ELAN gives seconds three decimals, so whole numbers throughout are milliseconds.
-    is_msec = all(map(str.isdecimal, times)) and any(len(time) > 2 for time in times)
-    units = dict.fromkeys(["onset", "offset"], 1e-3 if is_msec else 1.0)
-    entries = tier_entries(source, rows, options, units=units)
-    return AnnotationTable(entries, names_files=any(entry.filename for entry in entries))
-
-
-def _has_tier_columns(source: TextFile) -> bool:
-    return bool(_TIME_COLUMN.search(source.text[:10_000])) and has_header(source, _BEGIN, _END)
-
-
-def _by_column(source: TextFile) -> Iterator[Cells]:
-    header, body = split_header(source, _BEGIN, _END)
-    onset, offset, files = named(header, _BEGIN)[0], named(header, _END)[0], named(header, _FILE)
-    tiers = [i for i, name in enumerate(header.cells) if not _TIME_COLUMN.match(name)]
-    for row in body:
-        cells = {"onset": row.get(onset), "offset": row.get(offset)}
-        cells |= _recording([row.get(i) for i in files])
-        filled = [i for i in tiers if row.get(i) and i not in files]
-        for i in filled:
-            yield row, {**cells, "label": row.get(i), "tier": header.cells[i]}
-        if not filled:
-            yield row, {**cells, "label": "", "tier": ""}
-
-
-def _by_row(source: TextFile) -> Iterator[Cells]:
-    rows = _annotations(source.rows(lambda rows: _layout(rows) is not None))
-    if (layout := _layout(rows)) is None:
+    rows = source.rows(_is_export)
+    if (header := _find_header(rows)) is not None:
+        below = (row for row in rows if row.number > header.number and row.cells != header.cells)
+        body = [row for row in below if _file_of_marker(row) is None]
+        columns, units = _named_times(source, header)
+        file_columns = _file_columns(header, body)
+        tiers = _tier_columns(header, body, file_columns, options)
+        annotations = list(_by_column(header, body, columns, tiers))
+    elif (layout := find_time_columns(body := _annotations(rows))) is not None:
+        annotations = list(_by_row(body, layout))
+        file_columns = list(range(layout.label + 1, max(len(row.cells) for row in body)))
+        times = [cells[role] for _, cells in annotations for role in ("onset", "offset")]
+        if TIME_CODE.fullmatch(times[0]):
+            raise _only_time_code(source, body[0])
+        # ELAN always gives seconds a decimal, so whole numbers throughout are milliseconds.
+        is_msec = all(map(str.isdecimal, times)) and any(len(time) > 2 for time in times)
+        units = dict.fromkeys(["onset", "offset"], 1e-3 if is_msec else 1.0)
+    else:
         raise no_table(source)
-    first, n_forms, n_times = layout
-    label = first + n_forms * n_times
-    for row in rows:
-        cells = {"onset": row.get(first), "offset": row.get(first + n_forms), "tier": row.cells[0]}
-        yield row, {**cells, "label": row.get(label), **_recording(row.cells[label + 1 :])}
+
+    above, paths = _files_named_above(rows), {}
+    for row, cells in annotations:
+        if files := list(filter(is_file, map(row.get, file_columns))) or above.get(row.number):
+            # An ELAN file is named after its audio. Its path comes after its name.
+            name = base_name(files[0]) if files[0].startswith("file:") else files[0]
+            cells["filename"], paths[row.number] = _EAF.sub("", name), _EAF.sub("", files[-1])
+    entries = tier_entries(source, annotations, options, units=units)
+    entries = [replace(entry, full_path=paths.get(entry.row.number)) for entry in entries]
+    return AnnotationTable(with_unique_names(entries), names_files=bool(paths))
 
 
-def _recording(cells: list[str]) -> dict[str, str]:
-    """An export of several files names each row's ELAN file, which is named after its audio."""
-    names = [cell for cell in cells if cell.lower().endswith(".eaf") or is_audio_name(cell)]
-    return {"filename": re.sub(r"(?i)\.eaf$", "", names[0])} if names else {}
+def _is_export(rows: list[Row]) -> bool:
+    return _find_header(rows) is not None or find_time_columns(_annotations(rows)) is not None
+
+
+def _is_distinctive(rows: list[Row]) -> bool:
+    """Whether rows without a header are ELAN's, and not a label track or a TUT list."""
+    body = _annotations(rows)
+    if (layout := find_time_columns(body)) is None:
+        return False
+    if any(map(_file_of_marker, rows)) or any(_EAF.search(row.cells[-1]) for row in body):
+        return True
+    if is_time(body[0].cells[0]):  # without names, only further times tell it from a label track
+        has_words = not any(is_time(row.get(layout.label)) for row in body)
+        return has_words and layout.label - layout.first > 2 and len(body[0].cells) > layout.label
+    if layout.label - layout.first > 2 or not any(row.get(1) for row in body):
+        return True
+    # A name and two times are also a TUT row. Those have seconds, and these milliseconds.
+    times = [row.cells[layout.first : layout.label] for row in body]
+    if not all(len(pair) == 2 and all(map(str.isdecimal, pair)) for pair in times):
+        return False
+    values = [[to_seconds(cell, "time") for cell in pair] for pair in times]
+    return max(end for _, end in values) >= 1000 and median(b - a for a, b in values) >= 100
+
+
+def _file_of_marker(row: Row) -> str | None:
+    """Return the file in a line that names the ELAN file or the media of the rows below it."""
+    text = row.cells[0].strip('"')
+    if media := _MEDIA.match(text):
+        return unquote(media[1])
+    return text.removeprefix("#") if len(row.cells) == 1 and _EAF.search(text) else None
 
 
 def _annotations(rows: list[Row]) -> list[Row]:
-    """Leave out the lines above, which name the linked media."""
-    titles = takewhile(lambda row: len(row.cells) < 3 or row.cells[0].startswith("#"), rows)
-    return rows[len(list(titles)) :]
+    """Leave out titles, and the lines that name files. A tier's name may begin with # too."""
+
+    def is_title(row: Row) -> bool:
+        is_comment = row.cells[0].startswith("#") and not any(map(is_any_time, row.cells))
+        return (
+            len(row.cells) < 2 or (len(row.cells) == 2 and not is_time(row.cells[0])) or is_comment
+        )
+
+    return list(dropwhile(is_title, (row for row in rows if _file_of_marker(row) is None)))
 
 
-def _layout(rows: list[Row]) -> _Layout | None:
-    sample = _annotations(rows)[:20]
-    if not sample or any(is_time(row.cells[0]) or is_audio_name(row.cells[0]) for row in sample):
-        return None
-    layouts = [_Layout(i, n, times) for n in (3, 2, 1) for times in (3, 2) for i in (2, 1)]
-    # A name and two times are a TUT row, unless an empty participant stands between them.
-    if any(row.get(1) for row in sample):
-        layouts = [layout for layout in layouts if layout.n_forms * layout.n_times > 2]
-    return next((lay for lay in layouts if all(_fits(row, lay) for row in sample)), None)
+def _files_named_above(rows: list[Row]) -> dict[int, list[str]]:
+    """Return, by row number, the files that an export of several names above each block of rows."""
+    found: dict[int, list[str]] = {}
+    markers: list[str] = []
+    files: list[str] = []
+    n_blocks, last_marker = 0, -1
+    for row in rows:
+        if (name := _file_of_marker(row)) is None:
+            found[row.number] = files
+            continue
+        is_next_file = _EAF.search(name) and markers and base_name(markers[-1]) != base_name(name)
+        if row.number != last_marker + 1 or is_next_file:
+            markers, n_blocks = [], n_blocks + 1
+        markers.append(name)
+        files = list(filter(_EAF.search, markers)) or list(filter(is_file, markers))[:1]
+        last_marker = row.number
+    # The export of a single file names only its media, and is paired by its file name.
+    return found if n_blocks > 1 or any(map(_EAF.search, markers)) else {}
 
 
-def _fits(row: Row, layout: _Layout) -> bool:
-    first, n_forms, n_times = layout
-    cells = [row.get(first + i) for i in range(n_forms * n_times)]
-    if is_time(row.get(first - 1)) or not all(map(is_time, cells)):
-        return False
-    rest = row.cells[first + len(cells) :]
-    if len(rest) > 1 and is_time(rest[0]) and not _recording(rest):
-        return False  # a time that doesn't add up must not pass for the label
-    values = [to_seconds(cell, "time") for cell in cells]
-    for start in range(0, len(values), n_forms):
-        time, *others = values[start : start + n_forms]
-        if any(min(abs(other - time), abs(other / 1000 - time)) > 0.002 for other in others):
-            return False
-    onset, offset, *duration = values[::n_forms]
-    return all(abs(offset - onset - length) < 0.011 for length in duration)
+def _find_header(rows: list[Row]) -> Row | None:
+    return next((row for row in rows[:60] if len(_time_columns(row)) > 1), None)
+
+
+def _time_columns(header: Row) -> dict[str, dict[str, int]]:
+    """Return the columns by role and by form, such as ``{"onset": {"msec": 0}}``."""
+    found: dict[str, dict[str, int]] = {}
+    for i, cell in enumerate(header.cells):
+        if match := _TIME_COLUMN.fullmatch(cell):
+            found.setdefault(_ROLES[key(match[1])], {})[match[2].lower()] = i
+    return found
+
+
+def _named_times(source: TextFile, header: Row) -> tuple[dict[str, int], dict[str, float]]:
+    """Return the column and the unit of the onset, and of the offset or else the duration."""
+    found = _time_columns(header)
+    if "onset" not in found:
+        raise AnnotationError(f"{source.path} has no Begin Time column. Export it with one.")
+    columns, units = {}, {}
+    for role in ("onset", "offset" if "offset" in found else "duration"):
+        if (form := next((form for form in _UNITS if form in found[role]), None)) is None:
+            raise _only_time_code(source, header)
+        columns[role], units[role] = found[role][form], _UNITS[form]
+    return columns, units
+
+
+def _only_time_code(source: TextFile, row: Row) -> AnnotationError:
+    return AnnotationError(
+        f"{source.path}, row {row.number}: the times are only in video frames (SMPTE), which are "
+        "too coarse. Export them as ss.msec."
+    )
+
+
+def _file_columns(header: Row, body: list[Row]) -> list[int]:
+    """An export of several files ends in File and File Path. A tier may be called File too."""
+    columns = named(header, "file filepath")
+    return [i for i in columns if all(is_file(cell) for row in body if (cell := row.get(i)))]
+
+
+def _tier_columns(
+    header: Row, body: list[Row], files: list[int], options: ReadOptions
+) -> list[int]:
+    tiers = [i for i, name in enumerate(header.cells) if not _TIME_COLUMN.fullmatch(name)]
+    tiers = [i for i in tiers if i not in files]
+    # Unlike a tier of the same name, the vocabulary's description never stands alone in a row.
+    chosen = find_column(header.cells, options.label_column or "")
+    descriptions = [i for i in named(header, _DESCRIPTIONS) if i != chosen]
+    others = [i for i in tiers if i not in descriptions]
+    described = (row for row in body if any(map(row.get, descriptions)))
+    return others if all(any(map(row.get, others)) for row in described) else tiers
+
+
+def _by_column(
+    header: Row, body: list[Row], times: dict[str, int], tiers: list[int]
+) -> Iterator[Cells]:
+    for row in body:
+        cells = {role: row.get(i) for role, i in times.items()}
+        filled = [i for i in tiers if row.get(i)]
+        for i in filled:
+            yield row, {**cells, "label": row.get(i), "tier": header.cells[i]}
+        if not filled:  # an annotation without text, whose tier is known only if there is one
+            tier = header.cells[tiers[0]] if len(tiers) == 1 else ""
+            yield row, {**cells, "label": "", "tier": tier}
+
+
+def _by_row(body: list[Row], layout: TimeColumns) -> Iterator[Cells]:
+    for row in body:
+        cells = {
+            "onset": row.get(layout.first),
+            "offset": row.get(layout.first + layout.n_forms),
+            "label": row.get(layout.label),
+            "tier": row.cells[0] if layout.first else "",
+        }
+        yield row, cells

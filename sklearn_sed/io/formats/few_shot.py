@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from ...exceptions import InputError
 from .._cells import check_one_decimal_mark
+from .._class_columns import CLASS_NAMES
 from .._columns import unlabelled_columns
 from .._event_rows import cells_of, no_table, split_header, to_entry
 from .._grid import Row, TextFile, at_row
@@ -59,7 +60,10 @@ def _marked_columns(header: Row, body: list[Row]) -> list[int]:
     In a column that is called label, POS and NEG are classes; and a bird's sex may be UNK.
     """
     labels = named(header, " ".join(LABEL_NAMES))
-    times = [i for role in ("onset", "offset", "duration") for i in matching(header, role)[:1]]
+    times = [*matching(header, "onset")[:1], *matching(header, "offset", "duration")[:1]]
+    marks_only = [i for i in range(len(header.cells)) if {r.get(i) for r in body} <= set(_MARKS)]
+    if len(marks_only) > 1:  # one of several classes may be called Sound or Event
+        labels = [i for i in labels if i not in marks_only or i not in named(header, CLASS_NAMES)]
     filled = {
         i: [cell for row in body if (cell := row.get(i))]
         for i in range(len(header.cells))

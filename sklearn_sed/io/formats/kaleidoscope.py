@@ -12,6 +12,8 @@ from .._header import named
 from .._table import AnnotationTable, ReadOptions
 
 _ROLES = {"filename": "infile", "onset": "offset", "duration": "duration"}
+# BirdNET's table has none of these. Its TOP1DIST is a confidence, not a distance from a cluster.
+_NOT_IN_BIRDNET = "channel top2match top2dist fmin fmean fmax"
 _LABELS = "manualid autoid top1match commonname"  # a manual label overrides the automatic one
 
 
@@ -21,7 +23,9 @@ def recognizes(source: TextFile) -> bool:
 
 def read(source: TextFile, options: ReadOptions) -> AnnotationTable:
     header, body = split_header(source, *_ROLES.values())
-    names = {**_ROLES, "folder": "folder", "score": "confidence"}
+    names = {**_ROLES, "indir": "indir", "folder": "folder", "score": "confidence"}
+    if not named(header, f"confidence {_NOT_IN_BIRDNET}"):
+        names["score"] = "top1dist"
     roles = {role: found[0] for role, name in names.items() if (found := named(header, name))}
     columns = Columns(roles, width=len(header.cells))
     with at_row(source.path, header):
@@ -35,6 +39,6 @@ def read(source: TextFile, options: ReadOptions) -> AnnotationTable:
             cells = cells_of(row, columns)
             label = next(filter(None, map(row.get, labels)), "")
             entry = to_entry(row, {**cells, "label": label}, options)
-        folder = cells.get("folder")
+        folder = "/".join(filter(None, (cells.get("indir"), cells.get("folder"))))
         entries.append(replace(entry, full_path=f"{folder}/{entry.filename}") if folder else entry)
     return AnnotationTable(with_unique_names(entries), header.cells, names_files=True)

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 
 from ...exceptions import AnnotationError
+from .._cells import is_time, to_seconds
 from .._event_rows import has_header, split_header
 from .._grid import Row, TextFile
 from .._header import named
@@ -23,17 +26,37 @@ def recognizes(source: TextFile) -> bool:
 
 
 def read(source: TextFile, options: ReadOptions) -> AnnotationTable:
-    rows = list(_textgrid(source) if _TEXTGRID.match(source.text) else _table(source))
+    rows = list(_textgrid(source)) if _TEXTGRID.match(source.text) else _table(source)
     # The stretches between the sounds are intervals too, without text.
-    return AnnotationTable(tier_entries(source, rows, options, skipped=("", "?")))
+    return AnnotationTable(tier_entries(source, rows, options, skip_empty=True))
 
 
-def _table(source: TextFile) -> Iterator[Cells]:
+def _table(source: TextFile) -> list[Cells]:
     header, body = split_header(source, *_TABLE)
     names = {"onset": "tmin", "offset": "tmax", "label": "text", "tier": "tier"}
     columns = {role: next(iter(named(header, name)), None) for role, name in names.items()}
-    for row in body:
-        yield row, {role: row.get(column) for role, column in columns.items()}
+    rows = [(row, {role: row.get(column) for role, column in columns.items()}) for row in body]
+    tiers = defaultdict(list)
+    for _, cells in rows:
+        tiers[cells["tier"]].append(cells)
+    for intervals in tiers.values():
+        if _question_marks_fill_gaps(intervals):
+            for cells in intervals:
+                cells["label"] = "" if cells["label"] == "?" else cells["label"]
+    return rows
+
+
+def _question_marks_fill_gaps(intervals: list[dict[str, str]]) -> bool:
+    """Tables show an empty text as "?". Unlike a sound labelled so, it touches its neighbours."""
+    if not all(is_time(cells[role]) for cells in intervals for role in ("onset", "offset")):
+        return False
+    spans = sorted(
+        (to_seconds(c["onset"], "tmin"), to_seconds(c["offset"], "tmax"), c["label"] == "?")
+        for c in intervals
+    )
+    if len(spans) == 1:
+        return spans[0][0] == 0
+    return all(a[1] == b[0] for a, b in pairwise(spans) if a[2] or b[2])
 
 
 def _textgrid(source: TextFile) -> Iterator[Cells]:

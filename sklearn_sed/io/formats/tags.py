@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import re
+import warnings
 
 from ..._utils import spelled
 from ...exceptions import AnnotationError, InputError
-from .._cells import is_absent, is_time, unescape
+from .._cells import is_absent, is_time, split_labels, unescape
+from .._class_columns import binary_columns, has_label_column, is_binary, is_present
 from .._columns import filename_column, listed
 from .._event_rows import no_table, without_titles
 from .._grid import Row, TextFile, at_row
-from .._header import LABEL_NAMES, keys, matching, named
+from .._header import LABEL_NAMES, METADATA, keys, matching, named
 from .._names import is_audio_name
 from .._table import AnnotationTable, ReadOptions, TableEntry
 
@@ -26,20 +28,23 @@ def recognizes(source: TextFile) -> bool:
 
 
 def read(source: TextFile, options: ReadOptions) -> AnnotationTable:
-    rows = source.rows(lambda rows: _is_bare_list(rows) or _find_header(rows) is not None)
+    rows = source.rows(lambda rows: _is_bare_list(rows, True) or _find_header(rows) is not None)
     if (index := _find_header(rows)) is None:
-        if not _is_bare_list(rows):
+        if not _is_bare_list(rows, True):
             raise no_table(source)
         entries = [_entry(row, row.cells[0], row.cells[1:]) for row in without_titles(rows)]
-        return AnnotationTable(entries, names_files=True, is_timed=False)
+        return _table(source, entries, [])
     header = rows[index]
     body = [row for row in rows[index + 1 :] if row.cells != header.cells]
     with at_row(source.path, header):
         files = filename_column(header, body)
         chosen = options.chosen(header.cells)
-        if chosen is None and (ticked := _ticked(header, body, files)):
-            return AnnotationTable(ticked, header.cells, names_files=True, is_timed=False)
-        columns = _tag_columns(header, files) if chosen is None else [chosen]
+        classes = _class_columns(header, body, files, chosen)
+        columns = classes or (_tag_columns(header, files) if chosen is None else [chosen])
+    if classes:
+        names = {i: unescape(header.cells[i]) for i in classes}
+        entries = [_binary_entry(source, row, row.get(files), names) for row in body]
+        return AnnotationTable(entries, header.cells, names_files=True, is_timed=False)
     entries = []
     for row in body:
         # A list in the last column may go without quotes.
@@ -50,27 +55,52 @@ def read(source: TextFile, options: ReadOptions) -> AnnotationTable:
                 f"{row.cells!r:.200}. Put quotes around a list that contains the separator."
             )
         entries.append(_entry(row, row.get(files), [*map(row.get, columns), *more]))
-    return AnnotationTable(entries, header.cells, names_files=True, is_timed=False)
+    return _table(source, entries, header.cells)
 
 
 def _entry(row: Row, filename: str, lists: list[str]) -> TableEntry:
-    parts = (part for cell in lists for part in re.split("[,;|]", cell))
-    tags = [unescape(part.strip()).strip("[]'\" ") for part in parts]
-    found = tuple(tag for tag in tags if not is_absent(tag) and tag not in ("nocall", "-"))
-    return TableEntry(row, unescape(filename), tags=found)
+    # A list in brackets that was saved without quotes is spread over several cells.
+    is_spread = any(cell.count("[") != cell.count("]") for cell in lists)
+    cells = [",".join(lists)] if is_spread else lists
+    tags = tuple(tag for cell in cells for tag in split_labels(cell))
+    return TableEntry(row, unescape(filename), tags=tags)
 
 
-def _ticked(header: Row, body: list[Row], files: int | None) -> list[TableEntry]:
-    """Read a table with a column for each class and 1 or 0 in it; return nothing for another."""
-    classes = [i for i in range(len(header.cells)) if i != files]
-    is_ticked = all(row.get(i) in ("0", "1", "") for row in body for i in classes)
-    if not is_ticked or named(header, " ".join([_LISTS, *LABEL_NAMES])):
+def _binary_entry(source: TextFile, row: Row, filename: str, classes: dict[int, str]) -> TableEntry:
+    with at_row(source.path, row):
+        tags = tuple(name for i, name in classes.items() if is_present(row.get(i), name))
+    return TableEntry(row, unescape(filename), tags=tags)
+
+
+def _table(source: TextFile, entries: list[TableEntry], header: list[str]) -> AnnotationTable:
+    tags = {tag for entry in entries for tag in entry.tags}
+    if doubtful := sorted(str(t) for t in tags if is_absent(str(t)) or t in ("nocall", "-")):
+        warnings.warn(
+            f"{source.path}: {doubtful[0]!r} is read as a class. If it means that a recording has "
+            "no class, leave the cell empty.",
+            stacklevel=2,
+        )
+    return AnnotationTable(entries, header, names_files=True, is_timed=False)
+
+
+def _class_columns(
+    header: Row, body: list[Row], files: int | None, chosen: int | None
+) -> list[int]:
+    """Return the columns of 1 and 0, if the table has one for each class."""
+    names = keys(header)
+    others = [i for i, name in enumerate(header.cells) if name and i != files]
+    binary = binary_columns(body, others)
+    others = [i for i in others if any(row.get(i) for row in body)]
+    if named(header, _LISTS) or has_label_column(header, body, binary):
         return []
-    tags = [tuple(header.cells[i] for i in classes if row.get(i) == "1") for row in body]
-    return [
-        TableEntry(row, unescape(row.get(files)), tags=found)
-        for row, found in zip(body, tags, strict=True)
-    ]
+    if chosen is not None:
+        return [chosen] if chosen in binary else []
+    # A column with a slip among its 1 and 0 counts, so that the slip is reported with its row.
+    mostly = [i for i in others if 2 * sum(is_binary(row.get(i)) for row in body) > len(body)]
+    classes = sorted({*binary, *mostly})
+    if not all(i in classes or METADATA.fullmatch(names[i]) for i in others):
+        return []
+    return [i for i in classes if names[i] not in ("fold", "split")]
 
 
 def _find_header(rows: list[Row]) -> int | None:
@@ -109,9 +139,11 @@ def _has_no_times(rows: list[Row]) -> bool:
     return bool(labels) and len(numbers) < 2 and not any(map(_TIME_NAME.search, numbers))
 
 
-def _is_bare_list(rows: list[Row]) -> bool:
+def _is_bare_list(rows: list[Row], numbers_are_classes: bool = False) -> bool:
+    """Whether each row is a file name and its classes, with no header."""
     body = without_titles(rows, 1)
-    has_words = any(len(row.cells) > 1 for row in body)
-    return has_words and all(
-        is_audio_name(row.cells[0]) and not any(map(is_time, row.cells)) for row in body
+    cells = [cell for row in body for cell in row.cells[1:]]
+    has_times = any(
+        is_time(c) and not (numbers_are_classes and c.lstrip("-").isdecimal()) for c in cells
     )
+    return bool(cells) and not has_times and all(is_audio_name(row.cells[0]) for row in body)
