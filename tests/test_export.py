@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import tracemalloc
+import warnings
 
 import numpy as np
 import onnx
@@ -24,6 +25,7 @@ from sklearn_sed import (
     GCCPHAT,
     CRNNDetector,
     EnsembleDetector,
+    Event,
     FrameClassifierDetector,
     IntensityVector,
     MelBandEnergy,
@@ -35,7 +37,8 @@ from sklearn_sed import (
     make_detector,
 )
 from sklearn_sed.exceptions import AudioError, InputError, ModelFileError
-from sklearn_sed.features._traced import Pair, rfft
+from sklearn_sed.export._tracing import tensors_in
+from sklearn_sed.features._traced import ComplexPair, rfft
 from sklearn_sed.io import export_onnx, load_model, read_event_table
 from sklearn_sed.runtime import Blocks, Reach, Stream, load_onnx
 
@@ -48,6 +51,13 @@ class FixesTheBatch(Small):
 class Branches(Small):
     def forward(self, stream):
         return super().forward(stream) + (5 if stream.std() > 0.5 else 0)
+
+
+class Warns(Small):
+    def forward(self, stream):
+        if torch.jit.is_tracing():
+            warnings.warn("this layer is deprecated", DeprecationWarning, stacklevel=1)
+        return super().forward(stream)
 
 
 def best(**options):
@@ -103,7 +113,8 @@ def test_the_file_gives_the_models_scores_and_events(name, request, tmp_path):
     whole, path = joined(scenes, 2), tmp_path / "model.onnx"
     whole = Recording(whole.samples + 0.05, whole.sample_rate)  # a recorder's offset
     model = eager(MODELS[name]().fit(scenes.data[:3], scenes.target[:3]), whole)
-    export_onnx(model, path)
+    with warnings.catch_warnings(action="error"):
+        export_onnx(model, path)
     onnx.checker.check_model(path)
     loaded, expected = load_onnx(path), model.predict_proba([whole])[0]
     assert list(loaded.classes_) == list(model.classes_)
@@ -142,6 +153,45 @@ def test_released_models_export(name, tmp_path):
         assert_same_events(events, expected, 1e-3)
 
 
+def test_a_released_onnx_file_finds_what_it_found():
+    """Never regenerate this file. It is a CRNN on two clocks, trained on tones."""
+    time = np.arange(12_345) / 2000
+    low = np.sin(2 * np.pi * 200 * time) * (time % 2 > 1.6)
+    high = np.sin(2 * np.pi * 700 * time) * ((time + 1) % 2.3 > 1.9)
+    samples = 0.1 * (low + high) + 0.004 * np.sin(1e6 * time**2)
+    pinned = [Event(**row) for row in json.loads((DATA / "onnx_1/pinned_events.json").read_text())]
+    loaded = load_onnx(DATA / "onnx_1/crnn.onnx")
+    assert_same_events(loaded.predict([Recording(samples, 2000)])[0], pinned, 1e-3)
+    assert_same_events(streamed(Stream(loaded, 2000), samples, [300]), pinned, 1e-3)
+
+
+@pytest.mark.parametrize("module", [Small, FixesTheBatch])
+def test_the_weights_are_stored_once(module, scenes, tmp_path):
+    model = make_pipeline(MelBandEnergy(256), untrained(NetworkDetector, module=module))
+    export_onnx(model.fit(scenes.data[:2], scenes.target[:2]), tmp_path / "model.onnx")
+    weights = model[-1].module_.encoder.weight.detach().numpy().tobytes()
+    assert (tmp_path / "model.onnx").read_bytes().count(weights) == 1
+    assert len(json.dumps(metadata(tmp_path / "model.onnx")["stages"])) < len(weights) / 2
+
+
+def test_a_modules_warnings_are_shown(scenes, tmp_path):
+    model = make_pipeline(MelBandEnergy(8), untrained(NetworkDetector, module=Warns))
+    model.fit(scenes.data[:2], scenes.target[:2])
+    with pytest.warns(DeprecationWarning, match="this layer"):
+        export_onnx(model, tmp_path / "model.onnx")
+
+
+def test_other_tools_may_add_metadata_but_not_change_weights(exported, scenes, write):
+    file, X = onnx.load(exported), scenes.data[-1:]
+    file.doc_string = "Deployed on the north mast"
+    file.metadata_props.add(key="note", value="not JSON")
+    noted = load_onnx(write(file.SerializeToString(), "noted.onnx"))
+    assert noted.predict(X)[0] == load_onnx(exported).predict(X)[0]
+    content, weights = file.SerializeToString(), max(tensors_in(file.graph), key=len)
+    with pytest.raises(ModelFileError, match="weights have changed"):
+        load_onnx(write(content.replace(weights, weights[::-1]), "changed.onnx"))
+
+
 @settings(max_examples=12)
 @given(st.integers(2, 5000), st.integers(0, 2))
 @pytest.mark.filterwarnings("ignore")
@@ -157,7 +207,7 @@ def test_the_traced_transform_is_the_fourier_transform(length, padding):
 
 def test_angles_on_the_axes():
     real, imag = torch.cartesian_prod(*[torch.tensor([-2.0, 0, 1])] * 2).T
-    torch.testing.assert_close(Pair(real, imag).angle(), torch.atan2(imag, real))
+    torch.testing.assert_close(ComplexPair(real, imag).angle(), torch.atan2(imag, real))
 
 
 def test_the_file_describes_itself(exported, gmm):
@@ -166,7 +216,7 @@ def test_the_file_describes_itself(exported, gmm):
     assert session.get_outputs()[0].shape == ["frames", 3]
     assert (entries["sample_rate"], entries["frame_rate"]) == (gmm[0].sample_rate_, 50)
     assert entries["classes"] == list(gmm.classes_)
-    assert entries["threshold"] == [own.threshold for own in gmm[-1].decoding_.values()]
+    assert entries["threshold"] == [each.threshold for each in gmm[-1].decoding_.values()]
     assert len(entries["band_edges"]) == session.get_outputs()[1].shape[1] + 1
 
 

@@ -9,10 +9,10 @@ import torch
 
 from .._utils import PathLike, atomic_path
 from ..exceptions import InputError, ModelFileError
-from ..runtime import Reach, channels_of, describe_onnx
+from ..runtime import Reach, channels_of, describe_onnx, pack_graph
 from ._loop import OneByOne
 from ._stages import Exportable, FeatureStage, exportable
-from ._tracing import trace
+from ._tracing import tensors_in, trace
 from ._verify import differences, probe
 from ._whole import WholeGraph, reach_of
 
@@ -81,7 +81,8 @@ def _serialized(model: Exportable, one_by_one: bool) -> bytes:
     graphs.append(trace(whole.detector, {"rows": (rows, by_window), **streams}, by_window)[0])
 
     file, _ = trace(whole, audio, by_frame)
-    stages = [graph.SerializeToString() for graph in graphs]
+    main = file.graph.SerializeToString()
+    stages = [pack_graph(g.SerializeToString(), tensors_in(g.graph), main) for g in graphs]
     for key, value in describe_onnx(chain, model.detector, reach_of(chain), stages).items():
         file.metadata_props.add(key=key, value=value)
     return file.SerializeToString()

@@ -1,23 +1,41 @@
-"""Recording what a torch module computes, as an ONNX graph."""
+"""Recording what a torch module computes, as an ONNX graph.
+
+This uses torch's deprecated tracer, since its successor (``dynamo=True``) can't yet export
+recurrent layers over a varying number of frames. In torch 2.13, the CRNN and CRNNSELD fail inside
+``aten.gru`` with a shape mismatch, and the LSTM's graph runs only at the example's length. Even a
+bare ``nn.LSTM`` gets a varying length only the first time that a process exports it.
+"""
 
 from __future__ import annotations
 
 import io
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import nn
 from torch.overrides import TorchFunctionMode
 
+if TYPE_CHECKING:
+    from onnx import GraphProto, ModelProto
+
 OPSET = 17
+# What torch says of every export: that the tracer is deprecated, and doubts that don't apply here.
+_EXPECTED_WARNINGS = (
+    "You are using the legacy TorchScript-based ONNX export",
+    "The feature will be removed",
+    r"`torch\.jit\.(script|trace)` is deprecated",
+    "Constant folding - Only steps=1",
+    "Exporting aten::index operator of advanced indexing",
+    "Exporting a model to ONNX with a batch_size other than 1",
+)
 Axes = Mapping[int, str]
 
 
-class _InOrder(nn.Module):
-    """The exporter takes outputs by position."""
+class _TupleOutputs(nn.Module):
+    """Returns a module's outputs as a tuple, since the exporter takes them by position."""
 
     def __init__(self, module: nn.Module) -> None:
         super().__init__()
@@ -29,17 +47,16 @@ class _InOrder(nn.Module):
 
 def trace(
     module: nn.Module, inputs: Mapping[str, tuple[torch.Tensor, Axes]], output_axes: Axes
-) -> tuple[Any, dict[str, torch.Tensor]]:
+) -> tuple[ModelProto, dict[str, torch.Tensor]]:
     """Return the graph, and the outputs for these examples. `Axes` name the sizes that vary."""
     import onnx
 
     examples, file = tuple(example for example, _ in inputs.values()), io.BytesIO()
     with tracing():
         outputs = module.eval()(*examples)
-        axes = {name: own for name, (_, own) in inputs.items()}
-        # Tracing is many times quicker than torch.export, and keeps recurrent layers in one piece.
+        axes = {name: varying for name, (_, varying) in inputs.items()}
         torch.onnx.export(
-            _InOrder(module).eval(),
+            _TupleOutputs(module).eval(),
             examples,
             file,  # type: ignore[arg-type]
             dynamo=False,
@@ -55,13 +72,28 @@ def trace(
     return model, outputs
 
 
+def tensors_in(graph: GraphProto) -> Iterator[bytes]:
+    """Yield the bytes of a graph's weights and constants, and of those in its loops."""
+    yield from (tensor.raw_data for tensor in graph.initializer)
+    for attribute in (attribute for node in graph.node for attribute in node.attribute):
+        yield attribute.t.raw_data
+        if attribute.HasField("g"):
+            yield from tensors_in(attribute.g)
+
+
 class _PlainOperations(TorchFunctionMode):
-    """Spells out common operations that the exporter gets wrong or refuses where sizes vary.
+    """Rewrites common operations that the exporter gets wrong or refuses where sizes vary.
 
     Any such mode also switches off fused attention, which has no ONNX form.
     """
 
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_function__(
+        self,
+        func: Callable[..., object],
+        types: object,
+        args: Sequence[Any] = (),
+        kwargs: dict[str, object] | None = None,
+    ) -> object:
         if func in (torch.unflatten, torch.Tensor.unflatten):
             func = _unflatten
         elif func is nn.functional.adaptive_avg_pool2d and args[1] in ((None, 1), (1, None)):
@@ -69,13 +101,15 @@ class _PlainOperations(TorchFunctionMode):
         return func(*args, **kwargs or {})
 
 
-def _unflatten(input: torch.Tensor, dim: int, sizes: Any) -> torch.Tensor:
+def _unflatten(input: torch.Tensor, dim: int, sizes: Sequence[int]) -> torch.Tensor:
     shape, dim = input.shape, dim % input.ndim
     return input.reshape(*shape[:dim], *sizes, *shape[dim + 1 :])
 
 
 @contextmanager
 def tracing() -> Iterator[None]:
-    """Silence the tracer's doubts, which comparing the finished file with the model settles."""
-    with torch.no_grad(), warnings.catch_warnings(action="ignore"), _PlainOperations():
+    with torch.no_grad(), warnings.catch_warnings(), _PlainOperations():
+        # These say that a trace may be wrong; `_verify` finds out whether it is.
+        warnings.filterwarnings("ignore", category=torch.jit.TracerWarning)
+        warnings.filterwarnings("ignore", "|".join(_EXPECTED_WARNINGS))
         yield

@@ -30,7 +30,7 @@ def probe(chain: Chain, n_frames: int, spare_channels: int = 0) -> np.ndarray:
 def differences(model: Exportable, path: Path) -> Iterator[str]:
     """Yield how the file's whole graph, or its stages, differ from the model."""
     chain, length = model.chain, model.window_length
-    whole, staged = open_session(path), load_onnx(path)
+    whole, staged = open_session(path.read_bytes()), load_onnx(path)
     names = [output.name for output in whole.get_outputs()]
     # Other lengths, channel counts and numbers of windows than were traced.
     for n_frames, spare in [(1, 0), (length // 3 + 1, 2), (4 * length + 7, 0)]:

@@ -1,20 +1,20 @@
-"""Short-time spectra in cache-sized pieces, and what is made of them."""
+"""Short-time spectra in cache-sized pieces, and the quantities that features derive from them."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator
 from itertools import combinations
-from typing import Any
+from typing import cast
 
 import numpy as np
 import torch
 
-from ._traced import Pair, framed, rfft
+from ._traced import ComplexPair, framed, rfft
 
 PIECE_VALUES = 2**18
 _OFFSET_FRAMES = 16
-_OFFSET_EVIDENCE = 1.5  # times its own fluctuation; anything less is lost in the lowest band
+_OFFSET_EVIDENCE = 1.5  # standard deviations; a smaller offset is hidden by the lowest band
 
 
 def spectra(
@@ -28,7 +28,7 @@ def spectra(
     is_traced, offsets = torch.jit.is_tracing(), samples.new_zeros(n_channels, count)
     if remove_offset:
         measured = samples
-        if is_traced:  # a graph can't reshape nothing; so few frames have no offset anyway
+        if is_traced:  # ONNX can't reshape an empty tensor; so short a clip gets no offset anyway
             short = torch.as_tensor(2 * hop - samples.shape[1]).clamp(min=0)
             measured = torch.nn.functional.pad(samples, (0, short))  # type: ignore[arg-type]
         offsets = constant_offsets(measured, hop, offset_frames(length, hop))[:, :count]
@@ -36,7 +36,8 @@ def spectra(
     frames = framed(torch.cat([ends[0], samples, ends[1]], dim=1), length, hop)
     window = torch.hann_window(length, dtype=torch.float32)
     if is_traced:
-        yield rfft((frames - offsets[..., None]) * window, n_fft)
+        # A ComplexPair has every operation of a complex tensor that the recipes use.
+        yield cast(torch.Tensor, rfft((frames - offsets[..., None]) * window, n_fft))
         return
     step = max(1, PIECE_VALUES // (n_fft * n_channels))
     padded = samples.new_zeros(n_channels, min(step, count), n_fft)
@@ -53,7 +54,7 @@ def offset_frames(length: int, hop: int) -> int:
 
 
 def constant_offsets(samples: torch.Tensor, hop: int, span: int) -> torch.Tensor:
-    """Return the recorder's offset at each ``(channel, frame)``, or 0 where none stands out.
+    """Return the recorder's DC offset at each ``(channel, frame)``, or 0 where none stands out.
 
     It is the mean of the `span` frames before, or of the first `span`. Unlike a high-pass filter,
     this leaves infrasound, and all audio without an offset, exactly as it is.
@@ -70,8 +71,8 @@ def constant_offsets(samples: torch.Tensor, hop: int, span: int) -> torch.Tensor
     return (mean * stands_out).float()
 
 
-def power(spectrum: Any) -> torch.Tensor:
-    if isinstance(spectrum, Pair):
+def power(spectrum: torch.Tensor | ComplexPair) -> torch.Tensor:
+    if isinstance(spectrum, ComplexPair):
         return spectrum.real * spectrum.real + spectrum.imag * spectrum.imag
     # numpy's magnitude is vectorized, and twice as fast as any way that torch has.
     return torch.from_numpy(np.abs(spectrum.numpy())).square_()
@@ -97,13 +98,13 @@ def pair_products(spectrum: torch.Tensor) -> torch.Tensor:
     return cross
 
 
-def project_pairs(spectrum: Any, matrix: torch.Tensor) -> torch.Tensor:
+def project_pairs(spectrum: torch.Tensor | ComplexPair, matrix: torch.Tensor) -> torch.Tensor:
     """Multiply `pair_products` by a matrix whose rows are for real and imaginary parts in turn."""
-    if not isinstance(spectrum, Pair):
+    if not isinstance(spectrum, ComplexPair):
         products = torch.view_as_real(pair_products(spectrum)).flatten(2)
         # With so few columns, the transposed product is twice as fast.
         return (matrix.T @ products.flatten(0, 1).T).T.unflatten(0, products.shape[:2])
-    # A pair at a time, and with the frames last as the transform left them, nothing is copied.
+    # Going pair by pair, with the frames on the last axis as `rfft` left them, avoids copies.
     reals, imags = (part.transpose(1, 2).unbind() for part in (spectrum.real, spectrum.imag))
     real, imag = matrix[::2].T, matrix[1::2].T
     pairs = combinations(zip(reals, imags, strict=True), 2)

@@ -1,35 +1,37 @@
 """Framing and the Fourier transform in a form that can be traced for export.
 
-ONNX has no complex numbers, and onnxruntime's own transform is slower than a whole network.
+ONNX has no complex numbers, and onnxruntime's DFT operator is slower than a whole network.
 """
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from types import EllipsisType
 
 import numpy as np
 import torch
 
+Index = int | slice | EllipsisType | list[int]
+
 
 @dataclass(frozen=True)
-class Pair:
+class ComplexPair:
     """A complex tensor as two real ones, with the operations that features use."""
 
     real: torch.Tensor
     imag: torch.Tensor
 
-    def __getitem__(self, index: Any) -> Pair:
-        return Pair(self.real[index], self.imag[index])
+    def __getitem__(self, index: Index | tuple[Index, ...]) -> ComplexPair:
+        return ComplexPair(self.real[index], self.imag[index])
 
-    def __mul__(self, other: Any) -> Pair:
+    def __mul__(self, other: ComplexPair | torch.Tensor) -> ComplexPair:
         a, b = self.real, self.imag
-        if not isinstance(other, Pair):
-            return Pair(a * other, b * other)
-        return Pair(a * other.real - b * other.imag, a * other.imag + b * other.real)
+        if not isinstance(other, ComplexPair):
+            return ComplexPair(a * other, b * other)
+        return ComplexPair(a * other.real - b * other.imag, a * other.imag + b * other.real)
 
-    def conj(self) -> Pair:
-        return Pair(self.real, -self.imag)
+    def conj(self) -> ComplexPair:
+        return ComplexPair(self.real, -self.imag)
 
     def angle(self) -> torch.Tensor:
         # The exporter's atan2 is wrong on the axes.
@@ -51,7 +53,7 @@ def framed(samples: torch.Tensor, length: int, hop: int) -> torch.Tensor:
     return frames[..., :length] if length % hop else frames
 
 
-def rfft(frames: torch.Tensor, n_fft: int) -> Any:
+def rfft(frames: torch.Tensor, n_fft: int) -> torch.Tensor | ComplexPair:
     """Transform ``(channels, frames, length)``, padded to `n_fft`, which is a power of two."""
     if not torch.jit.is_tracing():
         return torch.fft.rfft(frames, n_fft)
@@ -77,7 +79,9 @@ def rfft(frames: torch.Tensor, n_fft: int) -> Any:
     inner = _tensor(first) @ frames.transpose(1, 2).reshape(channels, filled, -1)
     outer = _tensor(second) @ inner.reshape(channels, len(c), 2 * columns, -1)
     outer = outer.reshape(channels, len(c) * 2 * columns, -1)
-    return Pair(*(outer.index_select(1, part).transpose(1, 2) for part in (real, real + columns)))
+    return ComplexPair(
+        *(outer.index_select(1, part).transpose(1, 2) for part in (real, real + columns))
+    )
 
 
 def _tensor(array: np.ndarray) -> torch.Tensor:

@@ -13,6 +13,7 @@ from ._mixin import DecodingMixin as DecodingMixin, Setting as Setting
 from ._models import stages_of as stages_of
 from ._onnx import OnnxModel, load_onnx
 from ._onnx_file import describe_onnx as describe_onnx, open_session as open_session
+from ._onnx_weights import pack_graph as pack_graph
 from ._runners import run_windows as run_windows
 from ._signals import runs as runs, smoothed as smoothed
 from ._stages import (

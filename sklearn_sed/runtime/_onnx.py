@@ -6,6 +6,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +18,7 @@ from ..exceptions import InputError, MissingFileError, ModelFileError
 from ._buffer import concatenated
 from ._decoding import StreamingDecoder, to_outputs
 from ._mixin import DecodingMixin, Setting
-from ._onnx_file import FORMAT, open_session, read_chain
+from ._onnx_file import FORMAT, read_chain, split_file
 from ._scorers import StreamingScorer
 from ._stages import Chain, Extractor
 from ._thresholding import Decoding
@@ -40,20 +41,20 @@ def load_onnx(path: PathLike, *, n_threads: int | None = None) -> OnnxModel:
         raise MissingFileError(f"{path} is not a file. Check the path.")
     n_threads = None if n_threads is None else check_count(n_threads, "n_threads")
     try:
-        entries = open_session(os.fspath(path), 1, optimize=False).get_modelmeta()
-        entries = entries.custom_metadata_map
+        main, entries = split_file(Path(path).read_bytes())
         if "sklearn_sed" not in entries:
             raise ModelFileError(f"{path} is an ONNX file, but not one from export_onnx.")
         if int(entries["format"]) > FORMAT:
             raise ModelFileError(
                 f"{path} is from the newer sklearn_sed {entries['sklearn_sed']}: upgrade this one."
             )
-        return OnnxModel(entries, n_threads)
+        return OnnxModel(main, entries, n_threads)
     except InputError:
         raise
     except Exception as error:  # onnxruntime's errors have no common class
         raise ModelFileError(
-            f"{path} is damaged, or not a file from export_onnx ({error!s:.200}). Copy it again."
+            f"{path} is damaged, was rewritten by another tool, or is not a file from export_onnx "
+            f"({error!s:.200}). Copy or export it again."
         ) from error
 
 
@@ -69,16 +70,15 @@ class OnnxModel(DecodingMixin):
         How scores become events, as on a detector. None stands for the exported value.
     """
 
-    def __init__(self, entries: Mapping[str, str], n_threads: int | None = None) -> None:
-        self._source = entries, n_threads
-        # Other tools add entries of their own, which need not be JSON.
-        metadata = _Parsed(entries)
-        self._chain = read_chain(metadata, n_threads)
+    def __init__(
+        self, main: bytes, entries: Mapping[str, str], n_threads: int | None = None
+    ) -> None:
+        self._source = main, entries, n_threads
+        metadata = _LazyJson(entries)
+        self._chain = read_chain(metadata, main, n_threads)
         self._log_odds, self._localizes = metadata["smooths_log_odds"], metadata["localizes"]
-        self.classes_, self.sample_rate_ = (
-            object_array(self._chain.classes),
-            metadata["sample_rate"],
-        )
+        self.classes_ = object_array(self._chain.classes)
+        self.sample_rate_ = metadata["sample_rate"]
         settings = map(Decoding, *(metadata[name] for name in Decoding._fields))
         self.default_decoding_ = dict(zip(self._chain.classes, settings, strict=True))
         self.threshold = self.smoothing = self.min_duration = self.min_gap = None
@@ -166,7 +166,9 @@ class OnnxModel(DecodingMixin):
         return f"OnnxModel(classes={list(self.classes_)}, sample_rate={self.sample_rate_})"
 
 
-class _Parsed(dict[str, Any]):
+class _LazyJson(dict[str, Any]):
+    """Parses only the entries that are read: those that other tools add need not be JSON."""
+
     def __getitem__(self, key: str) -> Any:
         return json.loads(super().__getitem__(key))
 
@@ -175,7 +177,7 @@ def _chunks(audio: Audio) -> Iterator[tuple[np.ndarray, bool]]:
     missing = audio.n_samples
     for block in Reader(audio, audio.sample_rate, mono=False):
         missing -= block.shape[1]
-        # Once, and not for each stream, undo the interleaving of a file's channels.
+        # De-interleave the channels once here, and not again for each stream.
         yield np.ascontiguousarray(block), not missing
 
 

@@ -1,21 +1,19 @@
-"""What an exported file says about itself, and running the graphs in it.
+"""An exported file's metadata, and running the graphs in it.
 
-Besides its own graph, which takes a whole recording, the file has each stage as a graph in its
-metadata. Run one by one, they never go over the same audio twice.
+Besides the main graph, which takes a whole recording, the file's metadata has a graph for each
+stage. Run one by one, these never go over the same audio twice.
 """
 
 from __future__ import annotations
 
-import base64
 import json
 import os
 import threading
-import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
 from importlib.util import find_spec
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -25,15 +23,20 @@ from ..exceptions import InputError
 from ._blocks import Reach
 from ._buffer import Outputs
 from ._mixin import DecodingMixin
+from ._onnx_weights import PackedGraph, unpack_graph
 from ._stages import Chain, Extractor, Leveler, channels_of
 from ._thresholding import Decoding
 from ._windows import Windows
 
-FORMAT = 1
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
+
+FORMAT = 2
+_GRAPH_FIELD, _METADATA_FIELD = 7, 14  # of ONNX's ModelProto
 
 
 def describe_onnx(
-    chain: Chain, detector: DecodingMixin, reach: Reach, graphs: Sequence[bytes]
+    chain: Chain, detector: DecodingMixin, reach: Reach, graphs: Sequence[PackedGraph]
 ) -> dict[str, str]:
     """Return the metadata. `graphs` are for features, each stream's levels, and the detector."""
     settings = [detector.decoding_[label] for label in chain.classes]
@@ -49,7 +52,7 @@ def describe_onnx(
         "channels": channels_of(chain),
         "frame_rate": chain.frame_rate,
         "classes": chain.classes,
-        **{name: [getattr(own, name) for own in settings] for name in Decoding._fields},
+        **{name: [getattr(each, name) for each in settings] for name in Decoding._fields},
         "smooths_log_odds": detector.smooths_log_odds,
         "localizes": detector.localizes,
         "band_edges": chain.band_edges,
@@ -57,25 +60,41 @@ def describe_onnx(
         "stages": {
             "streams": streams,
             "windows": chain.windows and asdict(chain.windows),
-            # zlib has a checksum, so damage shows.
-            "graphs": [base64.b64encode(zlib.compress(graph)).decode() for graph in graphs],
+            "graphs": graphs,
         },
     }
     return {key: json.dumps(value, default=lambda v: v.tolist()) for key, value in entries.items()}
 
 
-def read_chain(metadata: Mapping[str, Any], n_threads: int | None) -> Chain:
+def split_file(content: bytes) -> tuple[bytes, dict[str, str]]:
+    """Return an ONNX file's serialized main graph, and its metadata."""
+    if find_spec("onnxruntime") is None:
+        raise InputError("An ONNX file needs onnxruntime: pip install onnxruntime.")
+    # protobuf comes with onnxruntime, and lists a message's fields without its schema.
+    from google.protobuf.empty_pb2 import Empty
+    from google.protobuf.unknown_fields import UnknownFieldSet
+
+    def fields(message: bytes, number: int) -> list[bytes]:
+        found = UnknownFieldSet(Empty.FromString(message))
+        return [field.data for field in found if field.field_number == number]
+
+    if not (graphs := fields(content, _GRAPH_FIELD)):
+        raise ValueError("it has no graph")
+    entries = [(fields(entry, 1), fields(entry, 2)) for entry in fields(content, _METADATA_FIELD)]
+    return graphs[0], {b"".join(key).decode(): b"".join(value).decode() for key, value in entries}
+
+
+def read_chain(metadata: Mapping[str, Any], main: bytes, n_threads: int | None) -> Chain:
     stages, edges = metadata["stages"], metadata["band_edges"]
     cores = n_threads or _default_cores()
-    each = cores_per_thread(cores)
-    graphs = [_Graph(zlib.decompress(base64.b64decode(g)), each) for g in stages["graphs"]]
+    graphs = [_Graph(unpack_graph(g, main), cores_per_thread(cores)) for g in stages["graphs"]]
     extractors, levelers, streams = [], [], stages["streams"]
-    makers = {name: graph for graph in graphs for name in graph.outputs}
-    for column, (own, levels) in enumerate(zip(streams, graphs[-1 - len(streams) :], strict=False)):
-        audio = own["n_channels"], own["averages_samples"], own["bandwidth"], Reach(*own["reach"])
-        compute = partial(makers[f"features_{column}"].features, f"features_{column}")
+    by_output = {name: graph for graph in graphs for name in graph.outputs}
+    for column, (s, levels) in enumerate(zip(streams, graphs[-1 - len(streams) : -1], strict=True)):
+        audio = s["n_channels"], s["averages_samples"], s["bandwidth"], Reach(*s["reach"])
+        compute = partial(by_output[f"features_{column}"].features, f"features_{column}")
         extractors.append(Extractor(metadata["sample_rate"], *audio, compute))
-        levelers.append(Leveler(Reach(*own["level_reach"]), levels.run))
+        levelers.append(Leveler(Reach(*s["level_reach"]), levels.run))
     return Chain(
         extractors,
         levelers,
@@ -94,10 +113,7 @@ def _default_cores() -> int:
     return int(limit) if limit.isdecimal() else count_cores()
 
 
-def open_session(graph: Any, n_threads: int | None = None, *, optimize: bool = True) -> Any:
-    """Return onnxruntime's session for a path or for bytes."""
-    if find_spec("onnxruntime") is None:
-        raise InputError("An ONNX file needs onnxruntime: pip install onnxruntime.")
+def open_session(graph: bytes, n_threads: int | None = None) -> InferenceSession:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
@@ -106,8 +122,6 @@ def open_session(graph: Any, n_threads: int | None = None, *, optimize: bool = T
     # Stages take turns, and a stream mostly waits, so idle threads must sleep.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     options.enable_mem_pattern = False  # it would keep a plan for every length of input
-    if not optimize:
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
@@ -122,16 +136,16 @@ class _Graph:
         return self._run({self._inputs[0]: array})
 
     def features(self, name: str, samples: np.ndarray) -> np.ndarray:
-        """Return one stream. Those of one graph ask in turn, with equal samples."""
-        latest: Any = getattr(self._thread, "latest", (None, {}))
-        given, outputs = latest
+        """Return one stream. A graph's streams are asked for in turn, so keep its last result."""
+        outputs: Outputs
+        given, outputs = getattr(self._thread, "latest", (samples, {}))
         if len(outputs) < 2 or not np.array_equal(given, samples):
             outputs = self.run(samples)
             self._thread.latest = samples, outputs
         return outputs[name]
 
     def run_windows(self, streams: list[np.ndarray], rows: np.ndarray) -> Outputs:
-        return self._run({"rows": rows} | {f"stream_{k}": own for k, own in enumerate(streams)})
+        return self._run({"rows": rows} | {f"stream_{k}": part for k, part in enumerate(streams)})
 
     def _run(self, arrays: Outputs) -> Outputs:
         # A graph has no input for a stream that its network ignores.

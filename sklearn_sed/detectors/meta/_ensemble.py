@@ -183,7 +183,7 @@ class EnsembleDetector(MetaEstimatorMixin, Detector):
     def _join_at(
         self, parts: Sequence[FrameScores], positions: Sequence[np.ndarray]
     ) -> FrameScores:
-        """Return the mean of the parts, each read at its own fractional frame numbers."""
+        """Return the mean of the parts, each read at these fractional frame numbers."""
         clock, classes = max(parts, key=lambda part: part.frame_rate), list(self.classes_)
         values = np.zeros((len(positions[0]), len(classes)))
         extras: dict[str, Any] = dict.fromkeys(["directions", "peaks", "levels", "band_edges"])
