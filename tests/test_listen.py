@@ -48,7 +48,7 @@ def microphone(scenes, monkeypatch):
         query_devices=query_devices, InputStream=input_stream, PortAudioError=ArithmeticError
     )
     monkeypatch.setitem(sys.modules, "sounddevice", library)
-    monkeypatch.setattr(_sources, "_SILENT_SECONDS", 0.01)
+    monkeypatch.setattr(_sources, "_TIMEOUT_SECONDS", 0.01)
     return recording
 
 

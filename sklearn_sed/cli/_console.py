@@ -6,26 +6,25 @@ import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 import typer
 
 from ..exceptions import InputError, TrainingError
 
-# Parameters that have no option of their own.
+# Parameters that the command line sets only through --set.
 _THROUGH_SET = frozenset(["sample_rate", "fmax", "mic_positions", "max_delay"])
 
 
-def _as_option(parameter: str) -> str:
+def as_option(parameter: str) -> str:
     return f"--set {parameter}" if parameter in _THROUGH_SET else f"--{parameter.replace('_', '-')}"
 
 
 @contextmanager
 def user_errors() -> Iterator[None]:
-    """Turn what a user can put right into one line, without a traceback."""
-    from .._utils import spelling  # brings numpy, which --help does without
+    """Print warnings, and errors that the user can fix, as one line without a traceback."""
+    from .._utils import spelling  # imported late, so that --help needs no numpy
 
-    with warnings.catch_warnings(), spelling(_as_option):
+    with warnings.catch_warnings(), spelling(as_option):
         warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
         try:
             yield
@@ -43,8 +42,8 @@ def note(message: str) -> None:
     tqdm.write(printable(message), file=sys.stderr)
 
 
-def printable(value: Any, encoding: str | None = None) -> str:
-    """Spell out control characters, so that a label or file name can't steer the terminal."""
+def printable(value: object, encoding: str | None = None) -> str:
+    """Escape control characters, so that the terminal shows a label or file name as text."""
     text = "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(value))
     return text.encode(encoding, "backslashreplace").decode(encoding) if encoding else text
 
@@ -54,7 +53,9 @@ def say(message: str, *, to_stderr: bool = False) -> None:
     print(printable(message, stream.encoding), file=stream, flush=True)
 
 
-def table(header: Sequence[str], rows: Iterable[Sequence[Any]], *, to_stderr: bool = False) -> None:
+def table(
+    header: Sequence[str], rows: Iterable[Sequence[object]], *, to_stderr: bool = False
+) -> None:
     """Print a table whose first column is text and whose others are numbers."""
     from rich import box
     from rich.console import Console

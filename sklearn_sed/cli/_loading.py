@@ -1,15 +1,20 @@
-"""Opening a model to run it. An ONNX file brings in no torch, scikit-learn or scipy."""
+"""Loading a model for prediction. An ONNX file needs no torch, scikit-learn or scipy."""
 
 from __future__ import annotations
 
 import sys
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias
 
 from ..exceptions import InputError
-from ..runtime import load_onnx
+from ..runtime import OnnxModel, load_onnx
 from ._settings import apply_settings
+
+if TYPE_CHECKING:
+    from sklearn.pipeline import Pipeline
+
+Runnable: TypeAlias = "Pipeline | OnnxModel"
 
 
 def is_onnx(path: Path) -> bool:
@@ -17,8 +22,11 @@ def is_onnx(path: Path) -> bool:
 
 
 def load_runnable(
-    path: Path, settings: list[str] | None, weights: Any = None, threads: int | None = None
-) -> Any:
+    path: Path,
+    settings: list[str] | None,
+    weights: list[str] | None = None,
+    threads: int | None = None,
+) -> Runnable:
     """Return a model with `predict`, with its ``--set`` options applied and checked."""
     if is_onnx(path):
         exported = load_onnx(path, n_threads=threads)

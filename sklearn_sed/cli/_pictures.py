@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from .._core import Events
-from .._utils import atomic_path
+from .._core import Events, FrameScores, Recording
+from .._utils import PathLike, atomic_path
 from ..exceptions import InputError
 from ._data import files_for, refuse_overwrite
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
 
 _IMAGE_SUFFIXES = (".png", ".pdf", ".svg", ".jpg")
 
@@ -38,21 +39,28 @@ class Pictures:
         return [max(names, key=lambda n: len(events[n]))] if self.is_single and names else names
 
     def draw(
-        self, name: str, recording: Any, reference: Any, predicted: Events, scores: Any
+        self,
+        name: str,
+        recording: PathLike | Recording,
+        reference: Events | None,
+        predicted: Events,
+        scores: FrameScores,
     ) -> None:
         from matplotlib.figure import Figure
 
         from ..plot import DirectionDisplay, EventDisplay
 
         labels = {*scores.classes, *Events(() if reference is None else reference).labels}
-        lanes = 0.35 + 0.19 * max(2, len(labels))
+        lane_height = 0.35 + 0.19 * max(2, len(labels))
         has_directions = scores.directions is not None
         located = [event for event in reference or () if event.azimuth is not None]
-        n_more = sum(
+        n_extra_panels = sum(
             any(getattr(event, name) is not None for event in (*located, *predicted))
             for name in ("elevation", "distance")
         )
-        heights = [2.4, lanes, lanes] + ([2.6] + [1.4] * n_more) * has_directions
+        heights = [2.4, lane_height, lane_height] + (
+            [2.6] + [1.4] * n_extra_panels
+        ) * has_directions
         figure = Figure((11, sum(heights) + 1), layout="constrained")
         axes = figure.subplots(len(heights), sharex=True, height_ratios=heights)
         EventDisplay.from_predictions(recording, reference, predicted, scores=scores, ax=axes[:3])
@@ -71,7 +79,7 @@ def check_image(path: Path) -> None:
         raise InputError(f"--plot must end in one of {', '.join(_IMAGE_SUFFIXES)}, got {path}.")
 
 
-def draw_curves(curves: Any, thresholds: Any, path: Path) -> None:
+def draw_curves(curves: pd.DataFrame, thresholds: pd.DataFrame, path: Path) -> None:
     from matplotlib.figure import Figure
 
     from ..plot import PrecisionRecallDisplay
@@ -97,6 +105,6 @@ def _need_matplotlib() -> None:
         raise InputError("--plot needs matplotlib: pip install matplotlib.")
 
 
-def _save(figure: Any, path: Path) -> None:
+def _save(figure: Figure, path: Path) -> None:
     with atomic_path(path) as temporary:
         figure.savefig(temporary, format=path.suffix[1:].lower())

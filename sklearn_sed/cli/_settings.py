@@ -4,13 +4,21 @@ from __future__ import annotations
 
 import ast
 import difflib
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol
 
 from ..exceptions import InputError
 
 
-def apply_settings(pipeline: Any, settings: list[str] | None) -> None:
-    """A bare name goes to every one of our steps that has such a parameter."""
+class HasParams(Protocol):
+    def get_params(self) -> Mapping[str, object]: ...
+
+    @property
+    def set_params(self) -> Callable[..., object]: ...
+
+
+def apply_settings(pipeline: HasParams, settings: list[str] | None) -> None:
+    """A name without a step's prefix is set on each of this package's steps that has it."""
     params = pipeline.get_params()
     keys = [
         key
@@ -32,11 +40,12 @@ def apply_settings(pipeline: Any, settings: list[str] | None) -> None:
         pipeline.set_params(**dict.fromkeys(chosen, parse_value(text)))
 
 
-def _is_ours(owner: Any) -> bool:
-    return type(owner).__module__.startswith("sklearn_sed.")
+def _is_ours(step: object) -> bool:
+    return type(step).__module__.startswith("sklearn_sed.")
 
 
 def parse_value(text: str) -> Any:
+    """Read a Python literal, a word such as ``off``, a list with commas, or else plain text."""
     words = {"true": True, "false": False, "no": False, "off": False, "none": None}
     try:
         return words[text.lower()] if text.lower() in words else ast.literal_eval(text)

@@ -34,7 +34,7 @@ class Clock(NamedTuple):
         return self.start + timedelta(seconds=seconds / self.expansion)
 
 
-class Timing(NamedTuple):
+class TimeInfo(NamedTuple):
     """What is known of a recording's time. With a `conflict`, its `clock` is only a guess."""
 
     clock: Clock | None
@@ -63,10 +63,10 @@ def start_time(path: PathLike, *, time_format: str | None = None) -> datetime | 
         Without `tzinfo` if the recorder didn't say its time zone. None if it gave no time.
     """
     reader = ClockReader(time_format)
-    timing = reader.read({"": Path(path)}, {"": 0.0})[""]
-    if timing.conflict:
-        warnings.warn(timing.conflict, stacklevel=2)
-    return timing.clock.start if timing.clock else None
+    info = reader.read({"": Path(path)}, {"": 0.0})[""]
+    if info.conflict:
+        warnings.warn(info.conflict, stacklevel=2)
+    return info.clock.start if info.clock else None
 
 
 class ClockReader:
@@ -85,20 +85,22 @@ class ClockReader:
     def __repr__(self) -> str:
         return repr([self.format and self.format.text, self.trusted, str(self.zone)])
 
-    def read(self, paths: Mapping[str, Path], durations: Mapping[str, float]) -> dict[str, Timing]:
-        timings = {name: self._read_one(path) for name, path in paths.items()}
+    def read(
+        self, paths: Mapping[str, Path], durations: Mapping[str, float]
+    ) -> dict[str, TimeInfo]:
+        infos = {name: self._read_one(path) for name, path in paths.items()}
         if self.trusted is None:
-            timings |= _with_copied_headers(timings, paths)
-            timings |= _with_day_first(timings, paths)
-        for numbers in _numbered_pieces(timings, paths):
-            timings |= self._end_to_end(numbers, timings, paths, durations)
-        return timings
+            infos |= _with_copied_headers(infos, paths)
+            infos |= _with_day_first(infos, paths)
+        for numbers in _numbered_pieces(infos, paths):
+            infos |= self._end_to_end(numbers, infos, paths, durations)
+        return infos
 
-    def _read_one(self, path: Path) -> Timing:
+    def _read_one(self, path: Path) -> TimeInfo:
         metadata = read_metadata(path)
         stamp = (self.format and self.format.find(path)) or find_stamp(path)
         if _TRIGGERED_NAME.search(path.stem):  # its silences were cut out, so it has no clock
-            return Timing(None, stamp, metadata)
+            return TimeInfo(None, stamp, metadata)
         named = stamp.time if stamp else None
         header, conflict = metadata.start, None
         if self.trusted == "header" or not named:
@@ -115,7 +117,7 @@ class ClockReader:
                     f"say which is right, set {spelled('clock')} to header or name."
                 )
         clock = Clock(with_zone(start, self.zone), metadata.expansion) if start else None
-        return Timing(clock, stamp, metadata, conflict)
+        return TimeInfo(clock, stamp, metadata, conflict)
 
     def _agreed(self, header: datetime, named: datetime) -> datetime | None:
         """Return the time that both mean, with the zone of whichever has one."""
@@ -131,14 +133,14 @@ class ClockReader:
     def _end_to_end(
         self,
         numbers: dict[str, int],
-        timings: Mapping[str, Timing],
+        infos: Mapping[str, TimeInfo],
         paths: Mapping[str, Path],
         durations: Mapping[str, float],
-    ) -> dict[str, Timing]:
+    ) -> dict[str, TimeInfo]:
         """Time numbered files that claim one start, if they are surely the pieces of one file."""
         names = sorted(numbers, key=numbers.__getitem__)
-        first, lowest = timings[names[0]], numbers[names[0]]
-        clocks = [clock for name in names if (clock := timings[name].clock)]
+        first, lowest = infos[names[0]], numbers[names[0]]
+        clocks = [clock for name in names if (clock := infos[name].clock)]
         ends = [clock.at(durations[name]) for clock, name in zip(clocks, names, strict=True)]
         if all(end <= clock.start for end, clock in zip(ends, clocks[1:], strict=False)):
             return {}  # they don't overlap, so the numbers may be milliseconds
@@ -151,7 +153,7 @@ class ClockReader:
             if clock.start.microsecond == 1000 * lowest:  # the number was read as milliseconds
                 clock = clock._replace(start=clock.start.replace(microsecond=0))
             for name in names:
-                placed[name] = timings[name]._replace(clock=clock)
+                placed[name] = infos[name]._replace(clock=clock)
                 clock = clock._replace(start=clock.at(durations[name]))
             return placed
         conflict = (
@@ -159,15 +161,15 @@ class ClockReader:
             "pieces of one recording, name each by its start, or number all of them from 000. "
             f"If they are simultaneous, set {spelled('clock')} to name."
         )
-        return {} if self.trusted else {n: timings[n]._replace(conflict=conflict) for n in names}
+        return {} if self.trusted else {n: infos[n]._replace(conflict=conflict) for n in names}
 
 
 def _with_copied_headers(
-    timings: Mapping[str, Timing], paths: Mapping[str, Path]
-) -> dict[str, Timing]:
+    infos: Mapping[str, TimeInfo], paths: Mapping[str, Path]
+) -> dict[str, TimeInfo]:
     """Pieces that kept the header of the whole file take their time from their names."""
     groups: dict[object, dict[str, datetime]] = defaultdict(dict)
-    for name, (clock, stamp, metadata, _) in timings.items():
+    for name, (clock, stamp, metadata, _) in infos.items():
         if clock and stamp and metadata.start:
             key = paths[name].parent, stamp.prefix, stamp.time.tzinfo is None, metadata.checksum
             groups[key][name] = stamp.time
@@ -175,19 +177,21 @@ def _with_copied_headers(
     for times in groups.values():
         earliest = min(times, key=times.__getitem__)
         # The first piece ties the names to the header's clock, if it agrees with the header.
-        clock, *_, conflict = timings[earliest]
+        clock, *_, conflict = infos[earliest]
         for name, time in times.items():
             if clock and not conflict and time > times[earliest]:
                 later = clock._replace(start=clock.start + (time - times[earliest]))
-                changed[name] = timings[name]._replace(clock=later, conflict=None)
+                changed[name] = infos[name]._replace(clock=later, conflict=None)
     return changed
 
 
-def _with_day_first(timings: Mapping[str, Timing], paths: Mapping[str, Path]) -> dict[str, Timing]:
+def _with_day_first(
+    infos: Mapping[str, TimeInfo], paths: Mapping[str, Path]
+) -> dict[str, TimeInfo]:
     """Flag six-digit dates that lie years apart as YYMMDD, but close together as DDMMYY."""
     dates = {
         name: stamp.time.date()
-        for name, (_, stamp, metadata, _) in timings.items()
+        for name, (_, stamp, metadata, _) in infos.items()
         if stamp and stamp.has_short_year and not metadata.start
     }
     try:
@@ -200,16 +204,16 @@ def _with_day_first(timings: Mapping[str, Timing], paths: Mapping[str, Path]) ->
         f"The dates in names such as {paths[next(iter(dates))]} may begin with the day or the "
         f"year. Give {spelled('time_format')}, such as %d%m%y_%H%M%S or %y%m%d_%H%M%S."
     )
-    return {name: timings[name]._replace(conflict=conflict) for name in dates}
+    return {name: infos[name]._replace(conflict=conflict) for name in dates}
 
 
 def _numbered_pieces(
-    timings: Mapping[str, Timing], paths: Mapping[str, Path]
+    infos: Mapping[str, TimeInfo], paths: Mapping[str, Path]
 ) -> list[dict[str, int]]:
     """Group files that begin in one second, and whose names differ only in a final number."""
     groups: dict[object, dict[str, int]] = defaultdict(dict)
     for name, path in paths.items():
-        clock = timings[name].clock
+        clock = infos[name].clock
         if clock and (piece := _PIECE.fullmatch(path.stem)):
             key = path.parent, piece["stem"], path.suffix, clock.start.replace(microsecond=0)
             groups[key][name] = int(piece["number"])

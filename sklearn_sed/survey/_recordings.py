@@ -13,7 +13,7 @@ from .._audio import Audio, open_audio
 from .._core import Events, check_within
 from .._utils import PathLike, check_choice, progress, spelled
 from ..exceptions import AudioError, InputError
-from ._clock import Clock, ClockReader, Timing
+from ._clock import Clock, ClockReader, TimeInfo
 from ._detections import Detections, Name, check_lists_silent_recordings, match_detections
 from ._names import find_recordings
 from ._silence import Span, dead_spans, lies_within, live_spans
@@ -69,14 +69,14 @@ def load_survey(
         for name, path in progress(paths.items(), "reading headers")
     }
     durations = {name: audio.duration if audio else 0.0 for name, audio in headers.items()}
-    timings = reader.read(paths, durations)
+    infos = reader.read(paths, durations)
     for name, start in (options.get("start_times") or {}).items():
-        if name in timings:
-            clock = Clock(with_zone(start, reader.zone), timings[name].metadata.expansion)
-            timings[name] = timings[name]._replace(clock=clock, conflict=None)
-    clocks = _checked_clocks(timings, paths, durations)
+        if name in infos:
+            clock = Clock(with_zone(start, reader.zone), infos[name].metadata.expansion)
+            infos[name] = infos[name]._replace(clock=clock, conflict=None)
+    clocks = _checked_clocks(infos, paths, durations)
     zone = summary_zone({name: c.start for name, c in clocks.items()}, wanted_zone, reader.zone)
-    sites = find_sites(options.get("sites"), paths, timings)
+    sites = find_sites(options.get("sites"), paths, infos)
 
     loaded = {}
     for name, clock in progress(clocks.items(), "checking for dead microphones"):
@@ -87,7 +87,7 @@ def load_survey(
             check_within(events, duration, name)
         loaded[name] = SurveyRecording(sites[name], clock, duration, events, _live(audio, events))
     _warn_of_dead_microphones(loaded)
-    _warn_of_equal_starts(loaded, timings)
+    _warn_of_equal_starts(loaded, infos)
     return Survey(loaded, zone)
 
 
@@ -101,19 +101,19 @@ def _open(path: Path, *, is_needed: bool) -> Audio | None:
 
 
 def _checked_clocks(
-    timings: Mapping[str, Timing], paths: Mapping[str, Path], durations: Mapping[str, float]
+    infos: Mapping[str, TimeInfo], paths: Mapping[str, Path], durations: Mapping[str, float]
 ) -> dict[str, Clock]:
     """Refuse a readable recording whose time is unknown or in doubt."""
-    for name, timing in timings.items():
-        if durations[name] and timing.conflict:
-            raise InputError(timing.conflict)
-        if durations[name] and not timing.clock:
+    for name, info in infos.items():
+        if durations[name] and info.conflict:
+            raise InputError(info.conflict)
+        if durations[name] and not info.clock:
             raise InputError(
                 f"{paths[name]} has no clock time in its metadata or name. Describe the name with "
                 f"{spelled('time_format')}, such as %d-%m-%Y_%H%M, or rename it like "
                 "SITE_20240501_053000.wav. Expand an AudioMoth's T.WAV file with its own app."
             )
-    clocks = {name: timing.clock for name, timing in timings.items() if timing.clock}
+    clocks = {name: info.clock for name, info in infos.items() if info.clock}
     if not clocks:
         raise InputError(f"None of the recordings, such as {next(iter(paths))}, can be read.")
     if lost := [name for name in paths if name not in clocks]:
@@ -142,12 +142,12 @@ def _warn_of_dead_microphones(recordings: Mapping[str, SurveyRecording]) -> None
 
 
 def _warn_of_equal_starts(
-    recordings: Mapping[str, SurveyRecording], timings: Mapping[str, Timing]
+    recordings: Mapping[str, SurveyRecording], infos: Mapping[str, TimeInfo]
 ) -> None:
     """Such files may be channels of one recorder, but also copies, or pieces of one recording."""
     seen: dict[object, str] = {}
     for name, recording in recordings.items():
-        stamp, folder = timings[name].stamp, name.rpartition("/")[0]
+        stamp, folder = infos[name].stamp, name.rpartition("/")[0]
         key = recording.site, folder, stamp and stamp.prefix, recording.clock.start
         if (other := seen.setdefault(key, name)) != name:
             _warn(

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from .._utils import spelled
 from ..exceptions import InputError
-from ._clock import Timing
+from ._clock import TimeInfo
 from ._names import spell_path
 
 Sites = str | re.Pattern[str] | Mapping[str, object] | None
@@ -31,10 +31,10 @@ _RECORDER_FOLDER = re.compile(
 
 
 def find_sites(
-    sites: Sites, recordings: Mapping[str, Path], timings: Mapping[str, Timing]
+    sites: Sites, recordings: Mapping[str, Path], infos: Mapping[str, TimeInfo]
 ) -> dict[str, str]:
     if sites is None:
-        found = {name: _usual_site(name, path, timings[name]) for name, path in recordings.items()}
+        found = {name: _usual_site(name, path, infos[name]) for name, path in recordings.items()}
     elif isinstance(sites, Mapping):
         found = {name: str(sites.get(name, "")) for name in recordings}
     else:
@@ -57,22 +57,22 @@ def without_dates(folder: str) -> str:
     return rest.strip("_-. ") if n_removed else folder
 
 
-def _usual_site(name: str, path: Path, timing: Timing) -> str:
+def _usual_site(name: str, path: Path, info: TimeInfo) -> str:
     """The first subfolder; or else the recorder's name; or else the folder of all recordings."""
     parents = Path(os.path.abspath(path)).parts[1:-1]
-    places = _places(parents, timing)
+    places = _places(parents, info)
     depth = max(0, len(parents) - name.count("/"))
-    recorder = timing.stamp.recorder if timing.stamp else ""
+    recorder = info.stamp.recorder if info.stamp else ""
     return next(filter(None, [*places[depth:], recorder, *reversed(places[:depth])]), "site")
 
 
-def _places(folders: Sequence[str], timing: Timing) -> list[str]:
+def _places(folders: Sequence[str], info: TimeInfo) -> list[str]:
     """Return each folder's name without what tells only when the recording was made."""
     # A night's folder has the date of its evening.
-    days = [timing.clock.start - timedelta(back) for back in (0, 1)] if timing.clock else []
+    days = [info.clock.start - timedelta(back) for back in (0, 1)] if info.clock else []
     dates = {f"{day:{form}}" for day in days for form in ("%Y", "%Y%m", "%y%m%d", "%d%m%y")}
     months_and_days = {f"{day:{form}}" for day in days for form in ("%m", "%d")}
-    schedule = without_dates(timing.stamp.rest).strip("_- ") if timing.stamp else ""
+    schedule = without_dates(info.stamp.rest).strip("_- ") if info.stamp else ""
     places, is_date = [], False
     for folder in folders:
         # As in 2024/05/01. By itself, 05 may be a site.

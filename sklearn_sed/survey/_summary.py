@@ -1,4 +1,4 @@
-"""Counting detections and recorded time by site and hour or day."""
+"""Counting detections and recorded time by site and by hour or day."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 PERIODS = ("hour", "day", "hour_of_day")
 _MAX_ROWS = 5_000_000
-_EDGE = 1e-6  # seconds; clock times are no finer
+_EPSILON = 1e-6  # seconds, the resolution of clock times
 _QUARTER_HOUR = 900  # seconds; every zone's offset, and every change of it, is a multiple
 
 
@@ -106,7 +106,7 @@ def tabulate(survey: Survey, by: str, classes: Iterable[Label] = ()) -> pd.DataF
     unheard = [label for label in classes if name_key(label) not in keys]
     # Without any class, the recorded time is still worth listing.
     labels: list[Label | None] = [*sorted_labels([*heard, *unheard])] or [None]
-    tables, room = [], _MAX_ROWS
+    tables, rows_left = [], _MAX_ROWS
     for site, items in sorted(sites.items()):
         edges = _edges(items, survey.zone or UTC, by)
         periods = pd.to_datetime(edges[:-1].astype(np.int64), unit="s", utc=True)
@@ -114,7 +114,7 @@ def tabulate(survey: Survey, by: str, classes: Iterable[Label] = ()) -> pd.DataF
         rows = np.arange(len(periods))
         if by == "hour_of_day":
             rows, periods = periods.hour.to_numpy(), pd.RangeIndex(24)
-        if (room := room - len(periods) * len(labels)) < 0:
+        if (rows_left := rows_left - len(periods) * len(labels)) < 0:
             raise InputError(
                 f"The summary would pass the limit of {_MAX_ROWS:,} rows at {site}, which runs "
                 f"from {periods[0]} to {periods[-1]}. Check its clock, or set {spelled('by')} "
@@ -141,7 +141,7 @@ def _edges(items: list[SurveyRecording], zone: tzinfo, by: str) -> np.ndarray:
     else:  # a clock that goes back repeats an hour, or half of one
         is_new = (np.diff(seconds // 3600) != 0) | (np.diff(seconds) != _QUARTER_HOUR)
     edges = grid[1:][is_new].astype(float)
-    low, high = np.searchsorted(edges, [start + _EDGE, stop - _EDGE])
+    low, high = np.searchsorted(edges, [start + _EPSILON, stop - _EPSILON])
     return edges[low - 1 : high + 1]
 
 
@@ -175,7 +175,7 @@ def _totals(
 
     _, source, row, length = split([(i, *s) for i, item in enumerate(items) for s in item.live])
     recorded, analysed = per_cell(row, length), per_cell(row, length * ~is_skipped[source])
-    # An unreadable recording is skipped in the period of its start. A dead one isn't missed.
+    # An unreadable recording is skipped in the period of its start. A dead one is not skipped.
     extents = [item.live if item.duration else [(0.0, 0.0)] for item in items]
     _, source, row, _ = split([(i, s[0][0], s[-1][1]) for i, s in enumerate(extents) if s])
     skipped = per_cell(row, is_skipped[source])
@@ -206,13 +206,13 @@ def _totals(
 def _recorded_part(event: Event, item: SurveyRecording) -> tuple[float, float]:
     """Clip an event that overhangs the end of its recording, or a dead stretch of it."""
     start, stop = next((span for span in item.live if event.onset < span[1]), item.live[-1])
-    onset = min(max(event.onset, start), stop - 2 * _EDGE * item.clock.expansion)
+    onset = min(max(event.onset, start), stop - 2 * _EPSILON * item.clock.expansion)
     return onset, min(event.offset, stop)
 
 
 def _split(starts: np.ndarray, stops: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, ...]:
     """Cut spans at the edges. Return each piece's span, period and length."""
-    first = (np.searchsorted(edges, starts + _EDGE) - 1).clip(0, len(edges) - 2)
-    span, period = expand(first, np.maximum(np.searchsorted(edges, stops - _EDGE), first + 1))
+    first = (np.searchsorted(edges, starts + _EPSILON) - 1).clip(0, len(edges) - 2)
+    span, period = expand(first, np.maximum(np.searchsorted(edges, stops - _EPSILON), first + 1))
     length = np.minimum(stops[span], edges[period + 1]) - np.maximum(starts[span], edges[period])
     return span, period, length.clip(0)

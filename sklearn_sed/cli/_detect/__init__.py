@@ -1,5 +1,5 @@
 """Running a saved model over many recordings. Nothing here imports torch or scikit-learn."""
 
-from ._run import Options, run
+from ._run import DetectOptions, run
 
-__all__ = ["Options", "run"]
+__all__ = ["DetectOptions", "run"]

@@ -7,16 +7,15 @@ import signal
 import threading
 import time
 import warnings
-from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
 from functools import cache
 from queue import SimpleQueue
-from typing import Any
 
 from joblib.externals.loky import ProcessPoolExecutor
 from tqdm import tqdm
 
-from ._task import Model, classes_of
+from .._loading import Runnable
+from ._task import Answer, ModelFile, Task, classes_of
 from ._workers import WorkerDied, Workers
 
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
@@ -24,22 +23,22 @@ _IDLE_SECONDS = 300  # on Windows, this is what ends the workers of a killed par
 
 
 class Processes(Workers):
-    """Each process has an executor to itself, so that its death fails no other's task."""
+    """One executor for each process, since a death fails all the tasks of an executor."""
 
-    def __init__(self, model: Model, count: int) -> None:
+    def __init__(self, model: ModelFile, count: int) -> None:
         super().__init__(model)
         # loky replaces a process whose memory has grown, or that was idle. No work is lost by that.
         warnings.filterwarnings("ignore", "A worker stopped while")
-        self.width, self._is_closed = count, False
+        self.n_slots, self._is_closed = count, False
         self._started: list[ProcessPoolExecutor] = []
         self._idle: SimpleQueue[ProcessPoolExecutor] = SimpleQueue()
         for _ in range(count):
             self._idle.put(self._start())
 
-    def call(self, task: Callable[..., Any], *arguments: Any) -> Any:
+    def call(self, task: Task[Answer]) -> Answer:
         executor = self._idle.get()
         try:
-            return executor.submit(_run, self.model, task, *arguments).result()
+            return executor.submit(_run, self.model, task).result()
         except BrokenExecutor:
             executor = executor if self._is_closed else self._start()
             raise WorkerDied from None
@@ -74,10 +73,10 @@ def _exit_after(parent: int) -> None:
     os._exit(1)
 
 
-def _run(model: Model, task: Callable[..., Any], *arguments: Any) -> Any:
-    return task(_load(model), *arguments)
+def _run(model: ModelFile, task: Task[Answer]) -> Answer:
+    return task(_load(model))
 
 
 @cache
-def _load(model: Model) -> Any:
+def _load(model: ModelFile) -> Runnable:
     return model.load(threads=1)

@@ -19,12 +19,12 @@ from .._pictures import Pictures
 from ._cluster import Cluster
 from ._journal import Journal, digest, state
 from ._output import Output
-from ._task import Model, Result, classes_of, localizes
+from ._task import ModelFile, Result, classes_of, localizes
 from ._thresholds import for_classes, keep_above, read_thresholds
 from ._workers import WorkerDied, Workers, count_workers, guess_seconds, make_batches
 
 
-class Options(NamedTuple):
+class DetectOptions(NamedTuple):
     format: str | None
     settings: list[str] | None
     weights: list[str] | None
@@ -40,7 +40,7 @@ class Options(NamedTuple):
     overwrite: bool
 
 
-def run(model: Path, inputs: list[Path], output: Path, options: Options) -> bool:
+def run(model: Path, inputs: list[Path], output: Path, options: DetectOptions) -> bool:
     """Detect, write and draw. Return whether every recording was done."""
     with closing(_Run(model, inputs, output, options)) as job:
         try:
@@ -62,10 +62,12 @@ def run(model: Path, inputs: list[Path], output: Path, options: Options) -> bool
 
 
 class _Run:
-    def __init__(self, model: Path, inputs: list[Path], output: Path, options: Options) -> None:
-        """Refuse what can be refused before any work is done."""
+    def __init__(
+        self, model: Path, inputs: list[Path], output: Path, options: DetectOptions
+    ) -> None:
+        """Check the arguments and the output, before any work is done."""
         self.options = options
-        self.model = Model(model, tuple(options.settings or ()), tuple(options.weights or ()))
+        self.model = ModelFile(model, tuple(options.settings or ()), tuple(options.weights or ()))
         self.recordings = find_recordings(inputs)
         self.output = Output(output, full_format(options.format), self.recordings, options.classes)
         if not model.is_file():
@@ -121,7 +123,7 @@ class _Run:
         self._start_workers(len(batches), sum(seconds.values()))
         with closing(self.workers), progress(None, "detecting", total=len(names)) as bar:
             lowest = self._check_model()
-            said: set[str] = set()
+            shown: set[str] = set()
             for batch, outcome in self.workers.detect(batches):
                 for path, result in zip(batch, outcome.results, strict=True):
                     if isinstance(result, str):
@@ -129,9 +131,9 @@ class _Run:
                     else:
                         found[names[path]] = result
                         self.journal.remember(self.states[names[path]], result)
-                for warning in sorted(set(outcome.warnings) - said):
+                for warning in sorted(set(outcome.warnings) - shown):
                     note(f"Warning: {warning}")
-                    said.add(warning)
+                    shown.add(warning)
                 bar.update(len(batch))
         return {
             name: result._replace(events=keep_above(result.events, lowest))
@@ -169,7 +171,7 @@ class _Run:
                 self.journal.mark_written(path, states, "picture")
 
     def _is_done(self, path: Path, states: Collection[str]) -> bool:
-        """Whether a recording's own file is up to date. The user may have edited it since."""
+        """Whether the file of one recording is up to date. The user may have edited it since."""
         may_keep = self.output.is_folder and self.options.resume and not self.options.overwrite
         return may_keep and self.journal.holds(path, states)
 
@@ -196,7 +198,7 @@ class _Run:
         ]
 
     def _remove_outdated(self, done: Collection[str]) -> None:
-        """Delete our own unedited files that would otherwise be counted with the new ones."""
+        """Delete unedited files of earlier runs that would be counted with the new ones."""
         # Other inputs can give a recording another name, and so another file.
         outdated = [path for path in self._other_files() if not self.journal.obstacle(path, done)]
         if self.options.overwrite:  # another model's results for a recording that was skipped now
@@ -215,13 +217,11 @@ class _Run:
     def _read_clocks(self, found: Mapping[str, Result]) -> dict[str, Clock]:
         """Return the clocks that are beyond doubt, and warn of the others."""
         durations = {name: found[name].duration if name in found else 0 for name in self.recordings}
-        timings = self.clocks.read(self.recordings, durations)
-        if conflicts := [conflict for name in found if (conflict := timings[name].conflict)]:
+        infos = self.clocks.read(self.recordings, durations)
+        if conflicts := [conflict for name in found if (conflict := infos[name].conflict)]:
             count = counted(len(conflicts), "recording")
             note(f"Warning: clock_time is left empty for {count}. {conflicts[0]} Add --overwrite.")
-        clocks = {
-            n: t.clock for n, t in timings.items() if n in found and t.clock and not t.conflict
-        }
+        clocks = {n: t.clock for n, t in infos.items() if n in found and t.clock and not t.conflict}
         _note_unknown_zones(clocks)
         return clocks
 

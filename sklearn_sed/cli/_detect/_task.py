@@ -1,30 +1,33 @@
-"""What a worker does, whether it is this process, a child of it, or part of a cluster."""
+"""The tasks that run on a worker: in this process, a child process or a cluster."""
 
 from __future__ import annotations
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 from ..._audio import Audio, open_audio
 from ..._core import Events, Label
 from ..._utils import final_detector, spelling
 from ...exceptions import InputError
 from ...survey import dead_spans, lies_within
-from .._console import _as_option
-from .._loading import load_runnable
+from .._console import as_option
+from .._loading import Runnable, load_runnable
+
+Answer = TypeVar("Answer")
+Task = Callable[[Runnable], Answer]  # must be picklable, to reach a worker
 
 
-class Model(NamedTuple):
+class ModelFile(NamedTuple):
     """A model file, and the settings that change its predictions."""
 
     path: Path
     settings: tuple[str, ...]
     weights: tuple[str, ...]
 
-    def load(self, threads: int | None = None) -> Any:
-        with spelling(_as_option):
+    def load(self, threads: int | None = None) -> Runnable:
+        with spelling(as_option):
             return load_runnable(self.path, [*self.settings], [*self.weights] or None, threads)
 
 
@@ -37,28 +40,29 @@ class Result(NamedTuple):
     dead_seconds: float  # in which the microphone gave no signal
 
 
-class Outcome(NamedTuple):
+class BatchOutcome(NamedTuple):
     """For each recording of a batch, its result or why there is none."""
 
     results: list[Result | str]
     warnings: list[str]
 
 
-def classes_of(model: Any) -> list[Label]:
+def classes_of(model: Runnable) -> list[Label]:
     return list(final_detector(model).classes_)
 
 
-def localizes(model: Any) -> bool:
+def localizes(model: Runnable) -> bool:
     return bool(final_detector(model).localizes)
 
 
-def detect(model: Any, paths: Sequence[Path]) -> Outcome:
-    with warnings.catch_warnings(record=True) as caught, spelling(_as_option):
+def detect(model: Runnable, paths: Sequence[Path]) -> BatchOutcome:
+    """Collect the warnings too, for the parent process to print."""
+    with warnings.catch_warnings(record=True) as caught, spelling(as_option):
         results = _detect(model, paths)
-    return Outcome(results, [str(warning.message) for warning in caught])
+    return BatchOutcome(results, [str(warning.message) for warning in caught])
 
 
-def _detect(model: Any, paths: Sequence[Path]) -> list[Result | str]:
+def _detect(model: Runnable, paths: Sequence[Path]) -> list[Result | str]:
     results: dict[Path, Result | str] = {}
     headers = {}
     for path in paths:
@@ -81,7 +85,7 @@ def _result(events: Events, audio: Audio) -> Result:
     return Result(events, audio.duration, audio.sample_rate, sum(b - a for a, b in dead))
 
 
-def _predict(model: Any, paths: list[Path]) -> list[Events | str]:
+def _predict(model: Runnable, paths: list[Path]) -> list[Events | str]:
     """One broken file fails its whole batch, so then each is tried alone."""
     try:
         return list(model.predict(paths)) if paths else []

@@ -11,7 +11,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+import numpy as np
 
 from ..._core import FIELDS, Events
 from ..._utils import MAX_CHANNELS, check_number
@@ -22,7 +24,7 @@ from .._loading import load_runnable
 from ._sources import Microphone, is_piped, read_pipe, warn_if_dead
 
 
-class Options(NamedTuple):
+class ListenOptions(NamedTuple):
     source: str | None
     device: str | None
     sample_rate: int | None
@@ -33,7 +35,7 @@ class Options(NamedTuple):
     weights: list[str] | None
 
 
-def run(path: Path, options: Options) -> None:
+def run(path: Path, options: ListenOptions) -> None:
     if options.source not in (None, "-"):
         raise InputError(f"listen takes live audio, not {options.source}. For files, use detect.")
     if options.source and options.device:
@@ -49,7 +51,7 @@ def run(path: Path, options: Options) -> None:
     model = load_runnable(path, options.settings, options.weights)
     channels = options.channels or channels_of(stages_of(model)) or 1
     check_number(channels, "--channels", 1, MAX_CHANNELS)
-    chunks: Iterable[Any]
+    chunks: Iterable[np.ndarray]
     if piped:
         chunks, name, rate = (
             read_pipe(channels, options.dtype),
@@ -65,22 +67,22 @@ def run(path: Path, options: Options) -> None:
         f"{stream.latency:.1f} s of its end."
     )
     try:
-        _follow(
+        _print_events(
             stream,
             warn_if_dead(chunks, name, rate or 0),
             None if piped else datetime.now().astimezone(),
         )
-    except BrokenPipeError:  # the reader, such as head, has had enough
+    except BrokenPipeError:  # the reader, such as head, closed the pipe
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def _follow(stream: Stream, chunks: Iterable[Any], start: datetime | None) -> None:
-    """However the audio ends, print what was heard up to then."""
-    with _Stopping() as stopping:
+def _print_events(stream: Stream, chunks: Iterable[np.ndarray], start: datetime | None) -> None:
+    """Print events as they end. However the audio stops, also print those still going on."""
+    with _StopSignals() as signals:
         try:
             with suppress(KeyboardInterrupt):
                 for chunk in chunks:
-                    with stopping.deferred():
+                    with signals.deferred():
                         _print(stream.push(chunk), start)
         finally:
             _print(stream.close(), start)
@@ -96,18 +98,18 @@ def _print(events: Events, start: datetime | None) -> None:
         print(json.dumps(fields), flush=True)
 
 
-class _Stopping:
+class _StopSignals:
     """Turns Ctrl-C, and a service manager's SIGTERM, into an interrupt between two chunks."""
 
-    def __enter__(self) -> _Stopping:
-        self._is_busy = self._is_wanted = False
+    def __enter__(self) -> _StopSignals:
+        self._is_busy = self._is_requested = False
         is_main = threading.current_thread() is threading.main_thread()
         numbers = [signal.SIGINT, signal.SIGTERM] if is_main else []
-        self._before = {number: signal.signal(number, self._stop) for number in numbers}
+        self._old_handlers = {number: signal.signal(number, self._stop) for number in numbers}
         return self
 
-    def __exit__(self, *_: Any) -> None:
-        for number, handler in self._before.items():
+    def __exit__(self, *_: object) -> None:
+        for number, handler in self._old_handlers.items():
             signal.signal(number, handler)
 
     @contextmanager
@@ -115,10 +117,10 @@ class _Stopping:
         self._is_busy = True
         yield
         self._is_busy = False
-        if self._is_wanted:
+        if self._is_requested:
             raise KeyboardInterrupt
 
-    def _stop(self, *_: Any) -> None:
-        is_repeated, self._is_wanted = self._is_wanted, True
+    def _stop(self, *_: object) -> None:
+        is_repeated, self._is_requested = self._is_requested, True
         if is_repeated or not self._is_busy:
             raise KeyboardInterrupt

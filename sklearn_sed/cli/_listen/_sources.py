@@ -7,7 +7,8 @@ import queue
 import stat
 import sys
 from collections.abc import Iterable, Iterator
-from typing import Any
+from io import BufferedReader
+from typing import cast
 
 import numpy as np
 
@@ -20,8 +21,8 @@ DTYPES = {"int16": "<i2", "int32": "<i4", "float32": "<f4"}
 _READ_BYTES = 2**20
 _BLOCK_SECONDS = 0.05
 _BACKLOG_SECONDS = 60
-_DEAD_SECONDS = 5
-_SILENT_SECONDS = 5  # a working microphone delivers many blocks in this time
+_DEAD_SECONDS = 5  # of a flat line, before the warning
+_TIMEOUT_SECONDS = 5  # a working microphone delivers many blocks in this time
 
 
 def is_piped(if_unknown: bool) -> bool:
@@ -35,7 +36,7 @@ def is_piped(if_unknown: bool) -> bool:
 def read_pipe(channels: int, dtype: str) -> Iterator[np.ndarray]:
     """Yield interleaved samples as soon as they arrive."""
     check_choice(dtype, "--dtype", DTYPES)
-    pipe: Any = sys.stdin.buffer
+    pipe = cast("BufferedReader", sys.stdin.buffer)
     size, rest, is_first = channels * np.dtype(dtype).itemsize, b"", True
     while data := pipe.read1(_READ_BYTES):
         if is_first and data.startswith((b"RIFF", b"RF64", b"fLaC", b"OggS", b"FORM")):
@@ -92,7 +93,7 @@ class Microphone:
         except OSError as error:
             raise InputError(f"{error}. On Debian, install libportaudio2.") from None
         self._library, self.channels = sounddevice, channels
-        self._device: Any = int(device) if device and device.isdecimal() else device
+        self._device: int | str | None = int(device) if device and device.isdecimal() else device
         self._device = None if device == "default" else self._device
         try:
             found = sounddevice.query_devices(self._device, "input")
@@ -101,10 +102,10 @@ class Microphone:
         self.name, self.sample_rate = found["name"], sample_rate or int(found["default_samplerate"])
 
     def __iter__(self) -> Iterator[np.ndarray]:
-        # The sound card's thread only queues, so a slow network loses no audio.
+        # The sound card's thread only queues blocks, so a slow model loses no audio.
         blocks: queue.SimpleQueue[tuple[np.ndarray, bool]] = queue.SimpleQueue()
 
-        def arrived(samples: np.ndarray, _count: int, _time: Any, status: Any) -> None:
+        def on_block(samples: np.ndarray, _count: int, _time: object, status: object) -> None:
             blocks.put((samples.T.copy(), bool(status)))
 
         try:
@@ -114,7 +115,7 @@ class Microphone:
                 channels=self.channels,
                 dtype="float32",
                 blocksize=max(1, round(_BLOCK_SECONDS * self.sample_rate)),
-                callback=arrived,
+                callback=on_block,
             ):
                 while True:
                     yield self._next(blocks)
@@ -128,7 +129,7 @@ class Microphone:
                 "--interval, or use a smaller model."
             )
         try:
-            samples, overflowed = blocks.get(timeout=_SILENT_SECONDS)
+            samples, overflowed = blocks.get(timeout=_TIMEOUT_SECONDS)
         except queue.Empty:
             raise AudioError(f"{self.name} has stopped delivering audio. Unplugged?") from None
         if overflowed:

@@ -59,9 +59,9 @@ def detect(
     """
     with user_errors():
         from .._data import read_classes
-        from .._detect import Options, run
+        from .._detect import DetectOptions, run
 
-        options = Options(
+        options = DetectOptions(
             format=format,
             settings=settings,
             weights=weights,

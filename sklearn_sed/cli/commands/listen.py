@@ -43,7 +43,7 @@ def listen(
     It stops at the end of the input or on Ctrl-C, and then prints the events that were going on.
     """
     with user_errors():
-        from .._listen import Options, run
+        from .._listen import ListenOptions, run
 
         audio = source, device, sample_rate, channels, dtype
-        run(model, Options(*audio, interval, settings, weights))
+        run(model, ListenOptions(*audio, interval, settings, weights))
