@@ -120,6 +120,14 @@ def test_the_columns_never_change(suffix, model, audio, tmp_path):
     assert not any(read_event_table(empty).values())
 
 
+def test_a_table_is_not_counted_with_another_sites_recordings(model, audio, tmp_path):
+    out, copy = tmp_path / "out.csv", shutil.copytree(audio, tmp_path / "copy")
+    run("detect", model, audio, "-o", out)
+    run("summarize", out, copy)
+    shutil.copy(max(copy.iterdir()), min(copy.iterdir()))
+    assert "another recording of that name" in run("summarize", out, copy, status=1).stderr
+
+
 def test_a_doubtful_clock_time_is_left_empty(model, audio, tmp_path):
     path = min(audio.iterdir())
     samples, rate = soundfile.read(path)

@@ -6,6 +6,11 @@ from ._names import (
     spell_path as spell_path,
     spell_paths as spell_paths,
 )
+from ._origins import (
+    journal_path as journal_path,
+    recording_state as recording_state,
+    state_path as state_path,
+)
 from ._recordings import (
     Survey as Survey,
     SurveyOptions as SurveyOptions,

@@ -14,6 +14,7 @@ from .._utils import PathLike, find_files, spelled
 from ..exceptions import AnnotationError, InputError
 from ..io import NameIndex, detect_format, name_key, read_event_table, read_events, respell
 from ._names import spell_paths
+from ._origins import check_origins
 from ._sites import without_dates
 
 Name = TypeVar("Name", bound=PathLike)
@@ -56,6 +57,8 @@ def match_detections(detections: Detections[Name], paths: Mapping[str, Path]) ->
             found[name] = to_events(events, name)
             if not found[name].is_complete:
                 raise InputError(f"{name} is only partly labelled in {where}, so can't be counted.")
+    if not isinstance(detections, Mapping):
+        check_origins(detections, [paths[name] for name in found])
     return found
 
 

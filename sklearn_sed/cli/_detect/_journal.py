@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
 from collections.abc import Collection, Container, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from ..._core import FIELDS, Event, Events
 from ..._utils import atomic_path
+from ...survey import journal_path, state_path
 from ._task import Result
 
 
@@ -27,7 +27,8 @@ class Journal:
     """A file of JSON lines beside the output, appended to after each recording.
 
     `detection` holds all that decides a recording's events, and `writing` what else decides the
-    output. A recording is known by its `state`.
+    output. A recording is known by its `recording_state`. `summarize` reads the lines that
+    describe output files.
     """
 
     def __init__(
@@ -39,8 +40,7 @@ class Journal:
         *,
         resume: bool,
     ) -> None:
-        output = output.resolve()
-        self.path = output.with_name(f"{output.name}.journal")
+        self.path = journal_path(output)
         self._format, self._choices = format, {**detection, **writing}
         self._key = hashlib.sha256(json.dumps(detection).encode()).hexdigest()[:24]
         self._results: dict[str, str] = {}  # as lines, which take less memory than events
@@ -91,7 +91,7 @@ class Journal:
         if difference := self.difference(earlier):
             return f"was made with {difference}"
         if missing := [state for state in earlier.recordings if state not in recordings]:
-            name = missing[0].rsplit(" ", 2)[0]
+            name = state_path(missing[0])
             return f"has detections from {name}, which is changed, gone or not among the inputs"
         return None if earlier.digest == digest(path) else "was edited after detect wrote it"
 
@@ -133,15 +133,6 @@ class Journal:
             self._file = open(self.path, "a", encoding="utf-8")  # noqa: SIM115
         self._file.write("\n" + line)
         self._file.flush()
-
-
-def state(path: Path) -> str:
-    """Return text that changes when a recording does: its path, size and modification time."""
-    try:
-        status = path.stat()
-    except OSError:
-        return ""
-    return f"{os.path.abspath(path)} {status.st_size} {status.st_mtime_ns}"
 
 
 def digest(path: Path) -> str:

@@ -12,12 +12,12 @@ from ..._core import Label
 from ..._utils import progress
 from ..._version import __version__
 from ...exceptions import InputError, MissingFileError
-from ...survey import Clock, ClockReader, find_recordings, spell_path
+from ...survey import Clock, ClockReader, find_recordings, recording_state, spell_path
 from .._console import counted, note, say
 from .._data import full_format, refuse_overwrite
 from .._pictures import Pictures
 from ._cluster import Cluster
-from ._journal import Journal, digest, state
+from ._journal import Journal, digest
 from ._output import Output
 from ._task import ModelFile, Result, classes_of, localizes
 from ._thresholds import for_classes, keep_above, read_thresholds
@@ -75,7 +75,7 @@ class _Run:
         self.thresholds = read_thresholds(options.thresholds) if options.thresholds else {}
         self.clocks = ClockReader(options.time_format, options.clock, options.recorder_timezone)
         self.pictures = Pictures(options.plot, list(self.recordings), overwrite=True)
-        self.states = {name: state(path) for name, path in self.recordings.items()}
+        self.states = {name: recording_state(path) for name, path in self.recordings.items()}
         self.workers = Workers(self.model, options.jobs)
 
         self.localizes = False
