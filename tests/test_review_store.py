@@ -219,10 +219,10 @@ def test_deleted_listings_come_back(path):
     assert read_event_table(path)["a.wav"].reviewed == ()
 
 
-def test_a_word_that_contradicts_its_row_is_refused(path):
+def test_an_edited_verdict_is_taken_over(path):
     path.write_bytes(path.read_bytes().replace(b"accepted", b"rejected"))
-    with pytest.raises(InputError, match="row 3: its verdict is rejected"):
-        VerdictFile(path)
+    with pytest.warns(UserWarning, match="row 3, the verdict differs"), VerdictFile(path) as store:
+        assert next(iter(store)) == Verdict.reject(found(1.123456789))
 
 
 def test_other_tables_are_left_alone(write):

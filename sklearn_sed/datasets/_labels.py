@@ -27,6 +27,7 @@ def read_labels(
 ) -> tuple[dict[int, Events], dict[int, list[Annotation]]]:
     """Return the labels of each annotated recording, and the rows that they came from."""
     found: list[tuple[int, Events]] = []
+    from_review: set[int] = set()  # positions in `found`
     rows: dict[int, list[Annotation]] = {}
     preferred = arguments.get("classes")
     for source in sources:
@@ -34,11 +35,15 @@ def read_labels(
             found += subfolder_labels(names, only_marked, () if preferred is None else preferred)
             continue
         for position, annotation in pair_annotations(names, source, **arguments).items():
+            if annotation.table.has_verdicts:
+                from_review.add(len(found))
             found.append((position, annotation.marked if only_marked else annotation.events))
             rows.setdefault(position, []).append(annotation)
     respelled = respell([events for _, events in found], preferred)
     classes = sorted_labels(label for events in respelled for label in events.labels)
-    by_recording: dict[int, list[Events]] = {}
-    for (position, _), events in zip(found, respelled, strict=True):
-        by_recording.setdefault(position, []).append(events)
-    return {i: merge_sources(parts, classes) for i, parts in by_recording.items()}, rows
+    by_recording: dict[int, tuple[list[Events], list[Events]]] = {}
+    for index, ((position, _), events) in enumerate(zip(found, respelled, strict=True)):
+        labels, verdicts = by_recording.setdefault(position, ([], []))
+        (verdicts if index in from_review else labels).append(events)
+    merged = {i: merge_sources(a, classes, verdicts=b) for i, (a, b) in by_recording.items()}
+    return merged, rows

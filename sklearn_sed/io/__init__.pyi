@@ -26,6 +26,20 @@ from ._spelling import (
 )
 from ._table import ReadArguments as ReadArguments
 from ._text import read_text as read_text
+from ._verdict_rows import (
+    VERDICT_COLUMNS as VERDICT_COLUMNS,
+    Cells as Cells,
+    column_names as column_names,
+    parse_verdicts as parse_verdicts,
+)
+from ._verdict_table import read_verdicts as read_verdicts
+from ._verdicts import (
+    KINDS as KINDS,
+    Detection as Detection,
+    Verdict as Verdict,
+    new_id as new_id,
+    to_labels as to_labels,
+)
 from ._write import (
     resolve_format as resolve_format,
     write_event_table as write_event_table,

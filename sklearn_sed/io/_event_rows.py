@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from .._core import FIELDS, Event, Events
@@ -16,6 +17,8 @@ from ._grid import NoTableError, Row, TextFile, at_row
 from ._header import find_header, named
 from ._names import is_audio_name
 from ._table import AnnotationTable, Cell, EventsByName, ReadOptions, TableEntry
+from ._verdict_rows import holds_verdicts
+from ._verdict_table import verdict_table
 
 _BOUNDS = ("onset", "offset", "duration", "low_frequency", "high_frequency")
 
@@ -62,6 +65,9 @@ def read_headed(source: TextFile, options: ReadOptions) -> AnnotationTable:
     header, body = split_header(source)
     with at_row(source.path, header):
         columns = from_header(header, body, options)
+    if holds_verdicts(header, body):
+        read_plain = partial(to_table, source, columns=columns, options=options)
+        return verdict_table(source.path, header, body, read_plain)
     table = to_table(source, body, columns, options)
     if not (names := named(header, "commonname speciescode")):
         return table

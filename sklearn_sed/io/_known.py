@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from .._core import Event, Events, Label, Span, merge_spans, sorted_labels
+from ._repeats import KnownCalls
 from ._table import TableEntry
 
 
@@ -28,8 +29,16 @@ def gather(entries: Sequence[TableEntry], only_marked: bool = False) -> Events:
     return Events(events, reviewed=reviewed, tags=[tag for entry in entries for tag in entry.tags])
 
 
-def merge_sources(sources: Sequence[Events], classes: Sequence[Label]) -> Events:
-    """Merge one recording's labels from several sources. Repeated events count once."""
+def merge_sources(
+    sources: Sequence[Events], classes: Sequence[Label], verdicts: Sequence[Events] = ()
+) -> Events:
+    """Merge one recording's labels from several sources. Repeated events count once.
+
+    `verdicts` are the sources from reviews, whose calls may repeat others with different edges.
+    """
+    for judged in verdicts:
+        calls = KnownCalls(event for source in sources for event in source)
+        sources = [*sources, judged.with_events(e for e in judged if calls.find(e) is None)]
     if len(sources) == 1:
         return sources[0]
     events: list[Event] = []

@@ -42,6 +42,7 @@ class AnnotationTable:
     header: list[str] = field(default_factory=list)
     names_files: bool = False
     is_timed: bool = True
+    has_verdicts: bool = False
     unused: tuple[int, ...] = ()  # the columns that the reader ignored
 
 

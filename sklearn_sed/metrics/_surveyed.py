@@ -13,7 +13,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._core import Events, Label, as_list
+from .._core import Events, Label, as_list, merge_spans
 from .._utils import check_number
 from ..exceptions import InputError
 from ._pairs import Pairs
@@ -83,5 +83,11 @@ def has_background(pairs: Pairs) -> np.ndarray:
         spans = [span for span in events.reviewed or () if span[1] > span[0]]
         if events.reviewed is None or any(len(span) == 2 for span in spans):
             return np.ones(len(pairs.classes), bool)
-        labels.update(label for span in spans for label in span[2:])
+        for start, stop, *label in spans:
+            if labels.isdisjoint(label):
+                calls = [(e.onset, e.offset) for e in events if [e.label] == label]
+                on_calls = np.diff(merge_spans(calls).clip(start, stop)).sum()
+                # The span of an adjusted detection lies mostly on its call.
+                is_background = stop - start >= MIN_SURVEYED or on_calls < (stop - start) / 2
+                labels.update(label if is_background else ())
     return np.array([label in labels for label in pairs.classes], bool)

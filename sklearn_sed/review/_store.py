@@ -14,7 +14,7 @@ from ..exceptions import InputError
 from ._disk import OwnedFile
 from ._replaced import ReplacedVerdicts
 from ._rows import to_rows, torn_end
-from ._table import Entry, Table, subject
+from ._table import Entry, VerdictTable
 from ._verdicts import Verdict
 
 
@@ -33,7 +33,7 @@ class VerdictFile:
         self.path = Path(os.path.realpath(path))
         if self.path.suffix.lower() != ".csv":
             raise InputError(f"Verdicts are a CSV table. Give {path} a name that ends in .csv.")
-        self._file, self._table = OwnedFile(self.path), Table()
+        self._file, self._table = OwnedFile(self.path), VerdictTable()
         self._replaced = ReplacedVerdicts(self.path)
         self._withdrawn: set[str] = set()
         self.revision = 0  # rises whenever the file is read anew
@@ -57,10 +57,10 @@ class VerdictFile:
             Tells the recording from others of its name.
         """
         self.refresh()
-        rows = [row | {"audio_id": audio_id} for row in to_rows(verdict)]
+        rows = [row | {"audio_id": audio_id} if audio_id else row for row in to_rows(verdict)]
         if any("\n" in str(cell) for row in rows for cell in row.values()):
             raise InputError("A label or file name in a verdict can't hold a line break.")
-        earlier = replaces or self._table.by_detection.get(subject(verdict))
+        earlier = replaces or self._table.by_detection.get(verdict.subject)
         displaced = self._table.entries.get(earlier.id) if earlier else None
         entries = [*self._table.listings([verdict.filename]), Entry(verdict.id, rows, verdict)]
         if displaced and displaced.id != verdict.id:
@@ -99,12 +99,15 @@ class VerdictFile:
             warnings.warn(
                 f"Dropped the unfinished last line of {self.path}: {torn!r:.300}", stacklevel=2
             )
-        old, new = self._table, Table.read(self.path) if data else Table(self._table.columns)
+        old, new = (
+            self._table,
+            VerdictTable.read(self.path) if data else VerdictTable(self._table.columns),
+        )
         # A spreadsheet saves the file as it was when it was opened.
         for verdict_id in self._withdrawn & new.verdicts.keys():
             new.remove(verdict_id)
         lost = [old.entries[key] for key in old.verdicts if key not in new.verdicts]
-        named = [entry.rows[0]["filename"] for entry in [*new.entries.values(), *lost]]
+        named = [str(entry.rows[0]["filename"]) for entry in [*new.entries.values(), *lost]]
         for entry in [*new.listings([*named, *old.listed]), *lost]:
             new.put(entry)
         if (text := new.text()) != self._file.read():
@@ -127,7 +130,7 @@ class VerdictFile:
 
     def audio_id(self, verdict: Verdict) -> str | None:
         """Return what was given to :meth:`add` with a verdict."""
-        return self._table.entries[verdict.id].rows[0].get("audio_id")
+        return str(self._table.entries[verdict.id].rows[0].get("audio_id", "")) or None
 
     @property
     def filenames(self) -> list[str]:

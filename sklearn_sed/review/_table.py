@@ -4,13 +4,25 @@ from __future__ import annotations
 
 import codecs
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, Self
 
-from ..exceptions import AnnotationError, InputError
-from ._rows import COLUMNS, Cells, encode, listing, read_cells, to_rows, to_verdict
-from ._verdicts import Verdict, new_id
+from ..exceptions import AnnotationError
+from ..io import (
+    VERDICT_COLUMNS,
+    Cells,
+    Row,
+    Verdict,
+    column_names,
+    new_id,
+    parse_verdicts,
+    read_rows,
+)
+from ._rows import encode, listing, to_rows
+
+_OPTIONAL = ("low_frequency", "high_frequency", "detected_score", "audio_id")
+_NEEDED = [name for name in VERDICT_COLUMNS if name not in _OPTIONAL]
 
 
 class Entry(NamedTuple):
@@ -21,39 +33,44 @@ class Entry(NamedTuple):
     verdict: Verdict | None
 
 
-class Table:
-    """Entries in the order of the file, with their lines, and indexes for constant time."""
+class VerdictTable:
+    """The entries in file order, with their encoded lines and indexes for fast look-up."""
 
-    def __init__(self, columns: Sequence[str] = COLUMNS) -> None:
+    def __init__(self, columns: Sequence[str] = VERDICT_COLUMNS) -> None:
         self.columns = columns
         self.entries: dict[str, Entry] = {}
         self.lines: dict[str, bytes] = {}
         self.listed: dict[str, None] = {}
         self.verdicts: dict[str, Verdict] = {}
         self.by_file: dict[str, dict[str, Verdict]] = defaultdict(dict)
-        self.by_detection: dict[Any, Verdict] = {}
+        self.by_detection: dict[Hashable, Verdict] = {}
         self.labels: Counter[str] = Counter()
 
     @classmethod
-    def read(cls, path: Path) -> Table:
-        columns, body = read_cells(path)
-        groups = defaultdict(list)
-        for number, cells in body:
-            groups[cells.get("verdict_id") or new_id()].append((number, cells))
-        table = cls(columns)
-        for key, group in groups.items():
-            rows = [cells for _, cells in group]
-            try:
-                verdict = to_verdict(rows) if "verdict_id" in rows[0] else None
-            except InputError as error:
-                raise AnnotationError(f"{path}, row {group[0][0]}: {error}") from None
+    def read(cls, path: Path) -> Self:
+        """Read a file. Each verdict's rows are rebuilt, but keep the cells that the user added."""
+        rows = read_rows(path, lambda opening: any(map(_is_header, opening)))
+        if not rows:
+            return cls()
+        if (header := next(filter(_is_header, rows), None)) is None:
+            raise AnnotationError(
+                f"{path} exists and is not a file of verdicts, which has the columns "
+                f"{', '.join(_NEEDED)}. Choose another name, or put the columns back."
+            )
+        added = [name for name in column_names(header) if name not in VERDICT_COLUMNS]
+        table = cls([*VERDICT_COLUMNS[:-2], *added, *VERDICT_COLUMNS[-2:]])
+        body = [row for row in rows if row.number > header.number and row.cells != header.cells]
+        for _, cells, verdict in parse_verdicts(path, header, body):
             if verdict:
-                rows += to_rows(verdict)[len(rows) :]  # a span that was cut off after its event
-            table.put(Entry(key, rows, verdict))
+                table.put(
+                    Entry(verdict.id, _rebuilt(verdict, cells, [*added, "audio_id"]), verdict)
+                )
+            else:
+                table.put(Entry(new_id(), cells, None))
         return table
 
     def listings(self, filenames: Sequence[str]) -> list[Entry]:
-        """Return the entries that recordings still lack, to say that the rest is unknown."""
+        """Return a `listed` row for each of these recordings that has none yet."""
         missing = dict.fromkeys(name for name in filenames if name not in self.listed)
         return [Entry(new_id(), [listing(name)], None) for name in missing]
 
@@ -70,10 +87,10 @@ class Table:
         self.entries[entry.id], self.lines[entry.id] = entry, self.encode(entry)
         if (verdict := entry.verdict) is None:
             if entry.rows[0].get("row_type") == "reviewed":
-                self.listed[entry.rows[0]["filename"]] = None
+                self.listed[str(entry.rows[0]["filename"])] = None
             return
         self.verdicts[entry.id] = self.by_file[verdict.filename][entry.id] = verdict
-        self.by_detection[subject(verdict)] = verdict
+        self.by_detection[verdict.subject] = verdict
         if verdict.event:
             self.labels[str(verdict.event.label)] += 1
 
@@ -81,12 +98,19 @@ class Table:
         verdict = self.verdicts.pop(verdict_id)
         del self.entries[verdict_id], self.lines[verdict_id]
         del self.by_file[verdict.filename][verdict_id]
-        self.by_detection.pop(subject(verdict), None)
+        self.by_detection.pop(verdict.subject, None)
         if verdict.event:
             self.labels[str(verdict.event.label)] -= 1
 
 
-def subject(verdict: Verdict) -> Any:
-    """Return what a verdict is about. A later one on the same subject takes its place."""
-    found = verdict.detected
-    return (verdict.filename, found.onset, found.offset, str(found.label)) if found else verdict.id
+def _is_header(row: Row) -> bool:
+    return set(_NEEDED) <= set(column_names(row))
+
+
+def _rebuilt(verdict: Verdict, old_rows: list[Cells], carried: list[str]) -> list[Cells]:
+    """Return a verdict's rows, with the `carried` cells of the old rows of the same type."""
+    rows = to_rows(verdict)
+    for row in rows:
+        for old in sorted(old_rows, key=lambda old: old.get("row_type") == row["row_type"]):
+            row |= {name: old[name] for name in carried if name in old}
+    return rows
