@@ -1,4 +1,4 @@
-"""Data sets: synthetic scenes, your own folder, and two published layouts.
+"""Data sets: synthetic scenes, a folder of recordings, and two published layouts.
 
 Each function returns a ``Bunch`` with ``data`` (X), ``target`` (y), ``groups`` and ``classes``.
 """

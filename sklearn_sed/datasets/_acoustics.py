@@ -1,8 +1,8 @@
-"""How a sound reaches the microphones: in the open, around a head, or in a room."""
+"""Simulated sound propagation: in a free field, around a head, or in a room."""
 
 from __future__ import annotations
 
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 from scipy.signal import fftconvolve
@@ -67,7 +67,7 @@ class Head(FreeField):
 
 
 class Reverberant(FreeField):
-    """Direct sound that falls with distance, over a diffuse tail that doesn't."""
+    """Direct sound that gets quieter with distance, plus diffuse reverberation at a fixed level."""
 
     def __init__(self, direct: FreeField, rng: np.random.Generator) -> None:
         super().__init__(direct.positions, direct.rate)
@@ -128,7 +128,7 @@ class Room(FreeField):
         return response, filter_delay + round(distance / SPEED_OF_SOUND * self.rate)
 
 
-def _pyroomacoustics() -> Any:
+def _pyroomacoustics() -> ModuleType:
     try:
         import pyroomacoustics
     except ImportError:

@@ -1,18 +1,20 @@
-"""The form that every data set takes."""
+"""The Bunch that every loader returns."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils import Bunch
 
-from .._core import Events, sorted_labels
+from .._core import Events, Recording, sorted_labels
 from .._utils import object_array
 
 
-def dataset(data: Sequence[Any], target: Sequence[Events], groups: Any, **extras: Any) -> Bunch:
+def dataset(
+    data: Sequence[str | Recording], target: Sequence[Events], groups: ArrayLike, **extras: object
+) -> Bunch:
     return Bunch(
         data=object_array(data),
         target=object_array(target),

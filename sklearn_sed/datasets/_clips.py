@@ -1,4 +1,4 @@
-"""A user's isolated clips, as material for scenes."""
+"""Loading a user's isolated clips, to mix into scenes."""
 
 from __future__ import annotations
 
@@ -19,10 +19,10 @@ _AUDIBLE = 1e-3  # power, as a share of the loudest frame's
 _LONGEST_PAUSE = 0.5
 
 
-def deal_clips(
+def split_clips(
     folder: PathLike, n_groups: int, rng: np.random.Generator
 ) -> list[dict[str, list[Path]]]:
-    """Deal each class's clips out to the groups, so that no clip is in two."""
+    """Divide each class's clips among the groups, so that no clip is in two."""
     by_label = defaultdict(list)
     seen = set()
     paths = find_audio(folder)
@@ -49,11 +49,11 @@ def deal_clips(
             f"{folder} has {len(seen)} different clips, too few for n_groups={n_groups}."
         )
     groups: list[dict[str, list[Path]]] = [{} for _ in range(n_groups)]
-    dealt = 0
+    n_assigned = 0
     for label, paths in by_label.items():
         for index in rng.permutation(len(paths)):
-            groups[dealt % n_groups].setdefault(label, []).append(paths[index])
-            dealt += 1
+            groups[n_assigned % n_groups].setdefault(label, []).append(paths[index])
+            n_assigned += 1
     return groups
 
 

@@ -20,7 +20,7 @@ def find_copies(recordings: Sequence[Audio]) -> list[list[int]]:
     """
     alike = [list(range(len(recordings)))]
     for describe in (_shape, _middle, _samples):
-        alike = [part for own in alike for part in _split(own, recordings, describe)]
+        alike = [part for candidates in alike for part in _split(candidates, recordings, describe)]
     return alike
 
 
@@ -43,7 +43,7 @@ def _middle(audio: Audio) -> bytes:
 
 
 def _samples(audio: Audio) -> bytes | None:
-    """Return None for silence: dead recorders at two sites are no reason to join the sites."""
+    """Hash the samples. Silence gives None, so that dead recorders don't merge their sites."""
     digest, is_silent = hashlib.sha256(), True
     for block in Reader(audio, audio.sample_rate, mono=False):
         digest.update(block.T.tobytes())

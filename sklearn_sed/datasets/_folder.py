@@ -1,10 +1,9 @@
-"""A user's own folder of recordings."""
+"""Loading a folder of recordings with their labels."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from sklearn.utils import Bunch
 
@@ -14,7 +13,7 @@ from .._utils import PathLike, check_choice, spelled
 from ..exceptions import AnnotationError, InputError
 from ._bunch import dataset
 from ._copies import find_copies
-from ._groups import find_groups, join_groups
+from ._groups import GroupsLike, find_groups, join_groups
 from ._labels import read_labels, to_sources
 
 
@@ -22,7 +21,7 @@ def load_folder(
     audio: PathLike,
     annotations: PathLike | Sequence[PathLike] | None = None,
     *,
-    groups: Any = None,
+    groups: GroupsLike | None = None,
     unlabelled: str | None = None,
     only_marked: bool = False,
     format: str | None = None,
@@ -40,12 +39,13 @@ def load_folder(
     annotations : path or list of paths, optional
         One table with a filename column, or a folder of files named after their recordings,
         such as ``a.txt`` or ``a.Table.1.selections.txt`` for ``a.wav``. By default either is
-        looked for in `audio`. ``"subfolder"`` tags each recording with the name of its folder.
+        looked for in `audio`. ``"subfolder"`` tags each recording with the name of its folder;
+        as in BirdNET, ``wren,owl`` holds both and ``-wren`` holds no wren.
         Several sources are merged, and an event that is in two of them counts once.
     groups : str, pattern or path, optional
         ``"subfolder"``; the name of a column in the annotations; a regular expression whose
         first group is taken from each file name; or a table of filename and group. By default
-        each recording is its own group. Identical recordings always share one.
+        each recording is a separate group. Identical recordings always share one.
     unlabelled : {"error", "background", "unknown", "skip"}, optional
         What to do with a recording that no annotation mentions: refuse, take it to have no
         events, keep it with nothing known, or leave it out. By default ``"error"``, or
@@ -91,12 +91,12 @@ def load_folder(
     recordings = [open_audio(path) for path in data]
     for path, events, recording in zip(data, target, recordings, strict=True):
         check_within(events, recording.duration, path)
-    own_groups = find_groups(groups, names, [rows.get(i, []) for i in kept])
+    given_groups = find_groups(groups, names, [rows.get(i, []) for i in kept])
     copies = find_copies(recordings)
     return dataset(
         data,
         target,
-        join_groups(own_groups, copies),
+        join_groups(given_groups, copies),
         filenames=names,
         durations=[recording.duration for recording in recordings],
         copies=[[names[i] for i in same] for same in copies],

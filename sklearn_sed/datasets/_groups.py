@@ -1,22 +1,26 @@
-"""Which recordings belong together, and so must stay in one fold."""
+"""Assigning recordings to groups, which cross-validation keeps within one fold."""
 
 from __future__ import annotations
 
 import os
 import re
 from pathlib import PurePosixPath
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 
-from .._utils import spelled
+from .._utils import PathLike, spelled
 from ..exceptions import AnnotationError, InputError
 from ..io import Annotation, NameIndex, matching, name_key, read_rows
 
+GroupsLike: TypeAlias = PathLike | re.Pattern[str]
 
-def find_groups(groups: Any, names: list[str], annotations: list[list[Annotation]]) -> list[str]:
+
+def find_groups(
+    groups: GroupsLike | None, names: list[str], annotations: list[list[Annotation]]
+) -> list[str]:
     """Return each recording's group; `names` are paths within the audio folder."""
     if groups is None:
         return names
@@ -29,7 +33,7 @@ def find_groups(groups: Any, names: list[str], annotations: list[list[Annotation
     elif isinstance(groups, re.Pattern):
         found = _from_pattern(groups, names)
     elif isinstance(groups, str) and any(
-        a.column(groups) is not None for own in annotations for a in own
+        a.column(groups) is not None for files in annotations for a in files
     ):
         found = [_from_column(groups, n, annotations[i]) for i, n in enumerate(names)]
     elif isinstance(groups, os.PathLike) or os.path.isfile(groups):
@@ -51,7 +55,7 @@ def find_groups(groups: Any, names: list[str], annotations: list[list[Annotation
 
 
 def join_groups(groups: list[str], copies: list[list[int]]) -> list[str]:
-    """Make one group of those that hold the same recording, under the first one's name."""
+    """Merge groups that hold copies of one recording, under the first group's name."""
     number = {group: index for index, group in enumerate(dict.fromkeys(groups))}
     links = [(number[groups[same[0]]], number[groups[i]]) for same in copies for i in same]
     if not links:
@@ -63,11 +67,11 @@ def join_groups(groups: list[str], copies: list[list[int]]) -> list[str]:
 
 
 def _key(group: str) -> str:
-    """Site 1, site1 and SITE 1 are one place."""
+    """Normalize a group's name, so that Site 1, site1 and SITE 1 are equal."""
     return name_key(group).replace(" ", "")
 
 
-def _from_pattern(pattern: Any, names: list[str]) -> list[str]:
+def _from_pattern(pattern: str | re.Pattern[str], names: list[str]) -> list[str]:
     try:
         compiled = re.compile(pattern)
     except re.error as error:
@@ -86,7 +90,7 @@ def _from_column(column: str, name: str, annotations: list[Annotation]) -> str:
     return values[0] if values else ""
 
 
-def _from_file(path: Any, names: list[str]) -> list[str]:
+def _from_file(path: PathLike, names: list[str]) -> list[str]:
     """Read a table of two columns: filename, and the group."""
     rows = read_rows(
         path, lambda rows: any(len(r.cells) > 1 and matching(r, "filename") for r in rows)

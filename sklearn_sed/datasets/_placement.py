@@ -1,4 +1,4 @@
-"""Where a scene's sources stand, and how they move."""
+"""Drawing the positions and movements of a scene's sources."""
 
 from __future__ import annotations
 
@@ -14,6 +14,8 @@ _DEGREES_PER_STEP = 5
 
 @dataclass(frozen=True)
 class Placement:
+    """The settings of ``make_soundscapes`` that place a source."""
+
     has_directions: bool
     moving: float
     azimuth_only: bool

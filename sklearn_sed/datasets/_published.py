@@ -39,21 +39,24 @@ def load_tut_sound_events(root: PathLike, scene: str) -> Bunch:
     ]
     if not setups:
         raise MissingFileError(f"{root} has no evaluation_setup/*_test.txt. Check the path.")
-    check_choice(scene, "scene", sorted({own for own, _, _ in setups}))
+    check_choice(scene, "scene", sorted({name for name, _, _ in setups}))
     folds = {
-        name: fold for own, fold, path in setups if own == scene for name in read_event_table(path)
+        name: fold
+        for place, fold, path in setups
+        if place == scene
+        for name in read_event_table(path)
     }
     table: dict[str, Events] = {}
     for path in (root / "evaluation_setup" / f"{scene}_evaluate.txt", root / "meta.txt"):
         table |= read_event_table(path) if path.is_file() else {}
     names, target = sorted(folds), []
     for name in names:
-        own = root / "meta" / scene / f"{Path(name).stem}.ann"
+        labels = root / "meta" / scene / f"{Path(name).stem}.ann"
         if not (root / name).is_file():
             raise MissingFileError(f"{root / name} is missing. Unpack all the audio archives.")
-        if not (own.is_file() or name in table):
-            raise AnnotationError(f"{name} has no labels in {own} or {root / 'meta.txt'}.")
-        target.append(table[name] if name in table else read_events(own))
+        if not (labels.is_file() or name in table):
+            raise AnnotationError(f"{name} has no labels in {labels} or {root / 'meta.txt'}.")
+        target.append(table[name] if name in table else read_events(labels))
     return dataset([str(root / name) for name in names], target, [folds[name] for name in names])
 
 
@@ -106,8 +109,10 @@ def load_dcase_seld(
         )
     frames = "dcase_2025" if array == "stereo" else "dcase_2024"
     target = [
-        read_events(own, detect_format(own) or frames, classes=classes, distance_unit=distance_unit)
-        for own in (tables[path.stem] for path in paths)
+        read_events(
+            labels, detect_format(labels) or frames, classes=classes, distance_unit=distance_unit
+        )
+        for labels in (tables[path.stem] for path in paths)
     ]
     folds = [re.match(r"(?:fold|split)(\d+)", path.name) for path in paths]
     return dataset(

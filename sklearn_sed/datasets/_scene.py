@@ -16,7 +16,9 @@ _NOISE_LEVEL = 0.005
 
 
 @dataclass(frozen=True)
-class Plan:
+class SceneMixer:
+    """The settings of ``make_soundscapes`` that fill a scene with events."""
+
     duration: float
     polyphony: int
     snr: tuple[float, float]
@@ -32,19 +34,21 @@ class Plan:
         """Fill each of `polyphony` tracks with events that follow one another."""
         rate, size = space.rate, round(self.duration * space.rate)
         samples = background(rng, space.n_channels, size, rate)
-        carry = self._carry(space)
+        reference_gain = self._reference_gain(space)
         events: list[Event] = []
         for track in range(self.polyphony):
             start = round(rng.uniform(0, min(3, self.duration / 2)) * rate)
             while start < size - 0.2 * rate:
-                start, label = self._join(events, start, rate, rng)
+                start, label = self._next_start(events, start, rate, rng)
                 label, sound = draw_sound(label)
                 sound = sound[: size - start]
                 event = Event(start / rate, (start + len(sound)) / rate, label)
                 event, directions = self.placement.place(event, track, rng)
                 distance = event.distance or rng.uniform(1, 2)
                 wet = space.play(sound, directions, distance)[:, : size - start]
-                level = carry * sound.std() if carry else wet[0, : len(sound)].std()
+                level = (
+                    reference_gain * sound.std() if reference_gain else wet[0, : len(sound)].std()
+                )
                 gain = 10 ** (rng.uniform(*self.snr) / 20) / (level + 1e-12)
                 samples[:, start : start + wet.shape[1]] += gain * wet
                 events.append(event)
@@ -52,18 +56,18 @@ class Plan:
         samples *= min(_NOISE_LEVEL, 0.99 / np.abs(samples).max())
         return samples, in_time_order(events)
 
-    def _carry(self, space: FreeField) -> float | None:
-        """Return the gain from the middle distance, which is where `snr` holds."""
+    def _reference_gain(self, space: FreeField) -> float | None:
+        """Return the gain of a source at the middle of `distances`, where `snr` applies."""
         if self.placement.distances is None:
             return None
         click = np.eye(1, 512, 256)[0]
         middle = float(np.mean(self.placement.distances))
         return float(np.linalg.norm(space.play(click, np.eye(1, 3), middle)[0]))
 
-    def _join(
+    def _next_start(
         self, events: list[Event], start: int, rate: int, rng: np.random.Generator
     ) -> tuple[int, str | None]:
-        """Return when the next sound starts and, if it joins another source, their class."""
+        """Return the next sound's start, and its class if it must overlap one of that class."""
         if not self.same_class or rng.random() >= self.same_class:
             return start, None
         ahead = [e for e in events if max(start / rate, e.onset) < e.offset - 0.2]

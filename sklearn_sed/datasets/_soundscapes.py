@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils import Bunch
 
 from .._core import Recording
-from .._utils import PathLike, check_choice, check_count, check_number, draw_seeds, progress
+from .._utils import (
+    PathLike,
+    RandomStateLike,
+    check_choice,
+    check_count,
+    check_number,
+    draw_seeds,
+    progress,
+)
 from ..exceptions import InputError
 from ..geometry import resolve_positions
 from ._acoustics import EARS, FreeField, Head, Reverberant, Room
 from ._bunch import dataset
-from ._clips import deal_clips, load_clip
+from ._clips import load_clip, split_clips
 from ._placement import Placement, facing_of
-from ._scene import Plan
+from ._scene import SceneMixer
 from ._synthesis import SOUNDS, synthesize
 
 _PAIRS = {"stereo": np.array([[0, 0.1, 0], [0, -0.1, 0]]), "binaural": EARS}
@@ -29,7 +36,7 @@ def make_soundscapes(
     n_classes: int = 4,
     polyphony: int = 2,
     snr: tuple[float, float] = (-15.0, 12.0),
-    mic_positions: Any = None,
+    mic_positions: ArrayLike | str | None = None,
     moving: float = 0.25,
     same_class: float = 0.0,
     distances: tuple[float, float] | None = None,
@@ -37,7 +44,7 @@ def make_soundscapes(
     n_groups: int = 4,
     sources: PathLike | None = None,
     rooms: bool | None = None,
-    random_state: Any = 0,
+    random_state: RandomStateLike = 0,
 ) -> Bunch:
     """Make labelled scenes of overlapping sounds in noise. Nothing is downloaded.
 
@@ -96,7 +103,7 @@ def make_soundscapes(
     positions = _positions(mic_positions, name)
     azimuth_only = name in _PAIRS if azimuth_only is None else azimuth_only
     distances = None if distances is None else _checked_distances(distances, positions)
-    plan = Plan(
+    mixer = SceneMixer(
         check_number(duration, "duration", 0.5, 3600),
         check_count(polyphony, "polyphony"),
         snr,
@@ -110,7 +117,7 @@ def make_soundscapes(
         ),
     )
     rng = np.random.default_rng(draw_seeds(random_state, 1))
-    clips = None if sources is None else deal_clips(sources, n_groups, rng)
+    clips = None if sources is None else split_clips(sources, n_groups, rng)
     in_rooms = sources is not None if rooms is None else rooms
 
     groups = np.arange(count) % n_groups
@@ -122,9 +129,9 @@ def make_soundscapes(
             if clips is None:
                 label = list(SOUNDS)[rng.integers(n_classes)] if label is None else label
                 return label, synthesize(label, rng, rate)
-            own = clips[groups[index]]
-            label = list(own)[rng.integers(len(own))] if label is None else label
-            path = own[label][rng.integers(len(own[label]))]
+            by_label = clips[groups[index]]
+            label = list(by_label)[rng.integers(len(by_label))] if label is None else label
+            path = by_label[label][rng.integers(len(by_label[label]))]
             heard[index].append(str(path))
             return label, load_clip(path, rate, rng)
 
@@ -133,7 +140,7 @@ def make_soundscapes(
             space = Room(positions, rate, rng, distances[1] if distances else None)
         elif in_rooms or distances:
             space = Reverberant(space, rng)
-        samples, events = plan.render(draw_sound, space, rng)
+        samples, events = mixer.render(draw_sound, space, rng)
         data.append(
             Recording(samples[0] if mic_positions is None else samples, rate, f"scene {index}")
         )
@@ -141,7 +148,7 @@ def make_soundscapes(
     return dataset(data, target, groups, **({} if clips is None else {"clips": heard}))
 
 
-def _positions(mic_positions: Any, name: str | None) -> np.ndarray | None:
+def _positions(mic_positions: ArrayLike | str | None, name: str | None) -> np.ndarray | None:
     """Return the microphones' positions, or None for ambisonics."""
     if mic_positions is None:
         return np.zeros((1, 3))
@@ -151,7 +158,9 @@ def _positions(mic_positions: Any, name: str | None) -> np.ndarray | None:
     return _PAIRS.get(str(name))
 
 
-def _checked_distances(distances: Any, positions: np.ndarray | None) -> tuple[float, float]:
+def _checked_distances(
+    distances: tuple[float, float], positions: np.ndarray | None
+) -> tuple[float, float]:
     if np.shape(distances) != (2,):
         raise InputError(f"distances is (nearest, farthest) in metres, got {distances!r}.")
     if positions is not None and len(positions) == 1:

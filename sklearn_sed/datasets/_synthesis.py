@@ -77,13 +77,13 @@ def synthesize(label: str, rng: Rng, rate: int) -> np.ndarray:
     generate, shortest, longest = SOUNDS[label]
     time = np.arange(round(rng.uniform(shortest, longest) * rate)) / rate
     sound = generate(rng, time, rate)
-    # A little breath gives pure tones enough bandwidth to be located.
+    # A little noise gives pure tones enough bandwidth to be located.
     sound = sound / sound.std() + 0.1 * rng.standard_normal(len(time))
     return sound * np.minimum(1, np.minimum(time, time[-1] - time) / 0.01)
 
 
 def background(rng: Rng, channels: int, size: int, rate: int) -> np.ndarray:
-    """Return noise of unit power, with a spectral slope of its own."""
+    """Return noise of unit power, with a random spectral slope."""
     slope = (np.fft.rfftfreq(size, 1 / rate) + 100) ** -rng.uniform(0.25, 0.6)
     noise = np.fft.irfft(np.fft.rfft(rng.standard_normal((channels, size))) * slope, size)
     return noise / noise.std()

@@ -21,6 +21,8 @@ def is_binary(cell: str) -> bool:
 
 def is_present(cell: str, label: str) -> bool | None:
     """Read one cell of a class's column. A missing value is None."""
+    if cell in ("0", "1"):  # the usual case, in tables of millions of cells
+        return cell == "1"
     if is_absent(cell):
         return None
     if not is_binary(cell):
@@ -33,7 +35,8 @@ def is_present(cell: str, label: str) -> bool | None:
 
 def binary_columns(body: list[Row], columns: Iterable[int]) -> list[int]:
     """Return those of `columns` that hold 1 or 0, and otherwise only missing values."""
-    values = {i: {cell for row in body if not is_absent(cell := row.get(i))} for i in columns}
+    values = {i: {row.get(i) for row in body} for i in columns}
+    values = {i: {cell for cell in cells if not is_absent(cell)} for i, cells in values.items()}
     return [i for i, cells in values.items() if cells and all(map(is_binary, cells))]
 
 

@@ -5,11 +5,14 @@ from __future__ import annotations
 from typing import Any, Self
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from .._core import Event, sorted_labels, to_events
+from .._core import Event, EventsLike, Label, Recording, sorted_labels, to_events
+from .._utils import PathLike
 from ..exceptions import InputError
 from ._style import checked_range, class_colours, panels, plain, side_legend, time_axis
+from ._types import AudioModel, AxesLike, Colour
 
 _STYLES: dict[str, dict[str, Any]] = {
     "reference": {"linewidth": 7, "alpha": 0.3},
@@ -17,7 +20,7 @@ _STYLES: dict[str, dict[str, Any]] = {
 }
 _NAMES = ("Azimuth (°, left is +)", "Elevation (°)", "Distance (m)")
 _HEIGHTS = (3.2, 1.8, 1.8)
-_MOST_DOTS = 500
+_MAX_DOTS = 500
 
 
 class DirectionDisplay:
@@ -39,18 +42,18 @@ class DirectionDisplay:
         Azimuth.
     """
 
-    def __init__(self, *, reference: Any = None, predicted: Any = None) -> None:
+    def __init__(self, *, reference: EventsLike = None, predicted: EventsLike = None) -> None:
         self.reference = reference
         self.predicted = predicted
 
     @classmethod
     def from_estimator(
         cls,
-        estimator: Any,
-        recording: Any,
-        reference: Any = None,
+        estimator: AudioModel,
+        recording: PathLike | Recording,
+        reference: EventsLike = None,
         *,
-        ax: Any = None,
+        ax: AxesLike | None = None,
         time_range: tuple[float, float] | None = None,
     ) -> Self:
         """Plot what a fitted pipeline finds in one recording. See :meth:`plot`."""
@@ -60,16 +63,18 @@ class DirectionDisplay:
     @classmethod
     def from_predictions(
         cls,
-        reference: Any = None,
-        predicted: Any = None,
+        reference: EventsLike = None,
+        predicted: EventsLike = None,
         *,
-        ax: Any = None,
+        ax: AxesLike | None = None,
         time_range: tuple[float, float] | None = None,
     ) -> Self:
         """Plot events that you already have. See :meth:`plot`."""
         return cls(reference=reference, predicted=predicted).plot(ax, time_range=time_range)
 
-    def plot(self, ax: Any = None, *, time_range: tuple[float, float] | None = None) -> Self:
+    def plot(
+        self, ax: AxesLike | None = None, *, time_range: tuple[float, float] | None = None
+    ) -> Self:
         """Draw the picture.
 
         Parameters
@@ -93,11 +98,11 @@ class DirectionDisplay:
             time_range, time_range[1] if time_range else max([0, *(e.offset for e in everything)])
         )
         colours = class_colours(sorted_labels(event.label for event in everything))
-        shown = _quantities(everything, len(ax) if hasattr(ax, "__len__") else None)
+        shown = _quantities(everything, None if ax is None or isinstance(ax, Axes) else len(ax))
         self.axes_ = panels(ax, [_HEIGHTS[index] for index in shown])
         self.ax_, self.figure_ = self.axes_[0], self.axes_[0].figure
         # An event narrower than a pixel needs square ends, and must not be snapped to nothing.
-        ends = {
+        line: dict[str, Any] = {
             "solid_capstyle": "butt" if span[1] - span[0] < 300 else "projecting",
             "snap": False,
         }
@@ -106,10 +111,10 @@ class DirectionDisplay:
                 paths = [_path(event) for event in events if event.label == label]
                 time, *place = np.hstack([np.empty((4, 0)), *paths])
                 onsets = np.cumsum([0, *(path.shape[1] for path in paths)])[:-1].tolist()
-                has_dots = name == "predicted" and 0 < len(paths) <= _MOST_DOTS
-                dots = {"marker": ".", "markevery": onsets} if has_dots else {}
+                has_dots = name == "predicted" and 0 < len(paths) <= _MAX_DOTS
+                dots: dict[str, Any] = {"marker": ".", "markevery": onsets} if has_dots else {}
                 for panel, index in zip(self.axes_, shown, strict=True):
-                    panel.plot(time, place[index], color=colour, **ends, **dots, **_STYLES[name])
+                    panel.plot(time, place[index], color=colour, **(line | dots | _STYLES[name]))
         for panel, index in zip(self.axes_, shown, strict=True):
             _label_axis(panel, index, has_elevation=1 in shown)
             panel.set_xlim(span)
@@ -117,7 +122,7 @@ class DirectionDisplay:
         self._add_legend(list(sides), colours)
         return self
 
-    def _add_legend(self, sides: list[str], colours: dict[Any, Any]) -> None:
+    def _add_legend(self, sides: list[str], colours: dict[Label, Colour]) -> None:
         handles = [Line2D([], [], color="0.2", **_STYLES[name]) for name in sides]
         handles += [Line2D([], [], color=colour, linewidth=4) for colour in colours.values()]
         side_legend(self.ax_, handles, [*sides, *map(plain, colours)])
@@ -134,7 +139,7 @@ def _quantities(events: list[Event], n_panels: int | None) -> list[int]:
     return sorted(used_first[: n_panels or sum(is_used)])
 
 
-def _label_axis(ax: Any, index: int, has_elevation: bool) -> None:
+def _label_axis(ax: Axes, index: int, has_elevation: bool) -> None:
     ax.set_ylabel(_NAMES[index])
     ax.grid(alpha=0.3)
     if index == 2:

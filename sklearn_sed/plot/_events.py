@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from .._audio import open_audio
-from .._core import Events, FrameScores, Label, sorted_labels, to_events
+from .._core import Events, EventsLike, FrameScores, Label, Recording, sorted_labels, to_events
+from .._utils import PathLike
 from ._spectrogram import draw_spectrogram
 from ._style import (
     PREDICTED_COLOUR,
@@ -20,6 +22,7 @@ from ._style import (
     plain,
     time_axis,
 )
+from ._types import AudioModel, AxesLike
 
 _UNREVIEWED: dict[str, Any] = {
     "facecolor": "#c9d6e6",
@@ -52,10 +55,10 @@ class EventDisplay:
 
     def __init__(
         self,
-        recording: Any,
+        recording: PathLike | Recording,
         *,
-        reference: Any = None,
-        predicted: Any = None,
+        reference: EventsLike = None,
+        predicted: EventsLike = None,
         scores: FrameScores | None = None,
     ) -> None:
         self.recording = recording
@@ -66,11 +69,11 @@ class EventDisplay:
     @classmethod
     def from_estimator(
         cls,
-        estimator: Any,
-        recording: Any,
-        reference: Any = None,
+        estimator: AudioModel,
+        recording: PathLike | Recording,
+        reference: EventsLike = None,
         *,
-        ax: Any = None,
+        ax: AxesLike | None = None,
         time_range: tuple[float, float] | None = None,
     ) -> Self:
         """Plot what a fitted pipeline finds in one recording. See :meth:`plot`."""
@@ -81,19 +84,21 @@ class EventDisplay:
     @classmethod
     def from_predictions(
         cls,
-        recording: Any,
-        reference: Any = None,
-        predicted: Any = None,
+        recording: PathLike | Recording,
+        reference: EventsLike = None,
+        predicted: EventsLike = None,
         *,
         scores: FrameScores | None = None,
-        ax: Any = None,
+        ax: AxesLike | None = None,
         time_range: tuple[float, float] | None = None,
     ) -> Self:
         """Plot events that you already have. See :meth:`plot`."""
         display = cls(recording, reference=reference, predicted=predicted, scores=scores)
         return display.plot(ax, time_range=time_range)
 
-    def plot(self, ax: Any = None, *, time_range: tuple[float, float] | None = None) -> Self:
+    def plot(
+        self, ax: AxesLike | None = None, *, time_range: tuple[float, float] | None = None
+    ) -> Self:
         """Draw the picture.
 
         Parameters
@@ -130,7 +135,7 @@ class EventDisplay:
         return self
 
 
-def _draw_events(ax: Any, sides: dict[str, Events], classes: list[Label], duration: float) -> None:
+def _draw_events(ax: Axes, sides: dict[str, Events], classes: list[Label], duration: float) -> None:
     colours = {"reference": REFERENCE_COLOUR, "predicted": PREDICTED_COLOUR}
     height = 0.8 / len(sides)
     for level, (name, events) in enumerate(sides.items()):
@@ -162,7 +167,7 @@ def _draw_events(ax: Any, sides: dict[str, Events], classes: list[Label], durati
 
 
 def _draw_scores(
-    ax: Any, scores: FrameScores, classes: list[Label], span: tuple[float, float]
+    ax: Axes, scores: FrameScores, classes: list[Label], span: tuple[float, float]
 ) -> None:
     first, last = (int(time * scores.frame_rate) for time in span)
     shown = scores.values[min(first, len(scores.values) - 1) : last + 2]
@@ -177,7 +182,7 @@ def _draw_scores(
     _label_lanes(ax, classes, "Frame scores, from 0 (white) to 1 (dark)")
 
 
-def _label_lanes(ax: Any, classes: list[Label], title: str, tags: Sequence[Label] = ()) -> None:
+def _label_lanes(ax: Axes, classes: list[Label], title: str, tags: Sequence[Label] = ()) -> None:
     names = [plain(label) + " (tag)" * (label in tags) for label in classes]
     ax.set_yticks(range(len(classes)), names, fontsize="small")
     ax.set_ylim(max(1, len(classes)) - 0.5, -0.5)

@@ -5,15 +5,17 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
 from .._audio import open_audio, read_excerpts
 from .._core import Events, Recording
+from .._utils import PathLike
 from ._style import column_peaks
 
 _BANDS = 96
 _DYNAMIC_RANGE = 70
-_BRIEF = 120  # seconds
+_SHORT_VIEW = 120  # seconds
 _BOX_STYLES: dict[str, dict[str, Any]] = {
     "reference": {"edgecolor": "white"},
     "predicted": {"edgecolor": "cyan", "linestyle": "--"},
@@ -21,14 +23,14 @@ _BOX_STYLES: dict[str, dict[str, Any]] = {
 
 
 def draw_spectrogram(
-    ax: Any, recording: Any, span: tuple[float, float], sides: dict[str, Events]
+    ax: Axes, recording: PathLike | Recording, span: tuple[float, float], sides: dict[str, Events]
 ) -> None:
     from ..features import MelBandEnergy, mel_corners
 
-    # Fine steps for a short clip; for a long one, frames that still leave no sample out.
-    is_brief = span[1] - span[0] < _BRIEF
-    hop = 0.005 if is_brief else 0.02
-    recording, start = _excerpt(recording, span) if is_brief else (recording, 0.0)
+    # A short view gets a small hop. A long one gets a larger hop, with frames that still overlap.
+    is_short = span[1] - span[0] < _SHORT_VIEW
+    hop = 0.005 if is_short else 0.02
+    recording, start = _excerpt(recording, span) if is_short else (recording, 0.0)
     featurizer = MelBandEnergy(
         _BANDS, mono=True, frame_duration=max(0.02, 2 * hop), hop_duration=hop
     )
@@ -55,7 +57,7 @@ def draw_spectrogram(
         _draw_boxes(ax, events, 1000 * centres, _BOX_STYLES[name])
 
 
-def _excerpt(recording: Any, span: tuple[float, float]) -> tuple[Recording, float]:
+def _excerpt(recording: PathLike | Recording, span: tuple[float, float]) -> tuple[Recording, float]:
     """Read only what is shown, and a little around it. Also return the time of its start."""
     audio = open_audio(recording)
     rate = audio.sample_rate
@@ -65,7 +67,7 @@ def _excerpt(recording: Any, span: tuple[float, float]) -> tuple[Recording, floa
     return Recording(samples, rate, audio.name), first / rate
 
 
-def _draw_boxes(ax: Any, events: Events, centres: np.ndarray, style: dict[str, Any]) -> None:
+def _draw_boxes(ax: Axes, events: Events, centres: np.ndarray, style: dict[str, Any]) -> None:
     rows = [
         (event.onset, event.offset, event.low_frequency or 0, event.high_frequency or np.inf)
         for event in events

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib import colormaps, pyplot as plt
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.gridspec import GridSpecBase
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from .._core import Label
 from ..exceptions import InputError
+from ._types import AxesLike, Colour
 
 REFERENCE_COLOUR = "0.25"
 PREDICTED_COLOUR = "tab:orange"
@@ -18,26 +21,28 @@ _LONGEST_LABEL = 28
 
 
 def panels(
-    ax: Any, heights: Sequence[float], *, width: float = 10, sharex: bool = True
-) -> list[Any]:
+    ax: AxesLike | None, heights: Sequence[float], *, width: float = 10, sharex: bool = True
+) -> list[Axes]:
     """Stack panels of these heights in inches: on a new figure, within one Axes, or as given."""
+    grid: GridSpecBase
     if ax is None:
         figure = plt.figure(figsize=(width, sum(heights) + 0.8), layout="constrained")
         grid = figure.add_gridspec(len(heights), height_ratios=heights)
-    elif not hasattr(ax, "figure"):
+    elif not isinstance(ax, Axes):
         if len(ax) != len(heights):
             raise InputError(f"This picture has {len(heights)} panels, but ax has {len(ax)}.")
         return list(ax)
     elif len(heights) == 1:
         return [ax]
+    elif (place := ax.get_subplotspec()) is None:
+        raise InputError(f"Only a subplot can be divided. Give {len(heights)} Axes instead.")
     else:
-        figure = ax.figure
-        grid = ax.get_subplotspec().subgridspec(len(heights), 1, height_ratios=heights)
+        grid = place.subgridspec(len(heights), 1, height_ratios=heights)
         ax.set_axis_off()
     return list(grid.subplots(sharex=sharex, squeeze=False)[:, 0])
 
 
-def plain(label: Any, longest: int = _LONGEST_LABEL) -> str:
+def plain(label: object, longest: int = _LONGEST_LABEL) -> str:
     """Return text that matplotlib shows as it is, and not as a formula between dollar signs."""
     text = " ".join(str(label).encode(errors="replace").decode().split())
     if len(text) > longest:
@@ -45,15 +50,15 @@ def plain(label: Any, longest: int = _LONGEST_LABEL) -> str:
     return text.replace("$", r"\$")
 
 
-def class_colours(classes: Sequence[Label]) -> dict[Label, Any]:
+def class_colours(classes: Sequence[Label]) -> dict[Label, Colour]:
     if len(classes) <= 10:
         palette = colormaps["tab10"](range(10))
     else:
         palette = np.vstack([colormaps[name](range(20)) for name in ("tab20", "tab20b")])
-    return {label: palette[index % len(palette)] for index, label in enumerate(classes)}
+    return {label: tuple(palette[index % len(palette)]) for index, label in enumerate(classes)}
 
 
-def side_legend(ax: Any, handles: list[Any], names: list[str]) -> None:
+def side_legend(ax: Axes, handles: Sequence[Artist], names: list[str]) -> None:
     ax.legend(
         handles,
         names,
@@ -66,7 +71,7 @@ def side_legend(ax: Any, handles: list[Any], names: list[str]) -> None:
     )
 
 
-def time_axis(ax: Any, start: float, stop: float) -> None:
+def time_axis(ax: Axes, start: float, stop: float) -> None:
     ax.set_xlim(start, stop)
     if stop - start <= 180:
         ax.set_xlabel("Time (s)")
@@ -85,6 +90,6 @@ def checked_range(time_range: tuple[float, float] | None, duration: float) -> tu
 
 
 def column_peaks(values: np.ndarray, columns: int = 2000) -> np.ndarray:
-    """Shrink the first axis by maxima, so that a brief sound still shows in an hour."""
+    """Downsample the first axis by max-pooling, so that a brief sound still shows in an hour."""
     starts = np.unique(np.linspace(0, len(values), columns, endpoint=False).astype(int))
     return np.maximum.reduceat(values, starts, axis=0)

@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any, Self
+from collections.abc import Iterable, Mapping
+from typing import Any, Self, TypeAlias
 
 import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
 
 from ..exceptions import InputError
 from ._style import panels, plain
+
+# A search's results hold arrays of scores and lists of parameters.
+Results: TypeAlias = Mapping[str, Any] | pd.DataFrame
+Cell: TypeAlias = tuple[str, str]  # the source, and the modules
 
 
 class TransferGridDisplay:
@@ -29,29 +35,32 @@ class TransferGridDisplay:
     ax_ : matplotlib Axes
     """
 
-    def __init__(self, cv_results: Any, *, metric: str | None = None) -> None:
+    def __init__(self, cv_results: Results, *, metric: str | None = None) -> None:
         self.cv_results = cv_results
         self.metric = metric
 
     @classmethod
-    def from_cv_results(cls, cv_results: Any, *, metric: str | None = None, ax: Any = None) -> Self:
+    def from_cv_results(
+        cls, cv_results: Results, *, metric: str | None = None, ax: Axes | None = None
+    ) -> Self:
         """Plot a search's ``cv_results_``."""
         return cls(cv_results, metric=metric).plot(ax)
 
-    def plot(self, ax: Any = None) -> Self:
+    def plot(self, ax: Axes | None = None) -> Self:
         """Draw the picture, on `ax` or a new figure, and return self."""
-        metric, cells = self._cells()
-        baseline = cells.pop(None, None)
+        metric, found = self._cells()
+        baseline = found.get(None)
+        cells = {key: scores for key, scores in found.items() if key is not None}
         if not cells:
             raise InputError("The search has no candidate with transfer_from set.")
         rows, columns = (list(dict.fromkeys(key[axis] for key in cells)) for axis in (0, 1))
         means = np.array([[cells.get((r, c), [np.nan])[0] for c in columns] for r in rows])
         gains = means - (baseline[0] if baseline else np.nanmean(means))
         # A gain within the spread of the folds stays pale.
-        reach = max(np.nanmax(np.abs(gains)), *(spread for _, spread in cells.values()), 1e-9)
+        limit = max(np.nanmax(np.abs(gains)), *(spread for _, spread in cells.values()), 1e-9)
         (self.ax_,) = panels(ax, [0.4 + 0.8 * len(rows)], width=2 + 1.6 * max(3, len(columns)))
         self.figure_ = self.ax_.figure
-        self.ax_.imshow(gains, cmap="RdBu", vmin=-1.7 * reach, vmax=1.7 * reach, aspect="auto")
+        self.ax_.imshow(gains, cmap="RdBu", vmin=-1.7 * limit, vmax=1.7 * limit, aspect="auto")
         sign = -1 if metric.startswith("neg_") else 1
         for (row, column), (mean, spread) in cells.items():
             text = f"{sign * mean:.3g} ± {spread:.2g}"
@@ -65,27 +74,28 @@ class TransferGridDisplay:
         self.ax_.set_title(title)
         return self
 
-    def _cells(self) -> tuple[str, dict[Any, tuple[float, float]]]:
+    def _cells(self) -> tuple[str, dict[Cell | None, tuple[float, float]]]:
+        """Return the metric, and each cell's best mean and its spread; None is no transfer."""
         results = self.cv_results
         known = [key.removeprefix("mean_test_") for key in results if key.startswith("mean_test_")]
         metric = self.metric or ("f1" if "f1" in known else next(iter(known), ""))
         if metric not in known:
             raise InputError(f"metric must be one of {known}, got {metric!r}.")
-        cells: dict[Any, tuple[float, float]] = {}
+        cells: dict[Cell | None, tuple[float, float]] = {}
         sources: dict[int, str] = {}
         scores = results[f"mean_test_{metric}"], results[f"std_test_{metric}"]
         for params, mean, spread in zip(results["params"], *scores, strict=True):
             source, modules = (_setting(params, f"transfer_{end}") for end in ("from", "modules"))
             key = None
             if source is not None:
-                row = {"sed": "SED → SEL", "sel": "SEL → SED"}.get(source)
+                row = {"sed": "SED → SEL", "sel": "SEL → SED"}.get(str(source))
                 row = row or sources.setdefault(id(source), f"source {len(sources) + 1}")
                 names = [modules] if isinstance(modules, str) else modules
-                key = (row, "all" if names is None else " + ".join(names) or "none")
+                key = (row, (" + ".join(names) or "none") if isinstance(names, Iterable) else "all")
             if np.isfinite(mean) and mean > cells.get(key, [-np.inf])[0]:
                 cells[key] = (mean, spread)
         return metric, cells
 
 
-def _setting(params: Mapping[str, Any], name: str) -> Any:
+def _setting(params: Mapping[str, object], name: str) -> object:
     return next((value for key, value in params.items() if key.split("__")[-1] == name), None)

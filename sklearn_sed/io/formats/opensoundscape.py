@@ -120,7 +120,8 @@ def _is_clips(entries: list[TableEntry], header: Row) -> bool:
 def _classes(header: Row, body: list[Row], is_clips: bool, options: ReadOptions) -> dict[int, str]:
     """Return the class of each class column, or {} if this is an ordinary table of events."""
     others = _other_columns(header, body)
-    binary, numeric = binary_columns(body, others), _numeric(body, others)
+    binary = binary_columns(body, others)
+    numeric = _numeric(body, [i for i in others if i not in binary])
     names = {i: unescape(cell) for i, cell in enumerate(header.cells)}
     if (chosen := options.chosen(header.cells)) is not None:
         is_class = chosen in binary_columns(body, [chosen]) and (is_clips or len(binary) > 1)
