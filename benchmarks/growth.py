@@ -2,7 +2,6 @@
 
 import os
 import tempfile
-import time
 from datetime import datetime, timedelta
 from functools import cache
 from pathlib import Path
@@ -12,6 +11,7 @@ import numpy as np
 import soundfile
 from common import parser, print_hardware, print_header, print_row
 from sklearn.pipeline import make_pipeline
+from timing import seconds
 
 import sklearn_sed as sed
 from sklearn_sed import io, metrics
@@ -101,7 +101,7 @@ def picture(minutes, folder):
 
 def tuner(minutes, folder):
     X = np.tile(fitted("gmm")[0].transform(scenes().data), (minutes // 2, 1))
-    y, groups = (np.tile(own, minutes // 2) for own in (scenes().target, scenes().groups))
+    y, groups = (np.tile(values, minutes // 2) for values in (scenes().target, scenes().groups))
     model = sed.TunedDetectorCV(sed.GMMEventDetector(2, random_state=0), cv=2)
     return lambda: model.fit(X, y, groups=groups)
 
@@ -164,12 +164,9 @@ BY_EVENTS = {
 }
 
 
-def seconds(job, size):
+def time_job(job, size):
     with tempfile.TemporaryDirectory() as scratch:
-        run = job(size, Path(scratch))
-        start = time.perf_counter()
-        run()
-        return time.perf_counter() - start
+        return seconds(job(size, Path(scratch)))
 
 
 def main():
@@ -179,8 +176,8 @@ def main():
     for jobs, size, unit in [(BY_MINUTES, 6, "minutes"), (BY_EVENTS, 10_000, "events")]:
         print_header("Job", f"{size:,} {unit}", f"{10 * size:,} {unit}")
         for name, job in jobs.items():
-            seconds(job, size // 2)  # imports aren't timed
-            print_row(name, *(f"{seconds(job, n):.2g} s" for n in (size, 10 * size)))
+            time_job(job, size // 2)  # imports aren't timed
+            print_row(name, *(f"{time_job(job, n):.2g} s" for n in (size, 10 * size)))
         print()
 
 

@@ -13,6 +13,7 @@ import numpy as np
 import soundfile
 from common import print_hardware, print_header, print_row
 from sklearn.pipeline import make_pipeline, make_union
+from timing import timed
 
 import sklearn_sed as sed
 from sklearn_sed.datasets import make_soundscapes
@@ -29,11 +30,6 @@ def megabytes(field):
 def in_new_process(function, *arguments):
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
-
-
-def timed(function, *arguments):
-    start = time.perf_counter()
-    return function(*arguments), time.perf_counter() - start
 
 
 def predict_one(model, path):
@@ -82,7 +78,7 @@ def large_corpus(folder):
     scenes, rng = make_soundscapes(12, duration=60), np.random.default_rng(0)
     paths = [folder / f"{minute}.wav" for minute in range(600)]
     for path, recording in zip(paths, np.tile(scenes.data, 50), strict=True):
-        # Its own gain makes each file different, so the cache can't share them.
+        # A random gain makes each file different, so the cache can't share them.
         soundfile.write(path, recording.samples * rng.uniform(0.5, 1), recording.sample_rate)
     y = np.tile(scenes.target, 50)
     print_header(

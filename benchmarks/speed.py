@@ -1,7 +1,6 @@
 """Time each path beside its baseline, and print the ratios. Run it on an idle computer."""
 
 import tempfile
-import time
 from pathlib import Path
 
 import baselines
@@ -9,6 +8,7 @@ import numpy as np
 from common import load, parser, print_hardware, print_header, print_row
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline, make_union
+from timing import best_seconds, comparison
 from transfer import CONDITIONS
 
 import sklearn_sed as sed
@@ -19,14 +19,7 @@ from sklearn_sed.io import read_event_table
 
 
 def compare(name, ours, baseline, repeats=7):
-    """The best of interleaved runs, so that both sides meet the same disturbances."""
-    times = np.empty((repeats, 2))
-    for repeat, side in np.ndindex(times.shape):
-        start = time.perf_counter()
-        (ours, baseline)[side]()
-        times[repeat, side] = time.perf_counter() - start
-    own, other = times.min(axis=0)
-    print_row(name, f"{own:.3g} s", f"{other:.3g} s", f"{other / own:.1f}x")
+    print_row(name, *comparison(*best_seconds(ours, baseline, repeats=repeats)))
 
 
 def noise(channels, seconds, rate):
