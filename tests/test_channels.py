@@ -158,3 +158,13 @@ def test_each_channel_has_its_own_events(data, tmp_path):
     soundfile.write(path, np.transpose([np.ravel(r.samples) for r in X[:2]]), RATE, "FLOAT")
     found = model.fit(X, y).predict(sed.split_channels(path))
     assert list(found) == list(model.predict(X[:2])) and found[0] != found[1]
+
+
+def test_a_users_featurizer_keeps_its_own_meaning_of_channel():
+    class Samples(sed.features.Featurizer):
+        channel = 1
+
+        def compute(self, samples, sample_rate):
+            return samples[self.channel, :: self.hop_length_, None]
+
+    np.testing.assert_array_equal(values(Samples(), np.zeros(RATE), np.ones(RATE)), 1)

@@ -7,7 +7,7 @@ from typing import Any
 
 from .._audio import Audio, one_channel
 from .._core import check_targets
-from .._utils import MAX_SAMPLE_RATE, check_count, check_number
+from .._utils import MAX_SAMPLE_RATE, check_number
 from ._adaptive_rules import (
     AUDIBLE,
     choose_fmax,
@@ -89,9 +89,8 @@ class AdaptiveBands(SpectralFeaturizer):
         return 1 / self.recipe_.frame_rate
 
     def _chosen_channels(self, recordings: list[Audio]) -> list[Audio]:
-        if self.channel is None:
-            return recordings
-        return [one_channel(audio, check_count(self.channel, "channel", 0)) for audio in recordings]
+        channel = self._chosen_channel()
+        return recordings if channel is None else [one_channel(a, channel) for a in recordings]
 
     def _plan(self, recordings: list[Audio], y: Any) -> MelRecipe:
         labelled = [] if y is None else _describe_classes(self._chosen_channels(recordings), y)

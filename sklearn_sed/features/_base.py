@@ -6,7 +6,7 @@ import math
 import os
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -51,8 +51,6 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         are averaged, so channels can't cancel.
     sample_rate : int, optional
         All audio is resampled to it. By default the rate of most recordings at `fit`.
-    channel : int, optional
-        Use only this channel, counted from 0. Mono recordings are used as they are.
     n_jobs : int, optional
         Recordings to process in parallel.
     memory : path or joblib.Memory, optional
@@ -70,10 +68,10 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
     context: float = 1.0
     mono: bool = False
     sample_rate: int | None = None
-    channel: int | None = None
     n_jobs: int | None = None
     memory: Any = None
     recipe_: Any
+    _selects_channel: ClassVar[bool] = False
 
     def __init__(
         self,
@@ -82,7 +80,6 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         context: float = 1.0,
         mono: bool = False,
         sample_rate: int | None = None,
-        channel: int | None = None,
         n_jobs: int | None = None,
         memory: Any = None,
     ) -> None:
@@ -90,7 +87,6 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         self.context = context
         self.mono = mono
         self.sample_rate = sample_rate
-        self.channel = channel
         self.n_jobs = n_jobs
         self.memory = memory
 
@@ -136,8 +132,7 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         if not recordings:
             raise InputError("X is empty; fit needs at least one recording.")
         recipe = self._plan(recordings, y)
-        if self.channel is not None:
-            channel = check_count(self.channel, "channel", 0)
+        if (channel := self._chosen_channel()) is not None:
             recipe = replace(recipe, channel=channel, n_channels=None)
         for audio in recordings:
             self._check_channels(audio, recipe)
@@ -187,6 +182,11 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         context = math.ceil(check_number(self.context, "context", 0, 600) * rate / hop) + 1
         return CustomRecipe(rate, hop, None if self.mono else recordings[0].n_channels, context)
 
+    def _chosen_channel(self) -> int | None:
+        """Return the checked `channel`. In a user's featurizer that name means what they like."""
+        channel = getattr(self, "channel", None) if self._selects_channel else None
+        return None if channel is None else check_count(channel, "channel", 0)
+
     def _clock(self, recordings: list[Audio]) -> tuple[int, int]:
         """Return the sample rate, and the hop in samples."""
         rate = common_rate(recordings) if self.sample_rate is None else self.sample_rate
@@ -195,7 +195,6 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
 
     def _frames(self, samples: np.ndarray) -> np.ndarray:
         """Return all ``(frames, bins, channels)`` of some audio."""
-        samples = self.recipe_.select_channel(samples)
         parts = samples[:, None] if self.recipe_.n_channels is None else [samples]
         values = np.mean([self.compute(part, self.sample_rate_) for part in parts], axis=0)
         count = 1 + samples.shape[1] // self.hop_length_

@@ -56,6 +56,7 @@ class SpectralFeaturizer(Featurizer):
     """A featurizer whose recipe does the work. A subclass adds `_plan`."""
 
     frame_duration: float
+    _selects_channel = True
 
     def compute(self, samples: np.ndarray, sample_rate: int) -> np.ndarray:
         """Turn ``(channels, n)`` samples, at the fitted rate, into ``(frames, bins, channels)``."""

@@ -34,6 +34,7 @@ class Embedding(Featurizer):
     """A featurizer whose weights lie outside the estimator, and are loaded once a process."""
 
     source_parameter: ClassVar[str]  # the parameter that says where the weights are
+    _selects_channel = True
 
     @property
     def source(self) -> Any:
