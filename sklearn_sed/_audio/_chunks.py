@@ -22,7 +22,7 @@ class _Layout(NamedTuple):
     name_bytes: int = 4
     size_bytes: int = 4
     alignment: int = 2
-    counted_head: int = 0  # bytes of a chunk's own head that its size includes
+    counted_head: int = 0  # bytes of a chunk's header that its size includes
 
 
 class Extent(NamedTuple):

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
-from typing import Any
 
 import av
 import numpy as np
+from av.container import InputContainer
 
 from .._utils import MAX_TIME
 from ..exceptions import AudioError
@@ -28,7 +28,7 @@ _RUN_UP = 0.5  # seconds that a decoder needs after a seek
 
 @lru_cache(maxsize=4096)
 def probe(path: str, name: str, state: tuple[int, int]) -> Audio:
-    """Find the exact length. That reads the file, so it is kept for each size and time, `state`."""
+    """Find the exact length. That reads the file, so it is cached by `state`: size and time."""
     with _opened(path, name) as container:
         end = _checked_end(container, name)
     with _opened(path, name) as container:
@@ -38,7 +38,7 @@ def probe(path: str, name: str, state: tuple[int, int]) -> Audio:
             return Audio(path, name, 1, 1, 0)
         length, rate = first.samples, first.sample_rate
         if _demuxer(container) == "mov":  # its index is exact, and leaves out the codec's padding
-            length = round((end - first.time) * rate)
+            length = round((end - (first.time or 0.0)) * rate)
         else:
             for position, frame in frames:
                 length = position + frame.samples
@@ -62,7 +62,7 @@ def excerpts(audio: Audio, spans: list[tuple[int, int]]) -> Iterator[np.ndarray]
 
 
 def _span(
-    frames: Iterator[tuple[int, Any]], audio: Audio, start: int, stop: int, size: int
+    frames: Iterator[tuple[int, av.AudioFrame]], audio: Audio, start: int, stop: int, size: int
 ) -> Iterator[np.ndarray]:
     """Gather frames into blocks, with silence where the timestamps leave a gap."""
     position, samples, is_over = 0, np.zeros((1, 0), np.float32), False
@@ -84,7 +84,9 @@ def _span(
         yield block
 
 
-def _placed_frames(container: Any, name: str, skip: float = 0) -> Iterator[tuple[int, Any]]:
+def _placed_frames(
+    container: InputContainer, name: str, skip: float = 0
+) -> Iterator[tuple[int, av.AudioFrame]]:
     """Yield each frame with the number of its first sample, from about `skip` seconds on."""
     stream = _sound_track(container)
     frames = container.decode(stream)
@@ -92,8 +94,8 @@ def _placed_frames(container: Any, name: str, skip: float = 0) -> Iterator[tuple
         return
     rate, channels, origin = first.sample_rate, first.layout.nb_channels, first.time or 0.0
     has_gaps, position = _demuxer(container) in _WITH_TIMESTAMPS, first.samples
-    if is_lost := skip > 0:
-        container.seek(int((origin + skip) / stream.time_base), stream=stream)
+    if has_sought := skip > 0:
+        container.seek(int((origin + skip) / (stream.time_base or 1)), stream=stream)
         frames = container.decode(stream)
     else:
         yield 0, first
@@ -101,13 +103,13 @@ def _placed_frames(container: Any, name: str, skip: float = 0) -> Iterator[tuple
         if (frame.sample_rate, frame.layout.nb_channels) != (rate, channels):
             raise unreadable(name, "its sample rate or number of channels changes midway")
         stamped = position if frame.time is None else round((frame.time - origin) * rate)
-        if is_lost or (has_gaps and stamped - position > _SLACK * rate):
-            position, is_lost = stamped, False
+        if has_sought or (has_gaps and stamped - position > _SLACK * rate):
+            position, has_sought = stamped, False
         yield position, frame
         position += frame.samples
 
 
-def _samples(frame: Any) -> np.ndarray:
+def _samples(frame: av.AudioFrame) -> np.ndarray:
     # Packed, because PyAV can't hand over more than seven planes.
     if frame.format.name != "fltp" or frame.layout.nb_channels > 7:
         frame = av.AudioResampler("flt").resample(frame)[0]
@@ -115,12 +117,12 @@ def _samples(frame: Any) -> np.ndarray:
     return frame.to_ndarray()
 
 
-def _checked_end(container: Any, name: str) -> float:
+def _checked_end(container: InputContainer, name: str) -> float:
     """Return the time at which the sound ends, unless the file ends before it should."""
     sound, sizes = _sound_track(container), []
     ends: dict[int, float] = {}
     # A transport stream declares no length, but its packets have one of these sizes.
-    if _demuxer(container) == "mpegts" and all(container.size % n for n in (188, 192, 204)):
+    if _demuxer(container) == "mpegts" and all((container.size or 0) % n for n in (188, 192, 204)):
         raise truncated(name)
     for packet in container.demux():
         if packet.is_corrupt:
@@ -139,16 +141,16 @@ def _checked_end(container: Any, name: str) -> float:
     return ends.get(sound.index, 0.0)
 
 
-def _sound_track(container: Any) -> Any:
+def _sound_track(container: InputContainer) -> av.AudioStream:
     return container.streams.audio[0]
 
 
-def _demuxer(container: Any) -> str:
+def _demuxer(container: InputContainer) -> str:
     return str(container.format.name).split(",")[0]
 
 
 @contextmanager
-def _opened(path: str, name: str) -> Iterator[Any]:
+def _opened(path: str, name: str) -> Iterator[InputContainer]:
     try:
         with av.open(path, container_options=_OPTIONS, metadata_errors="replace") as container:
             if not container.streams.audio:

@@ -27,7 +27,7 @@ _SAMPLE_BYTES = {
     **{"PCM_16": 2, "PCM_24": 3, "PCM_32": 4, "FLOAT": 4, "DOUBLE": 8},
 }
 _UNKNOWN_LENGTH = 2**40
-_MP3_FRAME = 1152  # some encoders count their length header as one, so the audio ends that early
+_MP3_FRAME = 1152  # samples; some encoders count the length header as a frame, and overstate by one
 _LONGEST_OGG_PAGE = 2**19  # samples
 _CUT_IN_LOG = ("VOC", "SVX", "MAT4", "WVE")  # rare formats, whose headers we leave to libsndfile
 

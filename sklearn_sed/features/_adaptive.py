@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import warnings
-from typing import Any
 
 from .._audio import Audio, one_channel
-from .._core import check_targets
-from .._utils import MAX_SAMPLE_RATE, check_number
+from .._core import TargetsLike, check_targets
+from .._utils import MAX_SAMPLE_RATE, MemoryLike, check_number
 from ._adaptive_rules import (
     AUDIBLE,
     choose_fmax,
@@ -49,18 +48,22 @@ class AdaptiveBands(SpectralFeaturizer):
         The settings in use.
     """
 
+    frame_duration: float | None  # type: ignore[assignment]
+    hop_duration: float | None  # type: ignore[assignment]
+    recipe_: MelRecipe
+
     def __init__(
         self,
         n_mels: int = 64,
         *,
         fmin: float | None = None,
         fmax: float | None = None,
-        frame_duration: Any = None,
-        hop_duration: Any = None,
+        frame_duration: float | None = None,
+        hop_duration: float | None = None,
         sample_rate: int | None = None,
         channel: int | None = None,
         n_jobs: int | None = None,
-        memory: Any = None,
+        memory: MemoryLike = None,
     ) -> None:
         self.n_mels = n_mels
         self.fmin = fmin
@@ -92,7 +95,7 @@ class AdaptiveBands(SpectralFeaturizer):
         channel = self._chosen_channel()
         return recordings if channel is None else [one_channel(a, channel) for a in recordings]
 
-    def _plan(self, recordings: list[Audio], y: Any) -> MelRecipe:
+    def _plan(self, recordings: list[Audio], y: TargetsLike | None) -> MelRecipe:
         labelled = [] if y is None else _describe_classes(self._chosen_channels(recordings), y)
         classes = deciding_classes(labelled)
         fmax = (
@@ -125,7 +128,7 @@ class AdaptiveBands(SpectralFeaturizer):
         )
 
 
-def _describe_classes(recordings: list[Audio], y: Any) -> list[Salience]:
+def _describe_classes(recordings: list[Audio], y: TargetsLike) -> list[Salience]:
     targets = check_targets(y, [a.duration for a in recordings], [a.name for a in recordings])
     tagged = tag_saliences(recordings, targets)
     # In the audible range, a recording's most striking sound is too often not the tagged one.

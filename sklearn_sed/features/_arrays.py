@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._audio import Audio
 from ..exceptions import AudioError
@@ -15,8 +14,10 @@ from ._recipe import Symmetry
 Positions = tuple[tuple[float, ...], ...] | None
 
 
-def array_settings(recordings: list[Audio], mic_positions: Any, name: str) -> dict[str, Any]:
-    """Return a recipe's ``mic_positions``, and the channel count that they imply."""
+def check_array(
+    recordings: list[Audio], mic_positions: ArrayLike | str | None, name: str
+) -> tuple[Positions, int]:
+    """Return the microphones' positions, and the number of channels that recordings must have."""
     for audio in recordings:
         if audio.n_channels < 2:
             raise AudioError(
@@ -24,9 +25,9 @@ def array_settings(recordings: list[Audio], mic_positions: Any, name: str) -> di
                 "multi-channel recordings, or MelBandEnergy alone for detection."
             )
     if mic_positions is None:
-        return {"mic_positions": None}
+        return None, recordings[0].n_channels
     rows = tuple(map(tuple, resolve_positions(mic_positions).tolist()))
-    return {"mic_positions": rows, "n_channels": len(rows)}
+    return rows, len(rows)
 
 
 def crossing_time(positions: Positions, recordings: list[Audio]) -> float:
@@ -37,8 +38,11 @@ def crossing_time(positions: Positions, recordings: list[Audio]) -> float:
 
 
 def symmetries_of(positions: Positions, n_channels: int | None) -> list[Symmetry]:
-    """Two unknown microphones may be left and right; only labels can confirm that."""
+    """Return an array's symmetries. Two unknown microphones are taken as left and right.
+
+    A detector checks that guess against the labels.
+    """
     if positions is None and n_channels != 2:
         return []
-    places = np.array(positions or [[0, 1.0, 0], [0, -1.0, 0]])
-    return [Symmetry(order, matrix, positions) for order, matrix in array_symmetries(places)]
+    points = np.array(positions or [[0, 1.0, 0], [0, -1.0, 0]])
+    return [Symmetry(order, matrix, positions) for order, matrix in array_symmetries(points)]

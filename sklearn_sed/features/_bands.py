@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, ClassVar
+from typing import ClassVar, TypedDict
 
 import numpy as np
 import torch
@@ -41,14 +41,20 @@ class BandRecipe(SpectralRecipe):
         return mel_corners(self.n_mels, self.fmin, self.fmax)
 
     def blend_bands(
-        self, own: np.ndarray, other: np.ndarray, share: np.ndarray, corners: np.ndarray
+        self, values: np.ndarray, other: np.ndarray, share: np.ndarray, corners: np.ndarray
     ) -> np.ndarray:
         """Let each band follow whichever sound is louder in it."""
         nearest = np.abs(corners[1:-1, None] - self.band_corners()[1:-1]).argmin(axis=0)
-        return own + share[..., nearest] * (other - own)
+        return values + share[..., nearest] * (other - values)
 
 
-def band_settings(sample_rate: int, n_mels: Any, fmin: Any, fmax: Any) -> dict[str, Any]:
+class BandSettings(TypedDict):
+    n_mels: int
+    fmin: float
+    fmax: float
+
+
+def band_settings(sample_rate: int, n_mels: int, fmin: float, fmax: float | None) -> BandSettings:
     """Return checked settings for a :class:`BandRecipe`."""
     nyquist = sample_rate / 2
     high = nyquist if fmax is None else check_number(fmax, "fmax", above=True)

@@ -6,18 +6,21 @@ import math
 import os
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
 from .._audio import Audio, Reader, check_channel, open_audio
-from .._core import Features, Recording, as_list
+from .._core import Features, Recording, TargetsLike, as_list
 from .._utils import (
     MAX_SAMPLE_RATE,
     Mapper,
+    MemoryLike,
     cache_folder,
     check_count,
     check_number,
@@ -30,6 +33,7 @@ from ..runtime import Blocks, Extractor, check_bandwidth
 from ._cache import cached_features
 from ._rates import common_rate
 from ._recipe import AudioRecipe, CustomRecipe
+from ._types import AudioLike, RecordingsLike, TorchFeatures
 
 BLOCK_VALUES = 2**21
 
@@ -69,8 +73,8 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
     mono: bool = False
     sample_rate: int | None = None
     n_jobs: int | None = None
-    memory: Any = None
-    recipe_: Any
+    memory: MemoryLike = None
+    recipe_: AudioRecipe
     _selects_channel: ClassVar[bool] = False
 
     def __init__(
@@ -81,7 +85,7 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         mono: bool = False,
         sample_rate: int | None = None,
         n_jobs: int | None = None,
-        memory: Any = None,
+        memory: MemoryLike = None,
     ) -> None:
         self.hop_duration = hop_duration
         self.context = context
@@ -90,7 +94,7 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         self.n_jobs = n_jobs
         self.memory = memory
 
-    def compute(self, samples: np.ndarray, sample_rate: int) -> Any:
+    def compute(self, samples: np.ndarray, sample_rate: int) -> ArrayLike:
         """Turn audio into frames.
 
         Parameters
@@ -114,8 +118,8 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
     def hop_length_(self) -> int:
         return self.recipe_.hop_length
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Settle on a sample rate and channel count.
+    def fit(self, X: RecordingsLike, y: TargetsLike | None = None) -> Self:
+        """Choose a sample rate and channel count.
 
         Parameters
         ----------
@@ -141,7 +145,7 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         self.bandwidth_ = min(slowest / 2, recipe.highest_frequency)
         return self
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: RecordingsLike) -> np.ndarray:
         """Compute features.
 
         Parameters
@@ -160,7 +164,7 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
             self._check_unseen(audio)
         return self._transform(recordings)
 
-    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+    def fit_transform(self, X: RecordingsLike, y: TargetsLike | None = None) -> np.ndarray:
         """Call :meth:`fit` and :meth:`transform`, reading each header once."""
         recordings = self._open(X)
         return self.fit(recordings, y)._transform(recordings)
@@ -172,11 +176,11 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         audio = recipe.sample_rate, recipe.n_channels, recipe.averages_samples, self.bandwidth_
         return Extractor(*audio, recipe.reach, self._frames, self, self._kept_frames)
 
-    def traceable(self) -> Any:
+    def traceable(self) -> TorchFeatures | None:
         """Return :meth:`compute` as a function of a tensor, for export; None if there is none."""
         return None
 
-    def _plan(self, recordings: list[Audio], y: Any) -> AudioRecipe:
+    def _plan(self, recordings: list[Audio], y: TargetsLike | None) -> AudioRecipe:
         """Return the settings for these recordings."""
         rate, hop = self._clock(recordings)
         context = math.ceil(check_number(self.context, "context", 0, 600) * rate / hop) + 1
@@ -196,7 +200,9 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
     def _frames(self, samples: np.ndarray) -> np.ndarray:
         """Return all ``(frames, bins, channels)`` of some audio."""
         parts = samples[:, None] if self.recipe_.n_channels is None else [samples]
-        values = np.mean([self.compute(part, self.sample_rate_) for part in parts], axis=0)
+        values = np.mean(
+            [np.asarray(self.compute(part, self.sample_rate_)) for part in parts], axis=0
+        )
         count = 1 + samples.shape[1] // self.hop_length_
         if values.ndim not in (2, 3) or abs(len(values) - count) > 1 or values.size == 0:
             raise InputError(
@@ -207,19 +213,19 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         return np.atleast_3d(values).take(np.arange(count), axis=0, mode="clip")
 
     def _kept_frames(self, samples: np.ndarray, keep: slice) -> np.ndarray:
-        """Return some of the frames. A costly featurizer can skip the others."""
+        """Return the frames in `keep`. A costly featurizer can skip the others."""
         recipe = self.recipe_
         check_channel("The audio", len(samples), recipe.channel)
-        skip = 0
+        skip = 0  # earlier frames that mono audio doesn't need
         if len(samples) == 1 and recipe.downmix_frames:
             skip = max(0, keep.start - recipe.reach.before + recipe.downmix_frames)
         frames = self._frames(samples[:, skip * recipe.hop_length :])
         return frames[keep.start - skip : keep.stop - skip]
 
     def _cache_key(self) -> str | None:
-        """Return what, besides the audio, decides the values; None if that can't be told."""
+        """Return a digest of the settings and code behind the values; None turns caching off."""
         state = {k: v for k, v in vars(self).items() if k not in ("memory", "n_jobs", "bandwidth_")}
-        # What it makes of a sweep stands for the helpers and constants that its code uses.
+        # Its output for a test sweep reveals changes in the helpers and constants that it uses.
         time = np.arange(self.sample_rate_ + 4 * self.hop_length_) / self.sample_rate_
         sweep = 0.1 * np.sin(self.sample_rate_ * time**2, dtype=np.float32)
         probe = self._frames(np.tile(sweep, (self.recipe_.n_channels or 1, 1)))
@@ -237,7 +243,7 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
             )
 
     def _check_unseen(self, audio: Audio) -> None:
-        """Refuse a recording, other than those of `fit`, that the recipe would misrepresent."""
+        """Refuse a recording at `transform` that the fitted settings don't suit."""
         check_bandwidth(audio.name, audio.sample_rate, self.bandwidth_)
 
     def _transform(self, recordings: list[Audio]) -> np.ndarray:
@@ -263,11 +269,12 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         return Features(values[:done], recipe.frame_rate, audio.duration, *origin, recipe)
 
     def _mapper(self) -> Mapper:
-        """Return how to work through a long recording. A user's code may not be thread-safe."""
+        """Return the `map` over a long recording's blocks. Users' code may not be thread-safe."""
         return map
 
     def _blocks(self, reader: Reader) -> Iterator[np.ndarray]:
-        apply: Any = self._mapper() if reader.n_samples * reader.n_channels > BLOCK_VALUES else map
+        is_long = reader.n_samples * reader.n_channels > BLOCK_VALUES
+        apply: Mapper = self._mapper() if is_long else map
         return apply(lambda block: self._kept_frames(*block), self._sample_blocks(reader))
 
     def _sample_blocks(self, reader: Reader) -> Iterator[tuple[np.ndarray, slice]]:
@@ -283,10 +290,10 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         blocks.add(np.zeros((reader.n_channels, reader.n_samples - blocks.n_samples), np.float32))
         yield blocks.take(last=True)
 
-    def _open(self, X: Any) -> list[Audio]:
+    def _open(self, X: RecordingsLike) -> list[Audio]:
         return [self._audio(item, f"recording {i}") for i, item in enumerate(as_list(X, "X"))]
 
-    def _audio(self, item: Any, name: str) -> Audio:
+    def _audio(self, item: AudioLike, name: str) -> Audio:
         if isinstance(item, np.ndarray) and item.dtype.kind in "OU" and item.shape == (1,):
             item = item[0]  # a table with one column
         if isinstance(item, str | os.PathLike | Recording | Audio):
@@ -297,12 +304,12 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
                 "Recording(samples, sample_rate); a bare array needs the featurizer's sample_rate."
             )
         try:
-            recording = Recording(item, self.sample_rate)
+            recording = Recording(np.asarray(item), self.sample_rate)
         except AudioError as error:
             raise AudioError(f"{name}: {error}") from None
         return open_audio(recording, name)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array = False
         tags.input_tags.string = True

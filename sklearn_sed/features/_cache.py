@@ -1,4 +1,4 @@
-"""Features on disk, one file a recording, shared safely between processes."""
+"""Features on disk, one file for each recording, shared safely between processes."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
@@ -24,18 +24,23 @@ from ._recipe import AudioRecipe
 _TRAILER_BYTES = 256
 
 
+class _Trailer(TypedDict):
+    """The JSON that follows the values in a cache file."""
+
+    shape: tuple[int, ...]
+    fingerprint: str
+
+
 class StoredFeatures(Features):
     """Features that map their file on each access, and pickle as its path.
 
-    Holding the maps open would use a file descriptor a recording.
+    Holding the maps open would use one file descriptor for each recording.
     """
 
     _path: Path
     _shape: tuple[int, ...]
 
-    def __init__(
-        self, path: Path, audio: Audio, recipe: AudioRecipe, trailer: dict[str, Any]
-    ) -> None:
+    def __init__(self, path: Path, audio: Audio, recipe: AudioRecipe, trailer: _Trailer) -> None:
         vars(self).update(
             _path=path,
             _shape=tuple(trailer["shape"]),
@@ -81,7 +86,7 @@ def cached_features(
     return StoredFeatures(path, audio, recipe, trailer)
 
 
-def _write(path: Path, reader: Reader, blocks: Iterable[np.ndarray]) -> dict[str, Any]:
+def _write(path: Path, reader: Reader, blocks: Iterable[np.ndarray]) -> _Trailer:
     # Plain writes: through a memory map, a full disk would kill the process.
     with atomic_path(path) as temporary, open(temporary, "wb") as file:
         count = 0
@@ -89,13 +94,13 @@ def _write(path: Path, reader: Reader, blocks: Iterable[np.ndarray]) -> dict[str
             checked = Features(block, 1.0, origin=reader.audio.name).values
             file.write(np.ascontiguousarray(checked).data)
             count += len(block)
-        trailer = {"shape": (count, *checked.shape[1:]), "fingerprint": reader.fingerprint}
+        trailer = _Trailer(shape=(count, *checked.shape[1:]), fingerprint=reader.fingerprint)
         file.write(json.dumps(trailer).encode().ljust(_TRAILER_BYTES))
     return trailer
 
 
-def _read_trailer(path: Path) -> Any:
-    """Return what follows the values, or None if the file is absent or incomplete."""
+def _read_trailer(path: Path) -> _Trailer | None:
+    """Return a file's trailer, or None if the file is absent or incomplete."""
     try:
         with open(path, "rb") as file:
             size = file.seek(-_TRAILER_BYTES, os.SEEK_END)

@@ -16,11 +16,11 @@ def torch_map() -> Mapper:
     return threaded_map(torch.get_num_threads(), _limit_this_thread)
 
 
-def _limit_this_thread(own: int, default: int) -> None:
+def _limit_this_thread(n_threads: int, default: int) -> None:
     with _SETTING:
-        torch.get_num_threads()  # else a thread's first operation would set it back
-        torch.set_num_threads(own)
-        # That is now also the default of threads to come, which only another thread can undo.
+        torch.get_num_threads()  # initializes this thread, which would otherwise reset the count
+        torch.set_num_threads(n_threads)
+        # That also changed the default for new threads. Restore it from a temporary thread.
         restore = Thread(target=torch.set_num_threads, args=(default,))
         restore.start()
         restore.join()

@@ -40,5 +40,5 @@ def observed_delay(audio: Audio) -> float:
 
 
 def covering_delay(observed: float) -> float:
-    """Round up to a coarse ladder, so that the folds of one data set share cached features."""
+    """Round up to half octaves, so that the folds of one data set share cached features."""
     return _SMALLEST * 2 ** (math.ceil(2 * math.log2(max(1.1 * observed / _SMALLEST, 1))) / 2)

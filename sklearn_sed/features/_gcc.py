@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 
 from .._audio import Audio
-from .._utils import check_count, check_number, spelled
+from .._core import TargetsLike
+from .._utils import MemoryLike, check_count, check_number, spelled
 from ..exceptions import AudioError, InputError
-from ._arrays import Positions, array_settings, crossing_time, symmetries_of
+from ._arrays import Positions, check_array, crossing_time, symmetries_of
 from ._delays import observed_delay
 from ._recipe import Symmetry
 from ._spectra import project_pairs, whiten
@@ -40,11 +42,11 @@ class GCCRecipe(SpectralRecipe):
         return project_pairs(whiten(spectrum[..., : len(basis) // 2]), basis)
 
     def mix(
-        self, own: np.ndarray, other: np.ndarray, share: np.ndarray, corners: np.ndarray
+        self, values: np.ndarray, other: np.ndarray, share: np.ndarray, corners: np.ndarray
     ) -> np.ndarray:
-        # Whitening makes every hertz count alike.
+        # After whitening, a band counts in proportion to its width.
         widths = (np.diff(np.minimum(corners[:-1], self.fmax)) + 1e-6).astype(np.float32)
-        return own + (share @ (widths / widths.sum()))[..., None] * (other - own)
+        return values + (share @ (widths / widths.sum()))[..., None] * (other - values)
 
     def symmetries(self) -> list[Symmetry]:
         return symmetries_of(self.mic_positions, self.n_channels)
@@ -107,17 +109,19 @@ class GCCPHAT(SpectralFeaturizer):
         The lags in seconds.
     """
 
+    recipe_: GCCRecipe
+
     def __init__(
         self,
         n_lags: int = 12,
         *,
         max_delay: float | None = None,
-        mic_positions: Any = None,
+        mic_positions: ArrayLike | str | None = None,
         frame_duration: float = 0.04,
         hop_duration: float = 0.02,
         sample_rate: int | None = None,
         n_jobs: int | None = None,
-        memory: Any = None,
+        memory: MemoryLike = None,
     ) -> None:
         self.n_lags = n_lags
         self.max_delay = max_delay
@@ -132,12 +136,12 @@ class GCCPHAT(SpectralFeaturizer):
     def lags_(self) -> np.ndarray:
         return self.recipe_.lags
 
-    def _plan(self, recordings: list[Audio], y: Any) -> GCCRecipe:
+    def _plan(self, recordings: list[Audio], y: TargetsLike | None) -> GCCRecipe:
         settings = self._framing(recordings)
-        settings |= array_settings(recordings, self.mic_positions, "GCCPHAT")
+        positions, settings["n_channels"] = check_array(recordings, self.mic_positions, "GCCPHAT")
         n_lags = check_count(self.n_lags, "n_lags", 2)
         if self.max_delay is None:
-            delay = crossing_time(settings["mic_positions"], recordings)
+            delay = crossing_time(positions, recordings)
         else:
             delay = check_number(self.max_delay, "max_delay", above=True)
         if delay > self.frame_duration / 2:
@@ -146,7 +150,9 @@ class GCCPHAT(SpectralFeaturizer):
                 "max_delay in seconds and mic_positions in metres? If so, raise frame_duration."
             )
         resolved = min(settings["sample_rate"] / 2, (n_lags - 1) / (4 * delay))
-        return GCCRecipe(**settings, n_lags=n_lags, max_delay=delay, fmax=resolved)
+        return GCCRecipe(
+            **settings, n_lags=n_lags, max_delay=delay, fmax=resolved, mic_positions=positions
+        )
 
     def _check_unseen(self, audio: Audio) -> None:
         super()._check_unseen(audio)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
 
 from .._audio import Audio
+from .._core import TargetsLike
+from .._utils import MemoryLike
 from ..geometry import ambisonic_symmetries
 from ._bands import BandRecipe, band_settings
 from ._recipe import Symmetry
@@ -24,9 +25,9 @@ class IntensityRecipe(BandRecipe):
         return intensity / energy.clamp_(min=1e-30)
 
     def mix(
-        self, own: np.ndarray, other: np.ndarray, share: np.ndarray, corners: np.ndarray
+        self, values: np.ndarray, other: np.ndarray, share: np.ndarray, corners: np.ndarray
     ) -> np.ndarray:
-        return self.blend_bands(own, other, share, corners)
+        return self.blend_bands(values, other, share, corners)
 
     def symmetries(self) -> list[Symmetry]:
         return [Symmetry(order, matrix, "foa") for order, matrix in ambisonic_symmetries()]
@@ -76,7 +77,7 @@ class IntensityVector(SpectralFeaturizer):
         hop_duration: float = 0.02,
         sample_rate: int | None = None,
         n_jobs: int | None = None,
-        memory: Any = None,
+        memory: MemoryLike = None,
     ) -> None:
         self.n_mels = n_mels
         self.fmin = fmin
@@ -87,8 +88,9 @@ class IntensityVector(SpectralFeaturizer):
         self.n_jobs = n_jobs
         self.memory = memory
 
-    def _plan(self, recordings: list[Audio], y: Any) -> IntensityRecipe:
-        settings: dict[str, Any] = self._framing(recordings) | {"n_channels": 4}
+    def _plan(self, recordings: list[Audio], y: TargetsLike | None) -> IntensityRecipe:
+        settings = self._framing(recordings)
+        settings["n_channels"] = 4
         bands = band_settings(settings["sample_rate"], self.n_mels, self.fmin, self.fmax)
         return IntensityRecipe(**settings, **bands)
 

@@ -9,6 +9,8 @@ import numpy as np
 import torch
 
 from .._audio import Audio
+from .._core import TargetsLike
+from .._utils import MemoryLike
 from ..runtime import Reach
 from ._bands import BandRecipe, band_settings
 from ._downmix import MEMORY_FRAMES, START_FRAMES, frame_weights, independent_bins
@@ -118,7 +120,7 @@ class MelBandEnergy(SpectralFeaturizer):
         sample_rate: int | None = None,
         channel: int | None = None,
         n_jobs: int | None = None,
-        memory: Any = None,
+        memory: MemoryLike = None,
     ) -> None:
         self.n_mels = n_mels
         self.mono = mono
@@ -131,7 +133,7 @@ class MelBandEnergy(SpectralFeaturizer):
         self.n_jobs = n_jobs
         self.memory = memory
 
-    def _plan(self, recordings: list[Audio], y: Any) -> MelRecipe:
+    def _plan(self, recordings: list[Audio], y: TargetsLike | None) -> MelRecipe:
         settings = self._framing(recordings)
         if self.mono or {audio.n_channels for audio in recordings} == {1, 2}:
             settings["n_channels"] = None

@@ -10,7 +10,8 @@ import numpy as np
 import torch
 
 from .._audio import Audio
-from .._utils import check_count
+from .._core import TargetsLike
+from .._utils import MemoryLike, check_count
 from ..exceptions import InputError
 from ..runtime import Reach
 from ._bands import band_settings
@@ -36,16 +37,16 @@ class MFCCRecipe(MelRecipe):
 
     @property
     def reach(self) -> Reach:
-        own = super().reach
-        start = max(own.start, own.after + DELTA_WIDTH)
-        before, after = own.before + DELTA_WIDTH, own.after + DELTA_WIDTH // 2
-        return own._replace(before=before, after=after, start=start)
+        reach = super().reach
+        start = max(reach.start, reach.after + DELTA_WIDTH)
+        before, after = reach.before + DELTA_WIDTH, reach.after + DELTA_WIDTH // 2
+        return reach._replace(before=before, after=after, start=start)
 
     def compute(self, samples: torch.Tensor) -> torch.Tensor:
         return self._from_levels(super().compute(samples)[:, :, 0])[:, :, None]
 
     def levels(self, values: Any) -> Any:
-        """A smoothed version, since the higher coefficients are gone."""
+        """Return band levels, which are smoothed, since the higher coefficients are gone."""
         matrix = dct_matrix(self.n_mels, self.n_mfcc).T
         cepstra = values[..., : self.n_mfcc]
         return cepstra @ (torch.from_numpy(matrix) if torch.is_tensor(values) else matrix)
@@ -126,7 +127,7 @@ class MFCCDelta(SpectralFeaturizer):
         sample_rate: int | None = None,
         channel: int | None = None,
         n_jobs: int | None = None,
-        memory: Any = None,
+        memory: MemoryLike = None,
     ) -> None:
         self.n_mfcc = n_mfcc
         self.n_mels = n_mels
@@ -139,8 +140,9 @@ class MFCCDelta(SpectralFeaturizer):
         self.n_jobs = n_jobs
         self.memory = memory
 
-    def _plan(self, recordings: list[Audio], y: Any) -> MFCCRecipe:
-        settings: dict[str, Any] = self._framing(recordings) | {"n_channels": None}
+    def _plan(self, recordings: list[Audio], y: TargetsLike | None) -> MFCCRecipe:
+        settings = self._framing(recordings)
+        settings["n_channels"] = None
         bands = band_settings(settings["sample_rate"], self.n_mels, self.fmin, self.fmax)
         if check_count(self.n_mfcc, "n_mfcc") > bands["n_mels"]:
             raise InputError(f"n_mfcc={self.n_mfcc} can't exceed n_mels={self.n_mels}.")

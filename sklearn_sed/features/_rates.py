@@ -24,7 +24,7 @@ def usual_rate(recordings: list[Audio]) -> int:
 
 
 def common_rate(recordings: list[Audio]) -> int:
-    """Return :func:`usual_rate`, and say so if that drops ultrasound."""
+    """Return :func:`usual_rate`, with a warning if it drops ultrasound."""
     rate = usual_rate(recordings)
     fastest = max(recordings, key=lambda audio: audio.sample_rate)
     if BANDWIDTH_SLACK * fastest.sample_rate > max(96_000, rate):

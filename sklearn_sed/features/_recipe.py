@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-import torch
 
 from ..runtime import Reach
-
-_Samples = TypeVar("_Samples", np.ndarray, torch.Tensor)
+from ._types import ArrayT
 
 
 class Symmetry(NamedTuple):
@@ -18,7 +16,7 @@ class Symmetry(NamedTuple):
 
     order: np.ndarray
     matrix: np.ndarray
-    array: Any
+    array: tuple[tuple[float, ...], ...] | str | None  # microphone positions, or "foa"
 
 
 @dataclass(frozen=True)
@@ -79,7 +77,7 @@ class Recipe:
 
 @dataclass(frozen=True)
 class AudioRecipe(Recipe):
-    """What every featurizer settles at `fit`."""
+    """The settings that every featurizer chooses at `fit`."""
 
     sample_rate: int
     hop_length: int
@@ -104,7 +102,7 @@ class AudioRecipe(Recipe):
         """How many of the earlier frames in `reach` are needed only to merge several channels."""
         return 0
 
-    def select_channel(self, samples: _Samples) -> _Samples:
+    def select_channel(self, samples: ArrayT) -> ArrayT:
         """Keep the chosen row of ``(channels, n)``, or the only one, or all if none is chosen."""
         return samples if self.channel is None else samples[: self.channel + 1][-1:]
 

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 
 from .._audio import Audio
-from .._utils import check_number
+from .._core import TargetsLike
+from .._utils import MemoryLike, check_number
 from ..geometry import SPEED_OF_SOUND
-from ._arrays import Positions, array_settings, crossing_time, symmetries_of
+from ._arrays import Positions, check_array, crossing_time, symmetries_of
 from ._bands import band_settings
 from ._mel import MelRecipe
 from ._recipe import Symmetry
@@ -45,9 +47,9 @@ class SALSARecipe(MelRecipe):
         return np.pad(super().gain_response(), [(0, 0), (0, self.level_channels - 1)])
 
     def mix(
-        self, own: np.ndarray, other: np.ndarray, share: np.ndarray, corners: np.ndarray
+        self, values: np.ndarray, other: np.ndarray, share: np.ndarray, corners: np.ndarray
     ) -> np.ndarray:
-        return self.blend_bands(own, other, share, corners)
+        return self.blend_bands(values, other, share, corners)
 
     def symmetries(self) -> list[Symmetry]:
         return symmetries_of(self.mic_positions, self.n_channels)
@@ -99,7 +101,7 @@ class SALSALite(SpectralFeaturizer):
         self,
         n_mels: int = 40,
         *,
-        mic_positions: Any = None,
+        mic_positions: ArrayLike | str | None = None,
         max_phase_frequency: float | None = None,
         fmin: float = 0.0,
         fmax: float | None = None,
@@ -107,7 +109,7 @@ class SALSALite(SpectralFeaturizer):
         hop_duration: float = 0.02,
         sample_rate: int | None = None,
         n_jobs: int | None = None,
-        memory: Any = None,
+        memory: MemoryLike = None,
     ) -> None:
         self.n_mels = n_mels
         self.mic_positions = mic_positions
@@ -120,12 +122,12 @@ class SALSALite(SpectralFeaturizer):
         self.n_jobs = n_jobs
         self.memory = memory
 
-    def _plan(self, recordings: list[Audio], y: Any) -> SALSARecipe:
+    def _plan(self, recordings: list[Audio], y: TargetsLike | None) -> SALSARecipe:
         settings = self._framing(recordings)
-        settings |= array_settings(recordings, self.mic_positions, "SALSALite")
+        positions, settings["n_channels"] = check_array(recordings, self.mic_positions, "SALSALite")
         if self.max_phase_frequency is None:
-            limit = 1 / crossing_time(settings["mic_positions"], recordings) / 2
+            limit = 1 / crossing_time(positions, recordings) / 2
         else:
             limit = check_number(self.max_phase_frequency, "max_phase_frequency", above=True)
         bands = band_settings(settings["sample_rate"], self.n_mels, self.fmin, self.fmax)
-        return SALSARecipe(**settings, **bands, max_phase_frequency=limit)
+        return SALSARecipe(**settings, **bands, max_phase_frequency=limit, mic_positions=positions)

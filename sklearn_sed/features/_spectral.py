@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar, TypedDict
 
 import numpy as np
 import torch
@@ -17,6 +17,7 @@ from ._base import Featurizer
 from ._cores import torch_map
 from ._recipe import AudioRecipe
 from ._spectra import offset_frames, spectra
+from ._types import TorchFeatures
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,10 +53,20 @@ class SpectralRecipe(AudioRecipe):
         return spectra(self.select_channel(samples), *sizes, remove_offset=self.remove_offset)
 
 
+class FrameSettings(TypedDict):
+    """The fields that every spectral recipe has."""
+
+    sample_rate: int
+    hop_length: int
+    frame_length: int
+    n_channels: int | None
+
+
 class SpectralFeaturizer(Featurizer):
     """A featurizer whose recipe does the work. A subclass adds `_plan`."""
 
     frame_duration: float
+    recipe_: SpectralRecipe
     _selects_channel = True
 
     def compute(self, samples: np.ndarray, sample_rate: int) -> np.ndarray:
@@ -63,18 +74,19 @@ class SpectralFeaturizer(Featurizer):
         with torch.inference_mode():
             return self.recipe_.compute(torch.from_numpy(samples)).numpy()
 
-    def traceable(self) -> Any:
+    def traceable(self) -> TorchFeatures | None:
         """Return :meth:`compute` as a function of a tensor, for export; None if there is none."""
-        return self.recipe_.compute if self._is_ours else None
+        return self.recipe_.compute if self._uses_recipe else None
 
     @property
-    def _is_ours(self) -> bool:
+    def _uses_recipe(self) -> bool:
+        """False if a user's subclass overrides `compute`."""
         return type(self).compute is SpectralFeaturizer.compute
 
     def _mapper(self) -> Mapper:
-        return torch_map() if self._is_ours else map
+        return torch_map() if self._uses_recipe else map
 
-    def _framing(self, recordings: list[Audio]) -> dict[str, Any]:
+    def _framing(self, recordings: list[Audio]) -> FrameSettings:
         """Return the settings that every spectral recipe has."""
         rate, hop = self._clock(recordings)
         frame = check_number(self.frame_duration, "frame_duration", 2 / rate, 10)
@@ -89,4 +101,4 @@ class SpectralFeaturizer(Featurizer):
         return self.compute(samples, self.sample_rate_)
 
     def _cache_key(self) -> str | None:
-        return repr(self.recipe_) if self._is_ours else super()._cache_key()
+        return repr(self.recipe_) if self._uses_recipe else super()._cache_key()

@@ -2,30 +2,39 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
-from ..features import portable_name
+from ..features import Embedding, ModelEmbedding, portable_name
 from ._user_code import UntrustedError, code_name
 
 
-def describe_source(embedding: Any) -> dict[str, Any]:
-    """Return what stands in the file for the parameter that holds a path or a callable."""
-    if not callable(embedding.source):
-        return {"name": portable_name(embedding.source)}
-    response = embedding.response().tolist() if hasattr(embedding, "recipe_") else None
-    return {"callable": code_name(embedding.source), "response": response}
+def describe_source(embedding: Embedding) -> dict[str, object]:
+    """Return what a model file stores in place of an embedding's path or callable."""
+    source = embedding.source
+    if not callable(source):
+        return {"name": portable_name(source)}
+    response = _response(embedding)
+    return {
+        "callable": code_name(source),
+        "response": None if response is None else response.tolist(),
+    }
 
 
-def check_callable(embedding: Any, saved: Any) -> None:
-    if not hasattr(embedding, "recipe_"):
-        return
+def check_callable(embedding: Embedding, saved: list[float]) -> None:
+    """Refuse a callable whose output for a fixed noise isn't the `saved` one."""
     name = code_name(embedding.source)
-    if isinstance(embedding.source, type):
+    if isinstance(embedding.source, type) and hasattr(embedding, "recipe_"):
         raise UntrustedError(f"it needs a built {name}, with its weights, and not the class.")
-    given = embedding.response()
+    if (given := _response(embedding)) is None:
+        return
     if len(given) != len(saved) or np.abs(given - saved).max() > 0.01 * np.abs(saved).max():
         raise UntrustedError(
             f"{name} now computes something else. Give its code and weights as at training."
         )
+
+
+def _response(embedding: Embedding) -> np.ndarray | None:
+    """Return the output for a fixed noise, or None if the embedding isn't fitted."""
+    if isinstance(embedding, ModelEmbedding) and hasattr(embedding, "recipe_"):
+        return embedding.response()
+    return None

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import os
-from typing import Any
 
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import FeatureUnion
 
-from ..._utils import spelled
+from ..._utils import PathLike, spelled
 from ...exceptions import InputError
 from ._model import ModelEmbedding
 from ._weights import is_hub_name, model_path
@@ -16,18 +15,22 @@ from ._yamnet import YAMNetEmbedding
 from ._yamnet_file import FILE_NAME, is_yamnet
 
 
-def join_pretrained(features: Any, pretrained: Any, **options: Any) -> Any:
+def join_pretrained(
+    features: BaseEstimator, pretrained: PathLike | BaseEstimator | None, **options: object
+) -> BaseEstimator:
     """Return a union of `features` and an embedding, which gets those `options` that are set."""
     if pretrained is None:
         return features
     embedding = _embedding(pretrained)
     params = embedding.get_params()
     embedding.set_params(**{k: v for k, v in options.items() if v is not None and k in params})
-    own = features.transformer_list if isinstance(features, FeatureUnion) else [("bands", features)]
-    return FeatureUnion([*own, ("pretrained", embedding)])
+    steps = (
+        features.transformer_list if isinstance(features, FeatureUnion) else [("bands", features)]
+    )
+    return FeatureUnion([*steps, ("pretrained", embedding)])
 
 
-def _embedding(given: Any) -> Any:
+def _embedding(given: PathLike | BaseEstimator) -> BaseEstimator:
     if hasattr(given, "transform") and not isinstance(given, type):
         return clone(given)
     if not isinstance(given, str | os.PathLike) or given == "":

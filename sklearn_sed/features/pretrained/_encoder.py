@@ -1,27 +1,27 @@
-"""What every kind of outside model is turned into."""
+"""One interface for ONNX, TFLite, Hugging Face and users' models."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 
 from ...exceptions import InputError
-from ._base import Scaling
+from ._base import ModelFunction, Scaling
 
 
 @dataclass(frozen=True)
 class Encoder:
-    """A model that embeds windows, and what it tells of itself; None is what it leaves open."""
+    """A model that embeds windows, with the settings that it fixes; None where it doesn't."""
 
     name: str
-    run: Callable[[np.ndarray], Any]
+    run: Callable[[np.ndarray], ArrayLike | torch.Tensor]
     sample_rate: int | None = None
     window: int | None = None  # samples
-    usual_duration: float | None = None  # seconds, if the window is open
+    usual_duration: float | None = None  # seconds, if any window length will do
     timing: tuple[float, float] | None = None  # the first step's centre and the spacing, in samples
     scaling: Scaling = "median"
 
@@ -36,8 +36,8 @@ class Encoder:
         return values.reshape(len(windows), -1, values.shape[-1])
 
 
-def callable_encoder(model: Any, name: str) -> Encoder:
-    def run(windows: np.ndarray) -> Any:
+def callable_encoder(model: ModelFunction, name: str) -> Encoder:
+    def run(windows: np.ndarray) -> ArrayLike | torch.Tensor:
         with torch.no_grad():
             if not isinstance(model, torch.nn.Module):
                 return _on_cpu(model(windows))
@@ -52,5 +52,5 @@ def callable_encoder(model: Any, name: str) -> Encoder:
     return Encoder(name, run, usual_duration=1.0)
 
 
-def _on_cpu(values: Any) -> Any:
+def _on_cpu(values: ArrayLike | torch.Tensor) -> ArrayLike | torch.Tensor:
     return values.float().cpu() if isinstance(values, torch.Tensor) else values

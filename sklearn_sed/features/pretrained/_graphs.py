@@ -1,10 +1,11 @@
-"""What ONNX and TFLite files share: telling their window, rate and embedding."""
+"""What ONNX and TFLite files share: finding their window, rate and embedding."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -14,17 +15,20 @@ from ._encoder import Encoder
 _BIRDNET_WINDOW, _PERCH_WINDOW = 144_000, 160_000
 _PERCH_SIZES = (1024, 1280, 1536)  # of Perch and BirdNET 3; others may take 10 s at 16 kHz
 _SCORES = r"logit|score|prob|label|class|predict"
+# Kinds of operation: a dense layer, a sigmoid or softmax, and one that only rescales or reshapes.
 DENSE, SQUASH, PASS = "dense", "squash", "pass"
+Key = TypeVar("Key", str, int)  # ONNX names its tensors, and TFLite numbers them
 
 
-class Graph(NamedTuple):
+@dataclass(frozen=True)
+class Graph(Generic[Key]):
     """A file's tensors, each under whatever key its format uses."""
 
     name: str
     inputs: list[tuple[bool, list[int | None]]]  # whether it's float32, and its shape
-    outputs: dict[str, Any]
-    tensors: dict[str, Any]
-    makers: dict[Any, tuple[str, Any]]  # the kind of operation behind a tensor, and its input
+    outputs: dict[str, Key]
+    tensors: dict[str, Key]
+    producers: dict[Key, tuple[str, Key]]  # the kind of operation behind a tensor, and its input
 
     def input_shape(self) -> tuple[list[int], int | None]:
         """Return one window's shape, with -1 for its samples, and their number if it's fixed."""
@@ -39,13 +43,13 @@ class Graph(NamedTuple):
             )
         return [-1 if axis in long else 1 for axis in range(len(shape))], shape[long[0]]
 
-    def embedding(self, wanted: Any) -> Any:
+    def embedding(self, wanted: str | int | None) -> Key:
         """Return the key of the `wanted` tensor, or else of the embedding."""
         if wanted is None:
             if len(found := self._embeddings()) == 1:
                 return found[0]
             problem = f"Which tensor of {self.name} is its embedding can't be told"
-        elif wanted in (known := self.tensors | self.outputs):
+        elif isinstance(wanted, str) and wanted in (known := self.tensors | self.outputs):
             return known[wanted]
         else:
             problem = f"{self.name} has no tensor {wanted!r}"
@@ -54,37 +58,46 @@ class Graph(NamedTuple):
             "name of an inner tensor."
         )
 
-    def _embeddings(self) -> Sequence[Any]:
+    def _embeddings(self) -> Sequence[Key]:
         for pattern in (r"^embeddings?(:\d+)?$", "embed"):
             if named := [
                 key for name, key in self.outputs.items() if re.search(pattern, name, re.I)
             ]:
                 return named
         heads = {name: self._head(key) for name, key in self.outputs.items()}
-        below = {key for key, _ in heads.values() if key is not None}
-        if feeding := [key for key in self.outputs.values() if below & {*self._lineage(key)}]:
+        head_inputs = {head[0] for head in heads.values() if head[0] is not None}
+        if feeding := [out for out in self.outputs.values() if head_inputs & {*self._lineage(out)}]:
             return feeding
-        # BirdNET 2 has one output, its logits, under a name that says nothing.
-        if self.input_shape()[1] == _BIRDNET_WINDOW and len(heads) == 1 and below:
-            return list(below)
+        # BirdNET 2 has one output, its logits, under a generic name.
+        if self.input_shape()[1] == _BIRDNET_WINDOW and len(heads) == 1 and head_inputs:
+            return list(head_inputs)
         scores = [name for name in heads if heads[name][1] or re.search(_SCORES, name, re.I)]
-        return [key for name, key in self.outputs.items() if name not in scores] or list(below)
+        others = [key for name, key in self.outputs.items() if name not in scores]
+        return others or list(head_inputs)
 
-    def _lineage(self, key: Any, through: Sequence[str] = (PASS,)) -> list[Any]:
+    def _lineage(self, key: Key, through: Sequence[str] = (PASS,)) -> list[Key]:
         """Return a tensor, and those that it comes from through these kinds of operation."""
         keys = [key]
-        while (maker := self.makers.get(keys[-1])) and maker[0] in through and len(keys) < 20:
-            keys.append(maker[1])
+        while (
+            (producer := self.producers.get(keys[-1])) and producer[0] in through and len(keys) < 20
+        ):
+            keys.append(producer[1])
         return keys
 
-    def _head(self, key: Any) -> tuple[Any, bool]:
+    def _head(self, key: Key) -> tuple[Key | None, bool]:
         """Return the input of the dense layer behind an output, and whether it's a probability."""
-        makers = [self.makers.get(one, ("", None)) for one in self._lineage(key, (PASS, SQUASH))]
-        kind, source = makers[-1]
-        return source if kind == DENSE else None, any(maker[0] == SQUASH for maker in makers)
+        producers = [
+            self.producers.get(one, ("", None)) for one in self._lineage(key, (PASS, SQUASH))
+        ]
+        kind, source = producers[-1]
+        return source if kind == DENSE else None, any(
+            producer[0] == SQUASH for producer in producers
+        )
 
 
-def graph_encoder(graph: Graph, run: Callable[[np.ndarray], Any], rate: int | None) -> Encoder:
+def graph_encoder(
+    graph: Graph[Key], run: Callable[[np.ndarray], np.ndarray], rate: int | None
+) -> Encoder:
     """Return an encoder that gives `run` one window at a time, as every file allows."""
     shape, window = graph.input_shape()
 

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -15,12 +15,15 @@ from ...exceptions import InputError
 from ._encoder import Encoder
 from ._weights import require
 
+if TYPE_CHECKING:
+    from transformers import PretrainedConfig, PreTrainedModel
+
 _WAV2VEC2 = ("wav2vec2", "wav2vec2-conformer", "hubert", "wavlm", "data2vec-audio", "unispeech-sat")
 _AST = "audio-spectrogram-transformer"
 _AST_HOP, _AST_FRAME = 160, 400  # fixed in its feature extractor
 
 
-def huggingface_encoder(folder: Path, name: str, layer: Any) -> Encoder:
+def huggingface_encoder(folder: Path, name: str, layer: str | int | None) -> Encoder:
     network, extractor = _load(folder, name)
     config = network.config
     count = config.num_hidden_layers + 1
@@ -47,7 +50,7 @@ def huggingface_encoder(folder: Path, name: str, layer: Any) -> Encoder:
     return Encoder(name, run, extractor.sampling_rate, window, 5.0, (first, step))
 
 
-def _timing(config: Any, extractor: Any) -> tuple[int | None, float, float]:
+def _timing(config: PretrainedConfig, extractor: Any) -> tuple[int | None, float, float]:
     """Return the window, the first step's centre and the steps' spacing, in samples."""
     if config.model_type == "whisper":
         return extractor.n_samples, 0, 2 * extractor.hop_length
@@ -59,23 +62,24 @@ def _timing(config: Any, extractor: Any) -> tuple[int | None, float, float]:
     return None, float(np.subtract(config.conv_kernel, 1) @ spacings[:-1] / 2), int(spacings[-1])
 
 
-def _load(folder: Path, name: str) -> tuple[Any, Any]:
+def _load(folder: Path, name: str) -> tuple[PreTrainedModel, Any]:
+    """Return the network and its feature extractor, whose interface differs between models."""
     if not (folder / "config.json").is_file():
         raise InputError(f"{folder} has no config.json, so it is no Hugging Face model's folder.")
     require("huggingface", "transformers")
     from transformers import AutoConfig, AutoFeatureExtractor, AutoModel
 
-    safely: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
+    local_only: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
     with _loading(name):
-        kind = AutoConfig.from_pretrained(folder, **safely).model_type
+        kind = AutoConfig.from_pretrained(folder, **local_only).model_type
     if kind not in (known := ("whisper", _AST, *_WAV2VEC2)):
         raise InputError(
             f"{name} is a {kind} model, but the frames' times are known only for "
             f"{', '.join(known)}. Wrap it in a function, and give that to ModelEmbedding."
         )
     with _loading(name):
-        extractor = AutoFeatureExtractor.from_pretrained(folder, **safely)
-        network, report = AutoModel.from_pretrained(folder, output_loading_info=True, **safely)
+        extractor = AutoFeatureExtractor.from_pretrained(folder, **local_only)
+        network, report = AutoModel.from_pretrained(folder, output_loading_info=True, **local_only)
     unused = ("decoder.", "masked_spec_embed")
     if missing := sorted(key for key in report["missing_keys"] if not key.startswith(unused)):
         raise InputError(f"{name} lacks weights, such as {missing[0]}. Download it again.")
@@ -84,7 +88,7 @@ def _load(folder: Path, name: str) -> tuple[Any, Any]:
 
 @contextmanager
 def _loading(name: str) -> Iterator[None]:
-    """Keep quiet about the unused heads, and leave the random state as it is."""
+    """Silence warnings about unused heads, and leave the random state as it is."""
     from transformers.utils import logging
 
     verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
@@ -93,7 +97,7 @@ def _loading(name: str) -> Iterator[None]:
     try:
         with torch.random.fork_rng([]), warnings.catch_warnings(action="ignore"):
             yield
-    except Exception as error:  # each of the files' formats has errors of its own
+    except Exception as error:  # each file format raises different errors
         raise InputError(f"{name} can't be loaded: {error!s:.400}") from error
     finally:
         logging.set_verbosity(verbosity)

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import os
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
 from ..._audio import Audio, check_channel
-from ..._utils import MAX_SAMPLE_RATE, check_number
+from ..._core import TargetsLike
+from ..._utils import MAX_SAMPLE_RATE, MemoryLike, PathLike, check_number
 from ...exceptions import InputError
 from .._rates import common_rate
-from ._base import Embedding
+from ._base import Embedding, ModelSource
 from ._encoder import Encoder, callable_encoder
 from ._finding import portable_name
 from ._huggingface import huggingface_encoder
@@ -69,11 +69,12 @@ class ModelEmbedding(Embedding):
     """
 
     source_parameter = "model"
-    hop_duration: Any
+    hop_duration: float | None  # type: ignore[assignment]
+    recipe_: ModelRecipe
 
     def __init__(
         self,
-        model: Any,
+        model: ModelSource,
         *,
         sample_rate: int | None = None,
         window_duration: float | None = None,
@@ -82,7 +83,7 @@ class ModelEmbedding(Embedding):
         absolute_levels: bool = False,
         channel: int | None = None,
         n_jobs: int | None = None,
-        memory: Any = None,
+        memory: MemoryLike = None,
     ) -> None:
         self.model = model
         self.sample_rate = sample_rate
@@ -99,7 +100,7 @@ class ModelEmbedding(Embedding):
         return self._kept_frames(samples, slice(None))
 
     def response(self) -> np.ndarray:
-        """Return some of the model's answer to a fixed noise, by which a callable is recognized."""
+        """Return part of the embedding of a fixed noise, to check a callable at loading."""
         return _response(self._fitted_encoder(), self.recipe_.window).mean(axis=0)[:256]
 
     def _kept_frames(self, samples: np.ndarray, keep: slice) -> np.ndarray:
@@ -109,7 +110,7 @@ class ModelEmbedding(Embedding):
     def _fitted_encoder(self) -> Encoder:
         return _encoder(self.model, self.recipe_.name, self.recipe_.sha256, self.recipe_.output)
 
-    def _plan(self, recordings: list[Audio], y: Any) -> ModelRecipe:
+    def _plan(self, recordings: list[Audio], y: TargetsLike | None) -> ModelRecipe:
         if isinstance(self.model, str | os.PathLike):
             name, sha256 = str(portable_name(self.model)), checksum(model_path(self.model))
         elif callable(self.model) and not isinstance(self.model, type):
@@ -174,12 +175,16 @@ def _response(encoder: Encoder, window: int) -> np.ndarray:
     return encoder(np.random.RandomState(0).normal(0, 0.05, (1, window)).astype(np.float32))[0]
 
 
-def _encoder(model: Any, name: str, sha256: str | None, output: Any) -> Encoder:
-    return callable_encoder(model, name) if sha256 is None else _loaded(model, name, sha256, output)
+def _encoder(
+    model: ModelSource, name: str, sha256: str | None, output: str | int | None
+) -> Encoder:
+    if callable(model):
+        return callable_encoder(model, name)
+    return _loaded(model, name, str(sha256), output)  # type: ignore[arg-type]
 
 
 @lru_cache(maxsize=4)
-def _loaded(source: Any, name: str, sha256: str, output: Any) -> Encoder:
+def _loaded(source: PathLike, name: str, sha256: str, output: str | int | None) -> Encoder:
     path = model_path(source)
     verify(path, name, sha256)
     if path.is_dir():

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
 
 import torch
 
@@ -20,7 +19,7 @@ _KINDS = {
 }
 
 
-def onnx_encoder(path: Path, name: str, output: Any) -> Encoder:
+def onnx_encoder(path: Path, name: str, output: str | int | None) -> Encoder:
     require("onnx", "onnx", "onnxruntime")
     import onnx
     import onnxruntime
@@ -32,15 +31,15 @@ def onnx_encoder(path: Path, name: str, output: Any) -> Encoder:
     constants = {tensor.name for tensor in model.graph.initializer}
     constants |= {node.output[0] for node in model.graph.node if node.op_type == "Constant"}
     inputs = [one for one in model.graph.input if one.name not in constants]
-    makers = {
+    producers = {
         node.output[0]: (_KINDS[node.op_type], variables[0])
         for node in model.graph.node
         if node.op_type in _KINDS and (variables := [n for n in node.input if n not in constants])
     }
     # An 8-bit dense layer reads a quantized copy of the embedding.
     for node in model.graph.node:
-        if node.op_type == "MatMulInteger" and node.input[0] in makers:
-            makers[node.output[0]] = DENSE, makers[node.input[0]][1]
+        if node.op_type == "MatMulInteger" and node.input[0] in producers:
+            producers[node.output[0]] = DENSE, producers[node.input[0]][1]
     types = [one.type.tensor_type for one in inputs]
     graph = Graph(
         name,
@@ -53,7 +52,7 @@ def onnx_encoder(path: Path, name: str, output: Any) -> Encoder:
         ],
         {one.name: one.name for one in model.graph.output},
         {key: key for node in model.graph.node for key in node.output},
-        makers,
+        producers,
     )
     graph.input_shape()
     chosen = graph.embedding(output)

@@ -1,4 +1,4 @@
-"""Around a network: its input's level, and its output's times."""
+"""YAMNet's mel bands, the background gain of older models, and interpolation in time."""
 
 from __future__ import annotations
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 import threading
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -14,6 +14,9 @@ from ...exceptions import InputError
 from ._encoder import Encoder
 from ._graphs import DENSE, PASS, SQUASH, Graph, graph_encoder
 from ._weights import require
+
+if TYPE_CHECKING:
+    import tflite
 
 # A flatbuffer is read without checks, so a damaged one fails in any of these ways.
 MALFORMED = (struct.error, ValueError, TypeError, KeyError, IndexError, AttributeError)
@@ -24,7 +27,7 @@ _KINDS = {
 }
 
 
-def tflite_encoder(path: Path, name: str, output: Any) -> Encoder:
+def tflite_encoder(path: Path, name: str, output: str | int | None) -> Encoder:
     import tflite
 
     content = bytearray(path.read_bytes())
@@ -36,7 +39,7 @@ def tflite_encoder(path: Path, name: str, output: Any) -> Encoder:
     graph.input_shape()
     chosen = graph.embedding(output)
     if chosen not in graph.outputs.values():
-        # The interpreter reuses the memory of inner tensors, so ours becomes an output.
+        # The interpreter reuses the memory of inner tensors, so make the embedding an output.
         model.Subgraphs(0).OutputsAsNumpy()[0] = chosen
     require("tflite", "ai_edge_litert")
     from ai_edge_litert.interpreter import Interpreter
@@ -64,13 +67,13 @@ def tflite_encoder(path: Path, name: str, output: Any) -> Encoder:
     return graph_encoder(graph, run, None)
 
 
-def _graph(model: Any, name: str) -> Graph:
+def _graph(model: tflite.Model, name: str) -> Graph[int]:
     import tflite
 
     main = model.Subgraphs(0)
     names = {k: (main.Tensors(k).Name() or b"").decode() for k in range(main.TensorsLength())}
     tensors = {text: key for key, text in names.items()}
-    if model.SignatureDefsLength():  # the outputs' telling names are here
+    if model.SignatureDefsLength():  # the outputs' descriptive names are here
         signature = model.SignatureDefs(0)
         entries = map(signature.Outputs, range(signature.OutputsLength()))
         names |= {entry.TensorIndex(): entry.Name().decode() for entry in entries}
@@ -81,10 +84,10 @@ def _graph(model: Any, name: str) -> Graph:
         sizes = [size if size > 0 else None for size in shape.tolist()]
         inputs.append((tensor.Type() == tflite.TensorType.FLOAT32, sizes))
     kinds = {getattr(tflite.BuiltinOperator, key): kind for key, kind in _KINDS.items()}
-    makers = {
+    producers = {
         operator.Outputs(0): (kind, operator.Inputs(0))
         for operator in map(main.Operators, range(main.OperatorsLength()))
         if (kind := kinds.get(model.OperatorCodes(operator.OpcodeIndex()).BuiltinCode()))
     }
     outputs = {names[key]: key for key in main.OutputsAsNumpy().tolist()}
-    return Graph(name, inputs, outputs, tensors, makers)
+    return Graph(name, inputs, outputs, tensors, producers)

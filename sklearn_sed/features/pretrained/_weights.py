@@ -1,4 +1,4 @@
-"""Where outside weights are kept, and how they are told apart."""
+"""Locating, downloading and checksumming pretrained weights."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ import os
 import re
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
+from ..._utils import PathLike
 from ...exceptions import InputError, MissingFileError
 from .._cache import file_hash
 
@@ -35,15 +35,16 @@ def require(extra: str, *modules: str) -> None:
         raise InputError(f"This model needs {missing[0]}: pip install 'sklearn-sed[{extra}]'.")
 
 
-def is_hub_name(source: Any) -> bool:
-    is_like = isinstance(source, str) and re.fullmatch(NAME, source)
-    return bool(is_like) and not source.lower().endswith(SUFFIXES) and not os.path.exists(source)
+def is_hub_name(source: PathLike) -> bool:
+    if not (isinstance(source, str) and re.fullmatch(NAME, source)):
+        return False
+    return not source.lower().endswith(SUFFIXES) and not os.path.exists(source)
 
 
-def model_path(source: Any) -> Path:
+def model_path(source: PathLike) -> Path:
     """Return the file or folder of a path or a hub name, which is downloaded if need be."""
     if is_hub_name(source):
-        return hub_folder(source)
+        return hub_folder(str(source))
     if not (path := Path(source).expanduser()).exists():
         raise MissingFileError(
             f"There is no {source}. A pretrained model is an ONNX or TFLite file, or a Hugging "
@@ -74,7 +75,7 @@ def hub_folder(name: str, *, download: bool = True) -> Path:
 
 
 def checksum(path: Path) -> str:
-    """Return a file's SHA-256, or the SHA-256 of those of a model's several files."""
+    """Return a file's SHA-256, or for a model of several files the SHA-256 of their SHA-256s."""
     if path.is_dir():
         weights = next(filter(None, (_matching(path, patterns) for patterns in _FORMATS)), [])
         files = _matching(path, _SETTINGS) + weights

@@ -1,4 +1,4 @@
-"""Cutting audio into a model's windows, and laying their steps on one clock."""
+"""Cutting audio into a model's windows, and interpolating its outputs to regular frames."""
 
 from __future__ import annotations
 
@@ -53,7 +53,7 @@ class ModelRecipe(EmbeddingRecipe):
 
     @property
     def leveling(self) -> Leveling:
-        """Some ten measurements a second, from ten seconds back to the end of a window."""
+        """For the running background: ten measurements a second, from ten seconds back."""
         count = max(1, round(10 * self.stride / self.sample_rate))
         back = max(10 * self.sample_rate, self.stride + self.lead)
         ahead = max(self.sample_rate, self.window - self.lead - self.stride)
@@ -73,25 +73,25 @@ class ModelRecipe(EmbeddingRecipe):
         """Turn ``(channels, n)`` samples into the frames in `keep`, as ``(frames, size, 1)``."""
         samples = self.select_channel(samples)
         start, stop, _ = keep.indices(1 + samples.shape[1] // self.hop_length)
-        numbers = range(start // self.period, max(start, stop - 1) // self.period + 1)
+        indices = range(start // self.period, max(start, stop - 1) // self.period + 1)
         steps = self.first + self.step * torch.arange(self.steps, dtype=torch.float64)
         frames = self.lead + self.hop_length * torch.arange(self.period)
         weights = interpolation(steps, frames, max(self.step, self.hop_length)).float().numpy()
-        windows = self._windows(samples, numbers)
+        windows = self._windows(samples, indices)
         size, values = max(1, _BATCH_SAMPLES // (self.window * len(samples))), []
-        for done in range(0, len(numbers), size):
-            batch = numbers[done : done + size]
+        for done in range(0, len(indices), size):
+            batch = indices[done : done + size]
             embedded = encoder(np.concatenate([next(windows) for _ in batch]))
             # Channels are embedded one by one, so that they can't cancel.
             embedded = embedded.reshape(len(batch), len(samples), *embedded.shape[1:])
             shares = np.array([self._channel_shares(self._part(samples, n)) for n in batch])
             values.extend(weights @ (shares[:, :, None, None] * embedded).sum(axis=1))
-        skipped = numbers.start * self.period
+        skipped = indices.start * self.period
         return np.concatenate(values)[start - skipped : stop - skipped, :, None]
 
-    def _part(self, samples: np.ndarray, number: int) -> np.ndarray:
+    def _part(self, samples: np.ndarray, index: int) -> np.ndarray:
         """Return the samples that lie in a window."""
-        start = number * self.stride - self.lead
+        start = index * self.stride - self.lead
         return samples[:, max(0, start) : start + self.window]
 
     def _channel_shares(self, part: np.ndarray) -> np.ndarray:
@@ -111,17 +111,17 @@ class ModelRecipe(EmbeddingRecipe):
         shares = shares * np.minimum(1, 10 * powers / (shares @ powers))
         return shares / shares.sum()
 
-    def _windows(self, samples: np.ndarray, numbers: range) -> Iterator[np.ndarray]:
+    def _windows(self, samples: np.ndarray, indices: range) -> Iterator[np.ndarray]:
         """Yield ``(channels, window)`` without an offset; beyond the ends lies silence."""
-        factors = self._gains(samples, numbers.stop) if self.scaling == "background" else None
-        for number in numbers:
-            start = number * self.stride - self.lead
-            part = self._part(samples, number).astype(np.float64)
+        factors = self._gains(samples, indices.stop) if self.scaling == "background" else None
+        for index in indices:
+            start = index * self.stride - self.lead
+            part = self._part(samples, index).astype(np.float64)
             window = np.zeros((len(samples), self.window), np.float32)
             if part.size:
                 part -= part.mean(axis=1, keepdims=True)
                 if factors is not None:  # no louder than full scale, which models expect
-                    part /= max(1 / factors[number], np.abs(part).max())
+                    part /= max(1 / factors[index], np.abs(part).max())
                 elif self.scaling != "none":
                     part /= self._levels(np.abs(part)).clip(_SILENT)
                 window[:, max(0, -start) :][:, : part.shape[1]] = part

@@ -5,15 +5,16 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 import torch
 
 from ..._audio import Audio
-from ..._utils import PathLike
+from ..._core import TargetsLike
+from ..._utils import MemoryLike, PathLike
 from ...exceptions import InputError
 from ...runtime import Reach
+from .._types import TorchFeatures
 from ._base import Embedding, EmbeddingRecipe
 from ._signals import SAMPLE_RATE
 from ._weights import checksum, verify
@@ -61,6 +62,7 @@ class YAMNetEmbedding(Embedding):
     """
 
     source_parameter = "weights"
+    recipe_: YAMNetRecipe
 
     def __init__(
         self,
@@ -69,7 +71,7 @@ class YAMNetEmbedding(Embedding):
         absolute_levels: bool = False,
         channel: int | None = None,
         n_jobs: int | None = None,
-        memory: Any = None,
+        memory: MemoryLike = None,
     ) -> None:
         self.weights = weights
         self.absolute_levels = absolute_levels
@@ -79,7 +81,7 @@ class YAMNetEmbedding(Embedding):
 
     def module(self) -> torch.nn.Module:
         """Return the shared torch module that turns ``(channels, n)`` samples into features."""
-        return _network(self.source, self.recipe_)
+        return _network(self.weights, self.recipe_)  # type: ignore[arg-type]
 
     def compute(self, samples: np.ndarray, sample_rate: int) -> np.ndarray:
         """Turn ``(channels, n)`` samples at 16 kHz into ``(frames, 1920, 1)``."""
@@ -87,11 +89,11 @@ class YAMNetEmbedding(Embedding):
         with torch.inference_mode():
             return network(torch.from_numpy(samples)).numpy()
 
-    def traceable(self) -> Any:
+    def traceable(self) -> TorchFeatures | None:
         """Return :meth:`compute` as a function of a tensor, for export; None if there is none."""
         return self.module() if type(self).compute is YAMNetEmbedding.compute else None
 
-    def _plan(self, recordings: list[Audio], y: Any) -> YAMNetRecipe:
+    def _plan(self, recordings: list[Audio], y: TargetsLike | None) -> YAMNetRecipe:
         if not isinstance(self.weights, str | os.PathLike | None):
             raise InputError(f"weights must be a path or None, got {self.weights!r:.80}.")
         recipe = YAMNetRecipe(
@@ -102,7 +104,7 @@ class YAMNetEmbedding(Embedding):
             sha256=checksum(yamnet_path(self.weights)),
             scaling="none" if self.absolute_levels else "median",
         )
-        _network(self.source, recipe)
+        _network(self.weights, recipe)  # type: ignore[arg-type]
         return recipe
 
 

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from ..._utils import spelled
+from ..._utils import PathLike, spelled
 from ...exceptions import InputError, MissingFileError
 from ._tflite import MALFORMED
 from ._weights import VARIABLE, download_folder, named_place
@@ -21,7 +20,7 @@ URL = (
 SHA256 = "0a266465c46718f3fcc4137366be82882a8c93bfcc4f0278581a11d11dddcdf9"
 
 
-def yamnet_path(weights: Any, *, download: bool = True) -> Path:
+def yamnet_path(weights: PathLike | None, *, download: bool = True) -> Path:
     """Return the file that `weights` or the environment names, or else the downloaded one."""
     place = (named_place() or download_folder()) if weights is None else Path(weights).expanduser()
     is_file = place.suffix.lower() == ".tflite" or place.is_file()
