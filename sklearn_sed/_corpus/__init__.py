@@ -2,7 +2,6 @@
 
 from ._corpus import Corpus, build_corpus
 from ._layout import FrameReader, Layout, StreamLayout, blocks, crop
-from ._leveled import level, read_leveled
 from ._sampling import class_ranges, draw_frames, gather, size_of
 from ._split import hold_out
 from ._timing import Timing, class_timings
@@ -21,7 +20,5 @@ __all__ = [
     "draw_frames",
     "gather",
     "hold_out",
-    "level",
-    "read_leveled",
     "size_of",
 ]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from types import ModuleType
 
 import numpy as np
 import torch
@@ -152,6 +153,22 @@ class Layout:
         backgrounds = [stream.background(features.values) for stream, features in pairs]
         length = common_length([features.shape[0] for features in streams], self.ratios)
         return FrameReader(self, streams, backgrounds, int(length))
+
+    def leveled(self, column: int, values: Array) -> dict[str, Array]:
+        """Subtract one stream's background level, as a separate step for streaming and ONNX."""
+        stream = self.streams[column]
+        if stream.leveling:
+            xp: ModuleType = np if isinstance(values, np.ndarray) else torch
+            rows = xp.arange(values.shape[0]) // stream.leveling.stride
+            values = stream.relative(values * 1, stream.background(values)[rows])  # on a copy
+        levels = {"levels": stream.band_levels(values)} if column == self.level_stream else {}
+        return {"values": values, **levels}
+
+    def open_leveled(self, streams: list[np.ndarray]) -> FrameReader:
+        """Open streams that are `leveled` already, and on the layout's clock."""
+        rate = self.frame_rate
+        plain = [replace(stream, frame_rate=rate, leveling=None) for stream in self.streams]
+        return Layout(rate, plain).open(tuple(Features(values, rate) for values in streams))
 
     def standardize(self, batch: Sequence[np.ndarray]) -> None:
         """Standardize ``(batch, channels, frames, bins)`` streams in place."""

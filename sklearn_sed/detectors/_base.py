@@ -21,7 +21,6 @@ class Detector(DecodingMixin, BaseEstimator):
     # With metadata routing on, Pipeline.score offers sample_weight even when there is none.
     __metadata_request__score = {"sample_weight": None}  # noqa: RUF012
     classes_: np.ndarray
-    default_decoding_: dict[Label, Decoding]
 
     def _scores(self, X: FeaturesLike) -> Iterator[FrameScores]:
         raise NotImplementedError
@@ -84,7 +83,7 @@ class Detector(DecodingMixin, BaseEstimator):
     def decoding_(self) -> dict[Label, Decoding]:
         """The threshold, smoothing, minimum duration and minimum gap in force for each class."""
         check_is_fitted(self)
-        return self._decoding(self.default_decoding_)
+        return super().decoding_
 
     def __sklearn_tags__(self) -> Tags:
         # No estimator type: as a classifier, halving search would try to stratify y.

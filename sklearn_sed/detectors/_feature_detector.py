@@ -23,7 +23,7 @@ from .._core import (
     fingerprint,
     name_of,
 )
-from .._corpus import Corpus, FrameReader, Layout, Timing, blocks, build_corpus, level, read_leveled
+from .._corpus import Corpus, FrameReader, Layout, Timing, blocks, build_corpus
 from .._utils import object_array, progress
 from ..exceptions import InputError, LeakageWarning
 from ..runtime import Chain, Decoding, Extractor, Leveler, Outputs, Windows, to_frame_scores
@@ -164,8 +164,8 @@ class FeatureDetector(Detector):
         layout.check(tuple(map(_features_of_silence, extractors)), 0)
         return Chain(
             extractors,
-            [Leveler(s.reach, partial(level, layout, k)) for k, s in enumerate(layout.streams)],
-            lambda streams, frames: run([read_leveled(layout, streams)] * len(frames), frames),
+            [Leveler(s.reach, partial(layout.leveled, k)) for k, s in enumerate(layout.streams)],
+            lambda streams, frames: run([layout.open_leveled(streams)] * len(frames), frames),
             windows,
             context,
             layout.frame_rate,

@@ -1,110 +1,82 @@
-"""A model's stages as torch modules, which call the code that `predict` runs."""
+"""A model's stages as functions of tensors, which call the code that `predict` runs."""
 
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple
 
 import torch
-from torch import nn
 
-from .._corpus import Layout, level
 from .._utils import final_detector
 from ..exceptions import ModelFileError
-from ..runtime import Chain, stages_of, strided
-
-if TYPE_CHECKING:
-    from ..detectors._feature_detector import FeatureDetector
-
-Tensors = dict[str, torch.Tensor]
+from ..runtime import Chain, common_length, nearest_rows, stages_of, strided
+from ._tracing import Tensors
 
 
-class Exportable(NamedTuple):
-    """A model whose every part computes with torch."""
+class TraceableModel:
+    """Takes a fitted model apart, and refuses by name any part that ONNX can't hold."""
 
-    chain: Chain
-    featurizers: list[Callable[[torch.Tensor], torch.Tensor]]
-    detector: FeatureDetector
-    module: Any  # from standardized windows to outputs; it has each stream's `strides`
+    def __init__(self, model: object) -> None:
+        chain, self.detector = stages_of(model), final_detector(model)
+        advice = "It still works with save_model, predict and Stream."
+        if not isinstance(chain, Chain):
+            raise ModelFileError(
+                "An EnsembleDetector can't be exported to ONNX. Export its members one by one, or "
+                "train one CRNNDetector(n_networks=...)."
+            )
+        functions = []
+        for part in [*(e.featurizer for e in chain.extractors if e.featurizer), self.detector]:
+            if not hasattr(part, "traceable") or (function := part.traceable()) is None:
+                raise ModelFileError(
+                    f"{type(part).__name__} can't be exported to ONNX: it doesn't compute with "
+                    f"this package's torch code. {advice}"
+                )
+            functions.append(function)
+        rates = {type(e.featurizer).__name__ + f" at {e.sample_rate} Hz" for e in chain.extractors}
+        if len({extractor.sample_rate for extractor in chain.extractors}) > 1:
+            raise ModelFileError(
+                f"An ONNX file takes audio of one sample rate, but this model has "
+                f"{' and '.join(sorted(rates))}. Fit it with one sample_rate for all. {advice}"
+            )
+        self.chain, self.layout, self._featurizers = chain, self.detector.layout_, functions[:-1]
+        self.network = self.run_network = copy.deepcopy(functions[-1]).cpu().eval()
+        self.has_users_module = hasattr(self.detector, "module")
+        self.length = chain.windows.length if chain.windows else 32  # of the examples' windows
 
-    @property
-    def window_length(self) -> int:
-        """Frames in a window. For a detector that has none, any number will do."""
-        return self.chain.windows.length if self.chain.windows else 32
-
-    @property
-    def users_module(self) -> nn.Module | None:
-        return vars(self.detector)["module_"] if hasattr(self.detector, "module") else None
-
-
-class FeatureStage(nn.Module):
-    """From ``(channels, n)`` samples to some streams' ``(frames, bins, channels)``."""
-
-    def __init__(self, model: Exportable, columns: Iterable[int]) -> None:
-        super().__init__()
-        self.model, self.columns = model, columns
-
-    def forward(self, samples: torch.Tensor) -> Tensors:
+    def features(self, columns: list[int], samples: torch.Tensor) -> Tensors:
+        """From ``(channels, n)`` samples to some streams' ``(frames, bins, channels)``."""
         mono, features = samples.mean(dim=0, keepdim=True), {}
-        for k in self.columns:
-            is_mono = self.model.chain.extractors[k].averages_samples
-            features[f"features_{k}"] = self.model.featurizers[k](mono if is_mono else samples)
+        for k in columns:
+            is_mono = self.chain.extractors[k].averages_samples
+            features[f"features_{k}"] = self._featurizers[k](mono if is_mono else samples)
         return features
 
-
-class LevelStage(nn.Module):
-    """Subtracts the background level from one stream's features."""
-
-    def __init__(self, layout: Layout, column: int) -> None:
-        super().__init__()
-        self.layout, self.column = layout, column
-
-    def forward(self, values: torch.Tensor) -> Tensors:
-        return level(self.layout, self.column, values)
-
-
-class DetectorStage(nn.Module):
-    """From ``(windows, frames)`` row numbers, and the streams on one clock, to outputs."""
-
-    def __init__(self, model: Exportable) -> None:
-        super().__init__()
-        self.layout, self.strides = model.detector.layout_, model.module.strides
-        self.module = copy.deepcopy(model.module).cpu()
+    def window_outputs(self, frames: torch.Tensor, *streams: torch.Tensor) -> Tensors:
+        """From ``(windows, length)`` frame numbers, and the streams on one clock, to outputs."""
         # The exporter supports more of a user's operations when their sizes are fixed.
-        self.length = None if model.users_module is None else model.window_length
-
-    def forward(self, frames: torch.Tensor, *streams: torch.Tensor) -> Tensors:
-        windows, length = [], self.length or frames.shape[1]
-        parts = zip(self.layout.streams, streams, self.strides, strict=True)
-        for stream, values, stride in parts:
-            values = values[strided(frames, stride, length, torch)]
-            values = values.reshape(-1, length, *stream.mean.shape) if self.length else values
+        windows, length = [], self.length if self.has_users_module else frames.shape[1]
+        for k, stream in enumerate(self.layout.streams):
+            values = streams[k][strided(frames, self.network.strides[k], length, torch)]
+            if self.has_users_module:
+                values = values.reshape(-1, length, *stream.mean.shape)
             windows.append(stream.standardized(values).permute(0, 3, 1, 2))
-        return self.module(windows, length)
+        return self.run_network(windows, length)
 
-
-def exportable(model: object) -> Exportable:
-    """Take a model apart, and refuse by name any part that ONNX can't hold."""
-    chain, detector = stages_of(model), final_detector(model)
-    advice = "It still works with save_model, predict and Stream."
-    if not isinstance(chain, Chain):
-        raise ModelFileError(
-            "An EnsembleDetector can't be exported to ONNX. Export its members one by one, or "
-            "train one CRNNDetector(n_networks=...)."
-        )
-    traceable = []
-    for part in [*(e.featurizer for e in chain.extractors if e.featurizer), detector]:
-        if not hasattr(part, "traceable") or (function := part.traceable()) is None:
-            raise ModelFileError(
-                f"{type(part).__name__} can't be exported to ONNX: it doesn't compute with this "
-                f"package's torch code. {advice}"
-            )
-        traceable.append(function)
-    rates = {type(e.featurizer).__name__ + f" at {e.sample_rate} Hz" for e in chain.extractors}
-    if len({extractor.sample_rate for extractor in chain.extractors}) > 1:
-        raise ModelFileError(
-            f"An ONNX file takes audio of one sample rate, but this model has "
-            f"{' and '.join(sorted(rates))}. Fit it with one sample_rate for all. {advice}"
-        )
-    return Exportable(chain, traceable[:-1], detector, traceable[-1])
+    def frame_scores(self, samples: torch.Tensor) -> Tensors:
+        """All stages: what `predict_proba` computes for samples at the model's rate."""
+        features = self.features(list(range(len(self._featurizers))), samples)
+        streams = [self.layout.leveled(k, values) for k, values in enumerate(features.values())]
+        counts = [torch.as_tensor(stream["values"].shape[0]) for stream in streams]
+        count = common_length(counts, self.layout.ratios, torch)
+        frames, values = torch.arange(count), []  # type: ignore[call-overload]
+        levels: Tensors = {}
+        for stream, ratio, n_rows in zip(streams, self.layout.ratios, counts, strict=True):
+            rows = nearest_rows(frames, ratio, n_rows, torch)
+            values.append(stream.pop("values")[rows])
+            levels |= {name: part[rows] for name, part in stream.items()}
+        if (windows := self.chain.windows) is None:
+            outputs = {name: v[0] for name, v in self.window_outputs(frames[None], *values).items()}
+        else:
+            numbers = torch.arange(windows.count(count))  # type: ignore[call-overload]
+            outputs = self.window_outputs(windows.frames(numbers, count, torch), *values)
+            outputs = windows.average(outputs, frames, count, xp=torch)
+        return {"scores": outputs.pop("values").clip(0, 1), **outputs, **levels}

@@ -32,31 +32,26 @@ _EXPECTED_WARNINGS = (
     "Exporting a model to ONNX with a batch_size other than 1",
 )
 Axes = Mapping[int, str]
-
-
-class _TupleOutputs(nn.Module):
-    """Returns a module's outputs as a tuple, since the exporter takes them by position."""
-
-    def __init__(self, module: nn.Module) -> None:
-        super().__init__()
-        self.module = module
-
-    def forward(self, *inputs: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        return tuple(self.module(*inputs).values())
+Tensors = dict[str, torch.Tensor]
 
 
 def trace(
-    module: nn.Module, inputs: Mapping[str, tuple[torch.Tensor, Axes]], output_axes: Axes
-) -> tuple[ModelProto, dict[str, torch.Tensor]]:
+    function: Callable[..., Tensors],
+    network: nn.Module,
+    inputs: Mapping[str, tuple[torch.Tensor, Axes]],
+    output_axes: Axes,
+) -> tuple[ModelProto, Tensors]:
     """Return the graph, and the outputs for these examples. `Axes` name the sizes that vary."""
     import onnx
 
+    module = nn.ModuleList([network]).eval()  # the exporter takes a module, and finds weights in it
+    vars(module)["forward"] = lambda *tensors: tuple(function(*tensors).values())
     examples, file = tuple(example for example, _ in inputs.values()), io.BytesIO()
-    with tracing():
-        outputs = module.eval()(*examples)
+    with _tracing():
+        outputs = function(*examples)
         axes = {name: varying for name, (_, varying) in inputs.items()}
         torch.onnx.export(
-            _TupleOutputs(module).eval(),
+            module,
             examples,
             file,  # type: ignore[arg-type]
             dynamo=False,
@@ -70,6 +65,32 @@ def trace(
         shape = [output_axes.get(axis, size) for axis, size in enumerate(example.shape)]
         declared.type.CopyFrom(onnx.helper.make_tensor_type_proto(onnx.TensorProto.FLOAT, shape))
     return model, outputs
+
+
+def one_by_one(
+    network: nn.Module, shapes: list[tuple[int, ...]], frames: int
+) -> Callable[[list[torch.Tensor], int], Tensors]:
+    """Loop over windows inside the graph, for a network whose trace fixes the batch size."""
+    examples = [torch.zeros(1, channels, frames, bins) for bins, channels in shapes]
+    outputs = network.requires_grad_(False)(examples, frames)
+
+    def score(streams: list[torch.Tensor]) -> torch.Tensor:
+        return torch.cat([values.flatten(1) for values in network(streams, frames).values()], 1)
+
+    def loop(streams: list[torch.Tensor]) -> torch.Tensor:
+        results = []
+        for row in range(streams[0].size(0)):
+            results.append(single([stream[row : row + 1] for stream in streams]))
+        return torch.cat(results)
+
+    with _tracing():
+        single = torch.jit.trace(score, (examples,), check_trace=False)
+        scripted = torch.jit.script(loop)
+    sizes, tails = zip(*((int(v.numel()), v.shape[1:]) for v in outputs.values()), strict=True)
+    return lambda streams, _: {
+        name: part.reshape(-1, *tail)
+        for name, tail, part in zip(outputs, tails, scripted(streams).split(sizes, 1), strict=True)
+    }
 
 
 def tensors_in(graph: GraphProto) -> Iterator[bytes]:
@@ -87,13 +108,7 @@ class _PlainOperations(TorchFunctionMode):
     Any such mode also switches off fused attention, which has no ONNX form.
     """
 
-    def __torch_function__(
-        self,
-        func: Callable[..., object],
-        types: object,
-        args: Sequence[Any] = (),
-        kwargs: dict[str, object] | None = None,
-    ) -> object:
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if func in (torch.unflatten, torch.Tensor.unflatten):
             func = _unflatten
         elif func is nn.functional.adaptive_avg_pool2d and args[1] in ((None, 1), (1, None)):
@@ -107,7 +122,7 @@ def _unflatten(input: torch.Tensor, dim: int, sizes: Sequence[int]) -> torch.Ten
 
 
 @contextmanager
-def tracing() -> Iterator[None]:
+def _tracing() -> Iterator[None]:
     with torch.no_grad(), warnings.catch_warnings(), _PlainOperations():
         # These say that a trace may be wrong; `_verify` finds out whether it is.
         warnings.filterwarnings("ignore", category=torch.jit.TracerWarning)

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._core import Features, FrameScores, Recording
 from ..runtime import Chain, channels_of, load_onnx, open_session
-from ._stages import Exportable
+from ._stages import TraceableModel
 
 SCORE_TOLERANCE = 5e-3
 # Where candidate directions are nearly tied, rounding may pick another one.
@@ -27,9 +27,9 @@ def probe(chain: Chain, n_frames: int, spare_channels: int = 0) -> np.ndarray:
     return (noise + [np.roll(source, k) for k in range(channels)]).astype(np.float32)
 
 
-def differences(model: Exportable, path: Path) -> Iterator[str]:
+def differences(model: TraceableModel, path: Path) -> Iterator[str]:
     """Yield how the file's whole graph, or its stages, differ from the model."""
-    chain, length = model.chain, model.window_length
+    chain, length = model.chain, model.length
     whole, staged = open_session(path.read_bytes()), load_onnx(path)
     names = [output.name for output in whole.get_outputs()]
     # Other lengths, channel counts and numbers of windows than were traced.
@@ -48,14 +48,14 @@ def differences(model: Exportable, path: Path) -> Iterator[str]:
     for shift, spread in [(0, 0), (-3, 0.1), (3, 3)]:
         streams = [
             np.asarray(s.mean + s.scale * rng.normal(shift, spread, (length, *s.mean.shape)), "f")
-            for s in model.detector.layout_.streams
+            for s in model.layout.streams
         ]
         scores = (stages.run(streams, rows)["values"] for stages in (staged.stages(), chain))
         if not _agree("values", *scores):
             yield "its scores for unusual features differ from the model's"
 
 
-def _expected(model: Exportable, recording: Recording) -> FrameScores:
+def _expected(model: TraceableModel, recording: Recording) -> FrameScores:
     streams = []
     for step in model.chain.extractors:
         samples = recording.samples.copy()

@@ -9,12 +9,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import reduce
 from types import ModuleType
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 import numpy as np
 
 from .._core import same_rate
-from ._buffer import FrameBuffers, Outputs
+from ._buffer import FrameBuffer, Outputs
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -39,21 +39,32 @@ def strided(frames: Array, stride: int, length: int, xp: ModuleType = np) -> Arr
     return frames[:, (xp.arange(0, length, stride) + stride // 2).clip(max=length - 1)]
 
 
+class Series(Protocol):
+    frame_rate: float
+
+    def lookahead(self, later: float) -> float: ...
+    def take(self, last: bool) -> Outputs: ...
+
+
 class Aligner:
     """Buffers several series as they arrive, until all of them have a frame of the clock.
 
     With `interpolates`, it waits for the rows on both sides of a frame, and not only the nearest.
     """
 
-    def __init__(self, rates: Sequence[float], clock_rate: float, *, interpolates: bool) -> None:
-        self._ratios = [rate / clock_rate for rate in rates]
+    def __init__(self, series: Sequence[Series], rate: float, *, interpolates: bool) -> None:
+        self._series, self._ratios = series, [each.frame_rate / rate for each in series]
         self._round = np.ceil if interpolates else np.rint
-        self._buffers, self._done = [FrameBuffers() for _ in rates], 0
+        self._rows_ahead = 1.0 if interpolates else 0.5
+        self._buffers, self._done = [FrameBuffer() for _ in series], 0
 
-    def push(self, parts: Sequence[Outputs], last: bool) -> list[tuple[Outputs, np.ndarray]]:
+    def lookahead(self, later: float) -> float:
+        return max(s.lookahead(later + self._rows_ahead / s.frame_rate) for s in self._series)
+
+    def take(self, last: bool) -> list[tuple[Outputs, np.ndarray]]:
         """Return each series' buffered rows and the new frames' fractional positions in them."""
-        for buffer, part in zip(self._buffers, parts, strict=True):
-            buffer.append(part)
+        for buffer, series in zip(self._buffers, self._series, strict=True):
+            buffer.append(series.take(last))
         counts = [buffer.stop for buffer in self._buffers]
         frames = np.arange(self._done, common_length(counts, self._ratios))
         for count, ratio in zip(counts, self._ratios, strict=True) if not last else ():

@@ -1,8 +1,6 @@
-"""Buffers that hold the most recent frames of an endless series."""
+"""A buffer of the most recent frames of an endless series."""
 
 from __future__ import annotations
-
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -14,55 +12,33 @@ class FrameBuffer:
 
     def __init__(self) -> None:
         self.first = self.stop = 0
-        self._store = np.empty(0)
-        self._origin = 0  # the frame in the store's first row
+        self._stores: Outputs = {}  # from `first` on, with room to spare
 
-    def append(self, rows: np.ndarray) -> None:
-        """Add frames. An empty buffer keeps `rows` without a copy, so don't change them later."""
-        if self.first == self.stop:
-            self._store, self._origin = rows, self.first
-        elif len(rows):
-            if self.stop + len(rows) - self._origin > len(self._store):
-                held = self.held()
-                self._store = np.empty((2 * len(held) + len(rows), *rows.shape[1:]), rows.dtype)
-                self._store[: len(held)], self._origin = held, self.first
-            self._store[self.stop - self._origin :][: len(rows)] = rows
-        self.stop += len(rows)
+    def append(self, outputs: Outputs) -> None:
+        """Add frames. They may be kept without a copy, so don't change them later."""
+        used, count = self.stop - self.first, max(map(len, outputs.values()), default=0)
+        for name, rows in outputs.items():
+            if used == 0:
+                self._stores[name] = rows
+            elif used + count > len(store := self._stores[name]):
+                self._stores[name] = np.concatenate([store[:used], rows, store[:used]])
+            elif count:
+                store[used : used + count] = rows
+        self.stop += count
 
-    def between(self, start: int, stop: int) -> np.ndarray:
-        return self._store[start - self._origin : stop - self._origin]
+    def between(self, start: int, stop: int) -> Outputs:
+        rows = slice(start - self.first, stop - self.first)
+        return {name: store[rows] for name, store in self._stores.items()}
 
-    def held(self) -> np.ndarray:
+    def held(self) -> Outputs:
         return self.between(self.first, self.stop)
 
     def forget(self, before: int) -> None:
-        self.first = max(self.first, min(before, self.stop))
+        count = max(0, min(before, self.stop) - self.first)
+        self._stores = {name: store[count:] for name, store in self._stores.items()}
+        self.first += count
 
 
-class FrameBuffers(dict[str, FrameBuffer]):
-    """A buffer for each named output. All hold the same frames."""
-
-    @property
-    def first(self) -> int:
-        return next((buffer.first for buffer in self.values()), 0)
-
-    @property
-    def stop(self) -> int:
-        return next((buffer.stop for buffer in self.values()), 0)
-
-    def append(self, outputs: Outputs) -> None:
-        for name, rows in outputs.items():
-            self.setdefault(name, FrameBuffer()).append(rows)
-
-    def held(self) -> Outputs:
-        return {name: buffer.held() for name, buffer in self.items()}
-
-    def forget(self, before: int) -> None:
-        for buffer in self.values():
-            buffer.forget(before)
-
-
-def concatenated(parts: Sequence[Outputs]) -> Outputs:
-    """Join consecutive frames."""
+def concatenated(parts: list[Outputs]) -> Outputs:
     names = parts[0] if parts else ()
     return {name: np.concatenate([part[name] for part in parts]) for name in names}

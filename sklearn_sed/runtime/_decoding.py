@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._core import Event, Events, FrameScores, Label, in_time_order
-from ._buffer import FrameBuffers, Outputs
+from ._buffer import FrameBuffer, Outputs
 from ._summary import BACKGROUND_SECONDS, ScoreExcerpt
 from ._thresholding import Decoding, ThresholdDecoder
 
@@ -62,18 +62,18 @@ class StreamingDecoder:
         #: Seconds of scores past its offset after which an event is known to have ended.
         self.lookahead = (max((d.lookahead for d in self._decoders), default=0) + 0.5) / frame_rate
         self._background = round(BACKGROUND_SECONDS * frame_rate)
-        self._buffers = FrameBuffers()
+        self._buffer = FrameBuffer()
         self._excerpt: ScoreExcerpt | None = None
 
     def push(self, scores: FrameScores, last: bool = False) -> list[Event]:
         """Take the next frames. Their `duration` is the seconds of audio so far."""
-        self._buffers.append(to_outputs(scores))
+        self._buffer.append(to_outputs(scores))
         if self._excerpt is not None:
-            scores = replace(scores, **self._buffers.held())  # type: ignore[arg-type]
-        excerpt = self._excerpt = ScoreExcerpt(scores, self._buffers.first)
+            scores = replace(scores, **self._buffer.held())  # type: ignore[arg-type]
+        excerpt = self._excerpt = ScoreExcerpt(scores, self._buffer.first)
         events = [event for decoder in self._decoders for event in decoder.push(excerpt, last)]
         needed = min((decoder.first_needed for decoder in self._decoders), default=excerpt.stop)
-        self._buffers.forget(needed - self._background)
+        self._buffer.forget(needed - self._background)
         return events
 
     def close(self, duration: float) -> list[Event]:

@@ -65,7 +65,7 @@ class Frontend:
         stop = features.stop - (0 if last else reach.after)
         if stop <= start:
             return {}
-        outputs = self.leveler.compute(features.held())
+        outputs = self.leveler.compute(features.held()["values"])
         keep = slice(start - features.first, stop - features.first)
         self._done = stop
         features.forget((stop - reach.before) // reach.period * reach.period)

@@ -18,16 +18,18 @@ Setting = float | Mapping[Label, float] | None  # for all classes, by class, or 
 
 
 class DecodingMixin:
-    """Turns frame scores into events. A subclass adds `decoding_`."""
+    """Turns frame scores into events. A subclass adds `default_decoding_`."""
 
     threshold: Setting
     smoothing: Setting
     min_duration: Setting
     min_gap: Setting
+    default_decoding_: dict[Label, Decoding]
 
     @property
     def decoding_(self) -> dict[Label, Decoding]:
-        raise NotImplementedError
+        """The threshold, smoothing, minimum duration and minimum gap in force for each class."""
+        return self._decoding(self.default_decoding_)
 
     @property
     def localizes(self) -> bool:

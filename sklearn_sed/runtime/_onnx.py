@@ -73,13 +73,15 @@ class OnnxModel(DecodingMixin):
     def __init__(
         self, main: bytes, entries: Mapping[str, str], n_threads: int | None = None
     ) -> None:
+        def metadata(key: str) -> Any:  # parsed one by one: other tools' entries need not be JSON
+            return json.loads(entries[key])
+
         self._source = main, entries, n_threads
-        metadata = _LazyJson(entries)
         self._chain = read_chain(metadata, main, n_threads)
-        self._log_odds, self._localizes = metadata["smooths_log_odds"], metadata["localizes"]
+        self._log_odds, self._localizes = metadata("smooths_log_odds"), metadata("localizes")
         self.classes_ = object_array(self._chain.classes)
-        self.sample_rate_ = metadata["sample_rate"]
-        settings = map(Decoding, *(metadata[name] for name in Decoding._fields))
+        self.sample_rate_ = metadata("sample_rate")
+        settings = map(Decoding, *map(metadata, Decoding._fields))
         self.default_decoding_ = dict(zip(self._chain.classes, settings, strict=True))
         self.threshold = self.smoothing = self.min_duration = self.min_gap = None
 
@@ -92,11 +94,6 @@ class OnnxModel(DecodingMixin):
     def smooths_log_odds(self) -> bool:
         """Whether smoothing averages the scores' log odds, and not the scores."""
         return self._log_odds
-
-    @property
-    def decoding_(self) -> dict[Label, Decoding]:
-        """The threshold, smoothing, minimum duration and minimum gap in force for each class."""
-        return self._decoding(self.default_decoding_)
 
     def get_params(self, deep: bool = True) -> dict[str, Setting]:
         """Return the decoding settings."""
@@ -157,28 +154,15 @@ class OnnxModel(DecodingMixin):
     def _parts(self, audio: Audio) -> Iterator[FrameScores]:
         scorer = StreamingScorer(self._chain, audio.sample_rate, audio.name)
         scorer.check_channels(audio.n_channels)
-        return scorer.push(_chunks(audio), audio.duration)
+        # De-interleave the channels once here, and not again for each stream.
+        blocks = map(np.ascontiguousarray, Reader(audio, audio.sample_rate, mono=False))
+        return scorer.push(blocks, audio.n_samples, last=True)
 
     def __reduce__(self) -> tuple[object, ...]:
         return type(self), self._source, self.get_params()
 
     def __repr__(self) -> str:
         return f"OnnxModel(classes={list(self.classes_)}, sample_rate={self.sample_rate_})"
-
-
-class _LazyJson(dict[str, Any]):
-    """Parses only the entries that are read: those that other tools add need not be JSON."""
-
-    def __getitem__(self, key: str) -> Any:
-        return json.loads(super().__getitem__(key))
-
-
-def _chunks(audio: Audio) -> Iterator[tuple[np.ndarray, bool]]:
-    missing = audio.n_samples
-    for block in Reader(audio, audio.sample_rate, mono=False):
-        missing -= block.shape[1]
-        # De-interleave the channels once here, and not again for each stream.
-        yield np.ascontiguousarray(block), not missing
 
 
 def _opened(X: Iterable[PathLike | Recording]) -> list[Audio]:

@@ -7,9 +7,10 @@ stage. Run one by one, these never go over the same audio twice.
 from __future__ import annotations
 
 import json
+import math
 import os
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import partial
 from importlib.util import find_spec
@@ -36,7 +37,7 @@ _GRAPH_FIELD, _METADATA_FIELD = 7, 14  # of ONNX's ModelProto
 
 
 def describe_onnx(
-    chain: Chain, detector: DecodingMixin, reach: Reach, graphs: Sequence[PackedGraph]
+    chain: Chain, detector: DecodingMixin, graphs: Sequence[PackedGraph]
 ) -> dict[str, str]:
     """Return the metadata. `graphs` are for features, each stream's levels, and the detector."""
     settings = [detector.decoding_[label] for label in chain.classes]
@@ -56,7 +57,7 @@ def describe_onnx(
         "smooths_log_odds": detector.smooths_log_odds,
         "localizes": detector.localizes,
         "band_edges": chain.band_edges,
-        "reach": {name: getattr(reach, name) for name in ("hop", "before", "after", "period")},
+        "reach": _whole_reach(chain),
         "stages": {
             "streams": streams,
             "windows": chain.windows and asdict(chain.windows),
@@ -64,6 +65,22 @@ def describe_onnx(
         },
     }
     return {key: json.dumps(value, default=lambda v: v.tolist()) for key, value in entries.items()}
+
+
+def _whole_reach(chain: Chain) -> dict[str, int]:
+    """Return the context that a block of audio needs for its scores to equal the whole's."""
+    hop = min(extractor.reach.hop for extractor in chain.extractors)
+    windows = chain.windows or Windows(0, 1, 0)
+    before, after, period = 0, 0, windows.hop * hop
+    for extractor, leveler in zip(chain.extractors, chain.levelers, strict=True):
+        audio, level = extractor.reach, leveler.reach
+        is_slow = audio.hop != hop  # its nearest frame may lie ahead, and halves round to even
+        before = max(before, (audio.before + level.before + level.period + is_slow) * audio.hop)
+        after = max(after, (max(audio.start, audio.after + level.after) + is_slow) * audio.hop)
+        period = math.lcm(period, math.lcm(audio.period, level.period, 1 + is_slow) * audio.hop)
+    before = math.ceil(before / hop) + windows.length
+    after = math.ceil(after / hop) + (0 if windows.causal else windows.length)
+    return {"hop": hop, "before": before, "after": after, "period": period // hop}
 
 
 def split_file(content: bytes) -> tuple[bytes, dict[str, str]]:
@@ -84,8 +101,8 @@ def split_file(content: bytes) -> tuple[bytes, dict[str, str]]:
     return graphs[0], {b"".join(key).decode(): b"".join(value).decode() for key, value in entries}
 
 
-def read_chain(metadata: Mapping[str, Any], main: bytes, n_threads: int | None) -> Chain:
-    stages, edges = metadata["stages"], metadata["band_edges"]
+def read_chain(metadata: Callable[[str], Any], main: bytes, n_threads: int | None) -> Chain:
+    stages, edges = metadata("stages"), metadata("band_edges")
     cores = n_threads or _default_cores()
     graphs = [_Graph(unpack_graph(g, main), cores_per_thread(cores)) for g in stages["graphs"]]
     extractors, levelers, streams = [], [], stages["streams"]
@@ -93,7 +110,7 @@ def read_chain(metadata: Mapping[str, Any], main: bytes, n_threads: int | None) 
     for column, (s, levels) in enumerate(zip(streams, graphs[-1 - len(streams) : -1], strict=True)):
         audio = s["n_channels"], s["averages_samples"], s["bandwidth"], Reach(*s["reach"])
         compute = partial(by_output[f"features_{column}"].features, f"features_{column}")
-        extractors.append(Extractor(metadata["sample_rate"], *audio, compute))
+        extractors.append(Extractor(metadata("sample_rate"), *audio, compute))
         levelers.append(Leveler(Reach(*s["level_reach"]), levels.run))
     return Chain(
         extractors,
@@ -101,8 +118,8 @@ def read_chain(metadata: Mapping[str, Any], main: bytes, n_threads: int | None) 
         graphs[-1].run_windows,
         stages["windows"] and Windows(**stages["windows"]),
         0,
-        metadata["frame_rate"],
-        tuple(metadata["classes"]),
+        metadata("frame_rate"),
+        tuple(metadata("classes")),
         edges and np.array(edges),
         apply=threaded_map(cores),
     )
@@ -145,7 +162,7 @@ class _Graph:
         return outputs[name]
 
     def run_windows(self, streams: list[np.ndarray], rows: np.ndarray) -> Outputs:
-        return self._run({"rows": rows} | {f"stream_{k}": part for k, part in enumerate(streams)})
+        return self._run({"rows": rows} | {f"stream_{k}": s for k, s in enumerate(streams)})
 
     def _run(self, arrays: Outputs) -> Outputs:
         # A graph has no input for a stream that its network ignores.

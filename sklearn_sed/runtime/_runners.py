@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from typing import Generic, NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -58,9 +58,13 @@ class WindowRunner:
 
     def advance(self, score: ScoreFrames, n_frames: int, last: bool) -> Outputs:
         """Return the outputs of the new frames that later ones can't change."""
-        chunk = _Chunk(None, self, n_frames, last)
-        (outputs,) = _run_chunks([chunk], lambda _, rows: score(rows), BATCH_FRAMES, self._apply)
-        return outputs
+        frames = self.due(n_frames, last)
+        size = max(1, BATCH_FRAMES // frames.shape[1])
+        batches = (frames[k : k + size] for k in range(0, len(frames), size))
+        for batch in self._apply(score, batches):
+            for row in range(len(batch["values"])):
+                self.add(batch, row)
+        return self.take()
 
     def due(self, n_frames: int, last: bool) -> np.ndarray:
         """Return the frame numbers of the windows to run, now that there are `n_frames`."""
@@ -73,9 +77,9 @@ class WindowRunner:
         self.n_missing = len(numbers)
         return windows.frames(numbers, n_frames)
 
-    def add(self, window: Outputs) -> None:
-        """Take the outputs of the next window that is due."""
-        self._held.append(window)
+    def add(self, batch: Outputs, row: int) -> None:
+        """Take the next window that is due, from one row of a batch's outputs."""
+        self._held.append({name: values[row] for name, values in batch.items()})
         self.n_missing -= 1
         if len(self._held) * self.windows.length > _HELD_FRAMES:
             self._average()
@@ -102,6 +106,9 @@ class WindowRunner:
         self.done, self._first = stop, windows.count_within(stop)
 
 
+_Batch = list[tuple[Source, WindowRunner, np.ndarray]]  # a recording and frames for each window
+
+
 def run_windows(
     windows: Windows,
     recordings: Iterable[tuple[Source, int]],
@@ -115,59 +122,34 @@ def run_windows(
     with those two axes first. Short recordings share a batch. A batch is padded to a size that
     follows from each of its recordings alone, so a score never depends on the other recordings.
     """
-    chunks = (_Chunk(source, WindowRunner(windows), n, last=True) for source, n in recordings)
-    return _run_chunks(chunks, run, batch_frames, apply, pad=True)
-
-
-class _Chunk(NamedTuple, Generic[Source]):
-    """New frames of a recording, which bring it to `n_frames`."""
-
-    source: Source
-    runner: WindowRunner
-    n_frames: int
-    last: bool
-
-
-class _WindowBatch(NamedTuple, Generic[Source]):
-    size: int
-    since: int  # the frames of all recordings before its first
-    windows: list[tuple[_Chunk[Source], np.ndarray]]
-
-
-def _run_chunks(
-    chunks: Iterable[_Chunk[Source]],
-    run: Callable[[list[Source], np.ndarray], Outputs],
-    batch_frames: int,
-    apply: Mapper,
-    pad: bool = False,
-) -> Iterator[Outputs]:
     unfinished: deque[WindowRunner] = deque()
 
-    def batches() -> Iterator[_WindowBatch[Source]]:
-        waiting: dict[tuple[int, int], _WindowBatch[Source]] = {}
+    def batches() -> Iterator[tuple[int, _Batch[Source]]]:
+        # For each shape, the frames seen before its batch began, and that batch.
+        waiting: dict[tuple[int, int], tuple[int, _Batch[Source]]] = {}
         seen, long = 0, LONG_RECORDING * batch_frames
-        for chunk in chunks:
-            n_new = chunk.n_frames - chunk.runner.n_frames
-            unfinished.append(chunk.runner)
-            for frames in chunk.runner.due(chunk.n_frames, chunk.last):
-                # A recurrent step costs about the same for few windows as for many.
-                size = max(1, batch_frames * (LONG_BATCHES if n_new > long else 1) // len(frames))
-                batch = waiting.setdefault((size, len(frames)), _WindowBatch(size, seen, []))
-                batch.windows.append((chunk, frames))
-                if len(batch.windows) == size:
-                    yield waiting.pop((size, len(frames)))
-            seen += n_new
-            for shape in [shape for shape, batch in waiting.items() if seen - batch.since > long]:
-                yield waiting.pop(shape)  # one short clip mustn't hold back hours of scores
-        yield from waiting.values()
+        for source, n_frames in recordings:
+            unfinished.append(runner := WindowRunner(windows))
+            # A recurrent step costs about the same for few windows as for many.
+            budget = batch_frames * (LONG_BATCHES if n_frames > long else 1)
+            for frames in runner.due(n_frames, last=True):
+                size = max(1, budget // len(frames))
+                _, batch = waiting.setdefault((size, len(frames)), (seen, []))
+                batch.append((source, runner, frames))
+                if len(batch) == size:
+                    yield size, waiting.pop((size, len(frames)))[1]
+            seen += n_frames
+            for shape in [shape for shape, (since, _) in waiting.items() if seen - since > long]:
+                yield shape[0], waiting.pop(shape)[1]  # a clip mustn't hold back hours of scores
+        yield from ((size, batch) for (size, _), (_, batch) in waiting.items())
 
-    def work(batch: _WindowBatch[Source]) -> tuple[_WindowBatch[Source], Outputs]:
-        rows = batch.windows + batch.windows[-1:] * (batch.size - len(batch.windows) if pad else 0)
-        return batch, run([chunk.source for chunk, _ in rows], np.array([f for _, f in rows]))
+    def work(item: tuple[int, _Batch[Source]]) -> tuple[_Batch[Source], Outputs]:
+        size, batch = item
+        sources, _, frames = zip(*batch, *batch[-1:] * (size - len(batch)), strict=True)
+        return batch, run(list(sources), np.array(frames))
 
     for batch, outputs in apply(work, batches()):
-        for row, (chunk, _) in enumerate(batch.windows):
-            chunk.runner.add({name: values[row] for name, values in outputs.items()})
+        for row, (_, runner, _) in enumerate(batch):
+            runner.add(outputs, row)
         while unfinished and not unfinished[0].n_missing:
             yield unfinished.popleft().take()
-    yield from (runner.take() for runner in unfinished)  # a stream's chunk may need no new window

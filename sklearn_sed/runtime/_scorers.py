@@ -35,7 +35,7 @@ class StreamingScorer:
             (e.reach.before + e.reach.after + e.reach.period) * e.reach.hop / e.sample_rate
             for e in self._extractors
         )
-        self._shortest_piece = round(8 * self.margin * sample_rate)
+        self._sample_rate, self._n_samples = sample_rate, 0
 
     def lookahead(self, later: float) -> float:
         """Return how far past a moment the audio must reach to score `later` seconds past it."""
@@ -49,28 +49,26 @@ class StreamingScorer:
                     f"{extractor.n_channels}. Use audio from the same kind of recorder."
                 )
 
-    def push(self, chunks: Iterable[Piece], duration: float) -> Iterator[FrameScores]:
-        """Take audio up to `duration` seconds, and yield scores that later audio can't change."""
-        pieces = (piece for chunk in chunks for piece in self._pieces(*chunk))
-        is_last = False
+    def push(self, chunks: Iterable[np.ndarray], total: int, last: bool) -> Iterator[FrameScores]:
+        """Take audio up to `total` samples in all; yield the scores that no more can change."""
+        pieces = (piece for chunk in chunks for piece in self._split(chunk))
 
-        def block(first: Piece) -> Iterator[Piece]:
-            nonlocal is_last
-            size = 0
-            for samples, is_last in itertools.chain([first], pieces):
-                yield samples, is_last
-                if (size := size + samples.shape[1]) >= BLOCK_SAMPLES:
+        def block(first: np.ndarray) -> Iterator[Piece]:
+            stop = self._n_samples + BLOCK_SAMPLES
+            for samples in itertools.chain([first], pieces):
+                self._n_samples += samples.shape[1]
+                yield samples, last and self._n_samples == total
+                if self._n_samples >= stop:
                     return
 
         for first in pieces:
             self._scorer.add(block(first))
-            if outputs := self._scorer.take(is_last):
-                yield _scores(self._stages, outputs, duration)
+            if outputs := self._scorer.take(last and self._n_samples == total):
+                yield _scores(self._stages, outputs, total / self._sample_rate)
 
-    def _pieces(self, samples: np.ndarray, last: bool) -> list[Piece]:
-        size = max(PIECE_VALUES // len(samples), self._shortest_piece)
-        parts = np.array_split(samples, max(1, samples.shape[1] // size), axis=1)
-        return [(part, last and part is parts[-1]) for part in parts]
+    def _split(self, samples: np.ndarray) -> list[np.ndarray]:
+        size = max(PIECE_VALUES // len(samples), round(8 * self.margin * self._sample_rate))
+        return np.array_split(samples, max(1, samples.shape[1] // size), axis=1)
 
 
 class _ChainScorer:
@@ -80,16 +78,13 @@ class _ChainScorer:
         self.frame_rate, self._chain = chain.frame_rate, chain
         pairs = zip(chain.extractors, chain.levelers, strict=True)
         self._frontends = [Frontend(*pair, sample_rate) for pair in pairs]
-        rates = [frontend.frame_rate for frontend in self._frontends]
-        self._aligner = Aligner(rates, chain.frame_rate, interpolates=False)
-        self._streams, self._levels = [FrameBuffer() for _ in rates], FrameBuffer()
+        self._aligner = Aligner(self._frontends, chain.frame_rate, interpolates=False)
+        self._aligned = FrameBuffer()
         windows = chain.windows
         self._runner = WindowRunner(windows, chain.apply) if windows else FrameRunner(chain.context)
 
     def lookahead(self, later: float) -> float:
-        later += self._runner.lookahead / self.frame_rate
-        # A slow stream's nearest frame may lie half of its hop ahead.
-        return max(each.lookahead(later + 0.5 / each.frame_rate) for each in self._frontends)
+        return self._aligner.lookahead(later + self._runner.lookahead / self.frame_rate)
 
     def add(self, pieces: Iterable[Piece]) -> None:
         def compute(blocks: list[Block | None]) -> list[tuple[Frontend, np.ndarray]]:
@@ -99,27 +94,23 @@ class _ChainScorer:
         cut = ([frontend.cut(*piece) for frontend in self._frontends] for piece in pieces)
         for results in self._chain.apply(compute, cut):
             for frontend, features in results:
-                frontend.features.append(features)
+                frontend.features.append({"values": features})
 
     def take(self, last: bool) -> Outputs:
-        aligned = self._aligner.push([frontend.take(last) for frontend in self._frontends], last)
-        for stream, (held, positions) in zip(self._streams, aligned, strict=False):
+        new, buffer, runner = {}, self._aligned, self._runner
+        for column, (held, positions) in enumerate(self._aligner.take(last)):
             rows = nearest_rows(positions, 1.0, len(held["values"]))
-            stream.append(held["values"].take(rows, axis=0))
+            new[f"stream_{column}"] = held["values"].take(rows, axis=0)
             if "levels" in held:
-                self._levels.append(held["levels"][rows].astype(np.float16))
-        start = self._runner.done
-        outputs = self._runner.advance(self._score, self._streams[0].stop, last)
-        if outputs and self._levels.stop:
-            outputs["levels"] = self._levels.between(start, self._runner.done)
-        self._levels.forget(self._runner.done)
-        for stream in self._streams:
-            stream.forget(self._runner.first_needed)
+                new["levels"] = held["levels"][rows].astype(np.float16)
+        buffer.append(new)
+        start, first = runner.done, buffer.first
+        streams = [rows for name, rows in buffer.held().items() if name != "levels"]
+        outputs = runner.advance(lambda f: self._chain.run(streams, f - first), buffer.stop, last)
+        if outputs and self._chain.band_edges is not None:
+            outputs["levels"] = buffer.between(start, runner.done)["levels"]
+        buffer.forget(runner.first_needed)
         return outputs
-
-    def _score(self, frames: np.ndarray) -> Outputs:
-        held = [stream.held() for stream in self._streams]
-        return self._chain.run(held, frames - self._streams[0].first)
 
 
 class _EnsembleScorer:
@@ -128,11 +119,8 @@ class _EnsembleScorer:
     def __init__(self, ensemble: EnsembleStages, sample_rate: int) -> None:
         self.frame_rate, self._ensemble = ensemble.frame_rate, ensemble
         self._members = [_scorer_for(member, sample_rate) for member in ensemble.members]
-        rates = [member.frame_rate for member in self._members]
-        self._aligner = Aligner(rates, ensemble.frame_rate, interpolates=True)
-
-    def lookahead(self, later: float) -> float:
-        return max(member.lookahead(later + 1 / member.frame_rate) for member in self._members)
+        self._aligner = Aligner(self._members, ensemble.frame_rate, interpolates=True)
+        self.lookahead = self._aligner.lookahead
 
     def add(self, pieces: Iterable[Piece]) -> None:
         for piece in pieces:
@@ -140,8 +128,7 @@ class _EnsembleScorer:
                 member.add([piece])
 
     def take(self, last: bool) -> Outputs:
-        aligned = self._aligner.push([member.take(last) for member in self._members], last)
-        if not aligned:
+        if not (aligned := self._aligner.take(last)):
             return {}
         held, positions = zip(*aligned, strict=True)
         parts = list(map(_scores, self._ensemble.members, held))

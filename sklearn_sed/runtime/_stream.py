@@ -126,7 +126,7 @@ class Stream:
         self._is_closed = True  # stages that are interrupted halfway can't go on
         waiting, self._waiting, self._n_computed = self._waiting, [], self._n_samples
         samples = waiting[0] if len(waiting) == 1 else np.concatenate(waiting, axis=1)
-        scores = self._scorer.push([(samples, last)], self.duration)
+        scores = self._scorer.push([samples], self._n_samples, last)
         events = [event for part in scores for event in self._decoder.push(part)]
         if last:
             events += self._decoder.close(self.duration)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import numpy as np
+
 from .._core import Event
 from .._utils import TOLERANCE
 from ._buffer import FrameBuffer
@@ -53,7 +55,8 @@ class ThresholdDecoder:
         self._smooth(excerpt, last)
         first, known = self._smoothed.first, self._smoothed.stop
         events: list[Event] = []
-        for start, stop in runs(self._smoothed.held() > self._threshold, self._min_gap):
+        active = self._smoothed.held().get("values", np.empty(0)) > self._threshold
+        for start, stop in runs(active, self._min_gap):
             start, stop = first + start, first + stop
             if not last and (stop == known or known - stop < self._min_gap):
                 return events + self._hold(excerpt, start, stop)
@@ -70,7 +73,7 @@ class ThresholdDecoder:
             first = max(0, start - half)
             values = excerpt.scores.values[first - excerpt.origin :, self._column]
             values = smoothed(values, self._smoothing, self._log_odds)
-            self._smoothed.append(values[start - first : stop - first])
+            self._smoothed.append({"values": values[start - first : stop - first]})
 
     def _hold(self, excerpt: ScoreExcerpt, start: int, stop: int) -> list[Event]:
         """Keep a run that may go on. Of a long one, keep only the last frame."""
@@ -94,5 +97,5 @@ class ThresholdDecoder:
 
     def _summarize(self, excerpt: ScoreExcerpt, start: int, stop: int) -> EventSummary:
         summary = self._summary or EventSummary(excerpt, start)
-        summary.add(excerpt, self._smoothed.between(start, stop), self._threshold)
+        summary.add(excerpt, self._smoothed.between(start, stop)["values"], self._threshold)
         return summary
