@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from .._version import __version__
+from .commands.clips import clips
 from .commands.demo import demo
 from .commands.detect import detect
 from .commands.evaluate import evaluate
@@ -44,6 +45,7 @@ def _main(
 app.command()(train)
 app.command()(detect)
 app.command()(review)
+app.command()(clips)
 app.command()(evaluate)
 app.command()(score)
 app.command()(thresholds)

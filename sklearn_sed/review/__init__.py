@@ -1,5 +1,6 @@
 """Checking detections by eye and ear, and learning from the verdicts. Only the page needs Flask."""
 
+from ._clips import save_clips
 from ._queues import ORDERS, order_queue
 from ._serving import serve
 from ._store import VerdictFile
@@ -11,6 +12,7 @@ __all__ = [
     "Verdict",
     "VerdictFile",
     "order_queue",
+    "save_clips",
     "serve",
     "verdicts_to_events",
 ]

@@ -8,14 +8,14 @@ import warnings
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
 from .._audio import find_audio, open_audio, read_excerpts
 from .._core import Events
 from ..exceptions import InputError, MissingFileError
-from ..io import NameIndex, pair_annotations
+from ..io import Annotation, NameIndex, ReadArguments, pair_annotations
 from ._store import VerdictFile
 
 _SAMPLED_RECORDINGS = 5
@@ -32,13 +32,22 @@ def find_recordings(recordings: Path) -> dict[str, Path]:
     return {unicodedata.normalize("NFC", p.relative_to(root).as_posix()): p for p in paths}
 
 
-def read_detections(source: Path, names: list[str], **options: Any) -> dict[str, Events]:
+def pair_detections(
+    source: Path, names: list[str], **options: Unpack[ReadArguments]
+) -> dict[str, Annotation]:
+    """Return the rows about each recording that has any."""
     if not source.exists():
         raise MissingFileError(
             f"{source} doesn't exist. The detections come before the recordings."
         )
     paired = pair_annotations(names, source, **options)
-    found = {names[index]: paired[index].events for index in sorted(paired)}
+    return {names[index]: paired[index] for index in sorted(paired)}
+
+
+def read_detections(
+    source: Path, names: list[str], **options: Unpack[ReadArguments]
+) -> dict[str, Events]:
+    found = {name: rows.events for name, rows in pair_detections(source, names, **options).items()}
     if not any(found.values()):
         raise InputError(f"{source} holds no detections, so there is nothing to review.")
     return found
