@@ -1,4 +1,4 @@
-"""Checking detections by eye and ear, and learning from the verdicts. Only the page needs Flask."""
+"""Reviewing detections, storing the verdicts, and saving clips. Only the page needs Flask."""
 
 from ._clips import save_clips
 from ._queues import ORDERS, order_queue

@@ -1,25 +1,28 @@
-"""A file that one process owns, and whose changes are on the disk when a call returns."""
+"""A file that only one process may write, and that is synced to disk after every change."""
 
 from __future__ import annotations
 
 import os
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
 from filelock import FileLock, Timeout
 
 from .._utils import atomic_path
 from ..exceptions import InputError
 
+_Signature = tuple[int, int, int] | None  # inode, size and modification time, if the file exists
 
-class OwnedFile:
-    """The lock is the operating system's, so a killed process leaves none behind."""
+
+class LockedFile:
+    """Holds an operating-system lock, which is released even if the process is killed."""
 
     def __init__(self, path: Path) -> None:
         if path.is_dir():
             raise InputError(f"{path} is a folder; give the name of a file.")
         self.path = path
-        self._seen: object = "nothing yet"
+        self._seen: _Signature | Literal["unread"] = "unread"
         self._lock = FileLock(path.with_name(f".{path.name}.lock"), thread_local=False)
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -34,13 +37,13 @@ class OwnedFile:
         self._lock.release()
 
     def has_changed(self) -> bool:
-        """Whether the file may differ from what was last written or marked as seen."""
+        """Whether another program has touched the file since it was last written or read."""
         if not self._lock.is_locked:
             raise InputError(f"{self.path} was closed. Open it again.")
-        return self._stamp() != self._seen
+        return self._signature() != self._seen
 
     def mark_seen(self) -> None:
-        self._seen = self._stamp()
+        self._seen = self._signature()
 
     def read(self) -> bytes:
         return self.path.read_bytes() if self.path.exists() else b""
@@ -58,6 +61,7 @@ class OwnedFile:
         self.mark_seen()
 
     def shorten(self, count: int) -> None:
+        """Remove the last `count` bytes."""
         with open(self.path, "r+b") as file:
             file.truncate(file.seek(-count, os.SEEK_END))
             os.fsync(file.fileno())
@@ -76,7 +80,7 @@ class OwnedFile:
                 os.close(folder)
         self.mark_seen()
 
-    def _stamp(self) -> object:
+    def _signature(self) -> _Signature:
         if not self.path.exists():
             return None
         status = self.path.stat()

@@ -1,4 +1,4 @@
-"""Pairing detections, recordings and earlier verdicts, without opening every recording."""
+"""Matching detections and earlier verdicts to recordings, without opening every recording."""
 
 from __future__ import annotations
 
@@ -54,15 +54,15 @@ def read_detections(
 
 
 def stored_names(store: VerdictFile, paths: Mapping[str, Path]) -> dict[str, str]:
-    """Return how the verdict file spells each recording, which may since have been moved."""
+    """Map each recording's name to its name in the verdict file, which differs if it moved."""
     index, listed = NameIndex(list(paths)), set(store.filenames)
     spelling = {name: name for name in paths}
-    strangers = []
+    absent = []
     for stored in store.filenames:
         if stored in paths:
             continue
         if (position := index.find(stored, str(store.path))) is None:
-            strangers.append(stored)
+            absent.append(stored)
         elif (name := index.names[position]) not in listed:
             if spelling[name] != name:
                 raise InputError(
@@ -71,17 +71,17 @@ def stored_names(store: VerdictFile, paths: Mapping[str, Path]) -> dict[str, str
                 )
             spelling[name] = stored
     _check_same_audio(store, {spelling[name]: path for name, path in paths.items()})
-    if strangers:
+    if absent:
         warnings.warn(
-            f"{store.path} also lists {len(strangers)} recording(s) that are not here, such as "
-            f"{strangers[0]}. Their verdicts are kept, and training will need them.",
+            f"{store.path} also lists {len(absent)} recording(s) that are not here, such as "
+            f"{absent[0]}. Their verdicts are kept, and training will need them.",
             stacklevel=2,
         )
     return spelling
 
 
 def audio_id(path: Path) -> str | None:
-    """Return a digest of a few samples, which copying and lossless conversion leave alone."""
+    """Return a hash of a few samples, which is the same after copying or lossless conversion."""
     with suppress(InputError):
         audio = open_audio(path)
         samples = read_excerpts(audio, np.array([audio.n_samples // 2]), 4096)
@@ -91,7 +91,7 @@ def audio_id(path: Path) -> str | None:
 
 
 def _check_same_audio(store: VerdictFile, paths: Mapping[str, Path]) -> None:
-    """Recorders at different sites give their files the same names."""
+    """Refuse verdicts about other recordings that have the same names, as at another site."""
     expected = {v.filename: digest.lower() for v in store if (digest := store.audio_id(v))}
     sample = [name for name in expected if name in paths][-_SAMPLED_RECORDINGS:]
     for name in sample:

@@ -13,10 +13,11 @@ import webbrowser
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 from .._utils import PathLike, spelled
 from ..exceptions import InputError
+from ..io import ReadArguments
 from ._inputs import find_recordings, read_detections, stored_names
 from ._session import Session
 from ._store import VerdictFile
@@ -33,7 +34,7 @@ def serve(
     port: int | None = None,
     browser: bool = True,
     report: Callable[[str], object] = print,
-    **options: Any,
+    **options: Unpack[ReadArguments],
 ) -> None:
     """Serve the review page to this computer, until interrupted.
 
@@ -63,8 +64,8 @@ def serve(
         running(session, paths, port) as address,
     ):
         report(_counts(session))
-        if strays := sum(bool(v.detected) for v in session.store) - len(session.verdict_of):
-            report(f"{strays} verdict(s) on other detections are kept.")
+        if unmatched := sum(bool(v.detected) for v in session.store) - len(session.verdict_of):
+            report(f"{unmatched} verdict(s) on other detections are kept.")
         report(f"Review them at {address}")
         report(f"Each verdict is saved to {output} at once. Press Ctrl+C to stop.")
         with suppress(KeyboardInterrupt):
@@ -79,7 +80,7 @@ def serve(
 
 @contextmanager
 def open_review(
-    detections: Path, recordings: Path, output: Path, **options: Any
+    detections: Path, recordings: Path, output: Path, **options: Unpack[ReadArguments]
 ) -> Iterator[tuple[Session, dict[str, Path]]]:
     """Yield the session, and the recordings that its detections name."""
     if output.resolve().is_relative_to(detections.resolve()):
@@ -105,13 +106,15 @@ def running(session: Session, paths: dict[str, Path], port: int | None) -> Itera
 
     from ._app import create_app
 
-    class Quiet(WSGIRequestHandler):
+    class SilentHandler(WSGIRequestHandler):
         def log(self, *_: object) -> None:  # type: ignore[override]
             pass
 
     with _listen(port) as listener:
         port, app = listener.getsockname()[1], create_app(session, paths)
-        server = make_server(_LOOPBACK, 0, app, True, request_handler=Quiet, fd=listener.fileno())
+        server = make_server(
+            _LOOPBACK, 0, app, True, request_handler=SilentHandler, fd=listener.fileno()
+        )
     threading.Thread(target=server.serve_forever, args=[0.1], daemon=True).start()
     try:
         yield f"http://{_LOOPBACK}:{port}/"

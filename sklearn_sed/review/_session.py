@@ -16,7 +16,7 @@ from ._queues import flatten, ranking, scores_of
 from ._store import VerdictFile
 from ._verdicts import KINDS, Detection, Verdict
 
-_OPEN = len(KINDS)
+_OPEN = len(KINDS)  # a detection's state is its verdict's index in KINDS, or this if it has none
 _SHOWN = {
     "open": [_OPEN],
     "skipped": [KINDS.index("skipped")],
@@ -38,7 +38,7 @@ class Progress(TypedDict):
 
 
 class Session:
-    """Finds each verdict's detection by recording, class and times, never by its position."""
+    """Matches verdicts to detections by recording, class and times, so tables may be reordered."""
 
     def __init__(
         self, detections: Mapping[str, Iterable[Event]], store: VerdictFile, train_command: str = ""
@@ -89,7 +89,7 @@ class Session:
         return restored
 
     def position(self, verdict: Verdict) -> int | None:
-        """Return the detection that a verdict is about, if it is still among them."""
+        """Return the index of the detection that a verdict is about, or None if there is none."""
         if (found := verdict.detected) is None:
             return None
         indices, slack = self._of_file.get(verdict.filename, []), _ROUNDING
@@ -124,11 +124,13 @@ class Session:
         return queue[is_shown], first if first < count else 0
 
     def best(self, label: str, count: int) -> list[Detection]:
+        """Return the highest-scoring detections of a class."""
         if label not in self.classes:  # a class that the user named
             return []
         return [self.items[index] for index in self._queue("best", label)[:count]]
 
     def within(self, filename: str, start: float, stop: float) -> list[int]:
+        """Return the indices of the detections that overlap a time range of a recording."""
         indices = np.array(self._of_file.get(filename, []), int)
         return indices[(self._onsets[indices] <= stop) & (self._offsets[indices] >= start)].tolist()
 

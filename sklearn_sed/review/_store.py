@@ -1,4 +1,4 @@
-"""The verdict file: always on disk, and always an annotation table."""
+"""Writing verdicts to a CSV file that is a valid annotation table after every change."""
 
 from __future__ import annotations
 
@@ -7,11 +7,11 @@ import os
 import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Self
 
 from .._utils import PathLike
 from ..exceptions import InputError
-from ._disk import OwnedFile
+from ._disk import LockedFile
 from ._replaced import ReplacedVerdicts
 from ._rows import to_rows, torn_end
 from ._table import Entry, VerdictTable
@@ -33,9 +33,9 @@ class VerdictFile:
         self.path = Path(os.path.realpath(path))
         if self.path.suffix.lower() != ".csv":
             raise InputError(f"Verdicts are a CSV table. Give {path} a name that ends in .csv.")
-        self._file, self._table = OwnedFile(self.path), VerdictTable()
+        self._file, self._table = LockedFile(self.path), VerdictTable()
         self._replaced = ReplacedVerdicts(self.path)
-        self._withdrawn: set[str] = set()
+        self._removed_ids: set[str] = set()
         self.revision = 0  # rises whenever the file is read anew
         try:
             self.refresh()
@@ -46,26 +46,26 @@ class VerdictFile:
     def add(
         self, verdict: Verdict, *, replaces: Verdict | None = None, audio_id: str | None = None
     ) -> None:
-        """Write a verdict, in place of any other on that detection, and wait for the disk.
+        """Save a verdict, replacing any earlier one on that detection, and sync the file.
 
         Parameters
         ----------
         verdict : Verdict
         replaces : Verdict, optional
-            The verdict to drop, if its times are not exactly those of this detection.
+            The earlier verdict, if it is a missed call or its times were rounded.
         audio_id : str, optional
-            Tells the recording from others of its name.
+            A hash of the audio, which tells apart recordings that have the same name.
         """
         self.refresh()
         rows = [row | {"audio_id": audio_id} if audio_id else row for row in to_rows(verdict)]
         if any("\n" in str(cell) for row in rows for cell in row.values()):
             raise InputError("A label or file name in a verdict can't hold a line break.")
         earlier = replaces or self._table.by_detection.get(verdict.subject)
-        displaced = self._table.entries.get(earlier.id) if earlier else None
+        replaced = self._table.entries.get(earlier.id) if earlier else None
         entries = [*self._table.listings([verdict.filename]), Entry(verdict.id, rows, verdict)]
-        if displaced and displaced.id != verdict.id:
-            self._replaced.put(verdict.id, displaced)
-        self._commit(entries, displaced and displaced.id)
+        if replaced and replaced.id != verdict.id:
+            self._replaced.put(verdict.id, replaced)
+        self._commit(entries, replaced and replaced.id)
 
     def undo(self, verdict: Verdict | None = None) -> Verdict | None:
         """Remove a verdict, by default the last. Return the one that it had replaced, if any."""
@@ -84,13 +84,13 @@ class VerdictFile:
             self._commit([], verdict.id)
 
     def list_recordings(self, filenames: Iterable[str]) -> None:
-        """Name recordings without verdicts too, so that training takes them as unknown."""
+        """List recordings that have no verdict, so that training treats them as unlabelled."""
         self.refresh()
         if entries := self._table.listings(list(filenames)):
             self._commit(entries, None)
 
     def refresh(self) -> None:
-        """Read the file again if another program saved it, and put it into our own layout."""
+        """Read the file again if another program saved it, and rewrite it in the usual layout."""
         if not self._file.has_changed():
             return
         data = self._file.read()
@@ -99,12 +99,10 @@ class VerdictFile:
             warnings.warn(
                 f"Dropped the unfinished last line of {self.path}: {torn!r:.300}", stacklevel=2
             )
-        old, new = (
-            self._table,
-            VerdictTable.read(self.path) if data else VerdictTable(self._table.columns),
-        )
-        # A spreadsheet saves the file as it was when it was opened.
-        for verdict_id in self._withdrawn & new.verdicts.keys():
+        old = self._table
+        new = VerdictTable.read(self.path) if data else VerdictTable(old.columns)
+        # A spreadsheet may have saved an old copy. Repeat the removals and additions since then.
+        for verdict_id in self._removed_ids & new.verdicts.keys():
             new.remove(verdict_id)
         lost = [old.entries[key] for key in old.verdicts if key not in new.verdicts]
         named = [str(entry.rows[0]["filename"]) for entry in [*new.entries.values(), *lost]]
@@ -117,7 +115,7 @@ class VerdictFile:
                 f"{self.path} was saved without {len(lost)} verdicts; they are back.", stacklevel=2
             )
         self._file.mark_seen()
-        self._table, self._has_mark = new, text.startswith(codecs.BOM_UTF8)
+        self._table, self._has_bom = new, text.startswith(codecs.BOM_UTF8)
         self.revision += 1
 
     def get(self, verdict_id: str) -> Verdict | None:
@@ -155,27 +153,27 @@ class VerdictFile:
     def __len__(self) -> int:
         return len(self._table.verdicts)
 
-    def __enter__(self) -> VerdictFile:
+    def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: Any) -> None:
+    def __exit__(self, *_: object) -> None:
         self.close()
 
     def _commit(self, entries: list[Entry], removed: str | None) -> None:
-        """Change the disk in one step, and only then the memory."""
+        """Add and remove entries with one write. If it fails, the table in memory is unchanged."""
         table = self._table
         lines = b"".join(map(table.encode, entries))
-        if removed is None and (self._has_mark or lines.isascii()):
+        if removed is None and (self._has_bom or lines.isascii()):
             self._file.append(lines)
         elif not entries and removed == next(reversed(table.lines)):
             self._file.shorten(len(table.lines[removed]))
         else:
             text = table.text(removed, lines)
             self._file.replace(text)
-            self._has_mark = text.startswith(codecs.BOM_UTF8)
+            self._has_bom = text.startswith(codecs.BOM_UTF8)
         if removed:
             table.remove(removed)
-            self._withdrawn.add(removed)
+            self._removed_ids.add(removed)
         for entry in entries:
             table.put(entry)
-            self._withdrawn.discard(entry.id)
+            self._removed_ids.discard(entry.id)

@@ -26,7 +26,7 @@ def review(
     default_label: DefaultLabel = None,
     classes: Classes = None,
 ) -> None:
-    """Check detections by eye and ear, on a local web page.
+    """Look at and listen to detections on a local web page, and accept or reject them.
 
     Each verdict is saved at once, and the same command resumes. To learn from the verdicts, give
     their file to train as --annotations.
