@@ -82,6 +82,12 @@ def test_any_label_gives_safe_and_separate_names(labels):
         assert len(name.encode()) < 255
 
 
+def test_names_fit_a_file_system_without_accents(places, monkeypatch):
+    monkeypatch.setattr("sys.getfilesystemencoding", lambda: "ascii")
+    index = save_clips({"east/a.wav": [(1, 2, "mésange")]}, *places[1:])
+    assert index[["clip", "label"]].values.tolist() == [["m_sange/east_a_1.000s.wav", "mésange"]]
+
+
 def test_the_command_saves_a_folder_for_each_class_and_an_index(places):
     detections, audio, out = places
     result = run(detections, audio, "-o", out)

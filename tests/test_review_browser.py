@@ -355,6 +355,7 @@ def test_earlier_verdicts_are_browsed_by_touch(review):
     review.open({"a.wav": calls(9)}, prepare=judged)
     assert tap("Next") == (9, "2 of 2")
     assert tap("0:03.00 in a.wav") == (3, "3 of 7")
+    assert 0 < review.centre("#stage")[1] < 800
     assert [tap("Next"), tap("Previous"), tap("Back")] == [
         (4, "4 of 7"),
         (3, "3 of 7"),
@@ -503,6 +504,7 @@ def test_a_grid_is_judged_and_undone_as_one(review):
     assert (
         review.verdicts() == {5: "adjusted", 9: "rejected"} and review.text("#position")[0] == "1"
     )
+    assert review.page.get_attribute(".tile:nth-child(2)", "data-mark") == "reject"
     review.press("Shift+U", "r")
     assert review.verdicts() == expected | {14: "rejected", 15: "skipped"}
     assert review.page.is_visible("#done")

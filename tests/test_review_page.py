@@ -171,12 +171,15 @@ def test_picture_and_sound_follow_the_call(tmp_path, rng, rate, pitch, length, s
     assert heard == pytest.approx(pitch * speed, rel=0.02)
 
 
-def test_a_gust_of_wind_is_shown_like_the_rest_of_its_class(tmp_path, rng):
+@pytest.mark.parametrize("band", [{}, {"low_frequency": 20, "high_frequency": 60}])
+def test_a_gust_of_wind_is_shown_like_the_rest_of_its_class(tmp_path, rng, band):
     samples, times = rng.normal(0, 0.01, (9, 16_000)), np.arange(16_000) / 16_000
     for second, pitch in [(1, 3000), (4, 3100), (7, 40)]:
         samples[second] += 0.3 * np.hanning(16_000) * np.sin(2 * np.pi * pitch * times)
     soundfile.write(tmp_path / "a.wav", samples.ravel(), 16_000)
-    write_events([(second, second + 1, "wren") for second in (1, 4, 7)], tmp_path / "a.csv")
+    write_events(
+        [Event(second, second + 1, "wren", **band) for second in (1, 4, 7)], tmp_path / "a.csv"
+    )
     with client_of(tmp_path / "a.csv", tmp_path / "a.wav", tmp_path / "v.csv") as client:
         view = client.get("/api/frames/2").json
     assert (view["top"], view["speed"]) == (5000, 1)

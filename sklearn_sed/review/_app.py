@@ -74,7 +74,7 @@ def create_app(session: Session, paths: Mapping[str, Path]) -> Flask:
 
     def view_of(detection: Detection, verdict: Verdict | None) -> Response:
         audio, event = recording(detection.filename), (verdict and verdict.event) or detection.event
-        bands = functools.partial(class_bands, str(event.label), audio.sample_rate)
+        bands = class_bands(str(event.label), audio.sample_rate)
         return jsonify(
             **asdict(choose_view(audio, event, bands)),
             duration=audio.duration,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 import unicodedata
 
 _MAX_BYTES = 80
@@ -14,9 +15,10 @@ def safe_name(text: str, *, keep_end: bool = False) -> str:
 
     A long name loses its end or, with `keep_end`, its beginning.
     """
+    encoding = sys.getfilesystemencoding()  # it may be ASCII
+    text = unicodedata.normalize("NFC", text).encode(encoding, "replace").decode(encoding)
     kept = "".join(
-        c if c in " .-" or unicodedata.category(c)[0] in "LMN" else "_"
-        for c in unicodedata.normalize("NFC", text)
+        c if c in " .-" or unicodedata.category(c)[0] in "LMN" else "_" for c in text
     ).encode()
     name = (kept[-_MAX_BYTES:] if keep_end else kept[:_MAX_BYTES]).decode(errors="ignore")
     # A leading dot hides a file, a leading hyphen reads as an option, and Windows drops last dots.

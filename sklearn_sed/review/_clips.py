@@ -160,7 +160,7 @@ def _save(audio: Audio, clip: Clip, context: float, path: Path) -> tuple[float, 
             _copy_samples(audio, first, last, file.fileno())
     except soundfile.LibsndfileError as error:
         raise OSError(f"Can't write {path}: {error.error_string} Is the disk full?") from None
-    return first / rate, last / rate
+    return round(first / rate, 7), round(last / rate, 7)
 
 
 def _copy_samples(audio: Audio, first: int, last: int, descriptor: int) -> None:

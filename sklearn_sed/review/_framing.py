@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -39,8 +38,8 @@ class Band(NamedTuple):
     highest: float
 
 
-def choose_view(audio: Audio, event: Event, class_bands: Callable[[], list[Band]]) -> View:
-    """Fit a view to a call. `class_bands` returns the bands of good examples of its class."""
+def choose_view(audio: Audio, event: Event, class_bands: list[Band]) -> View:
+    """Fit a view to a call. `class_bands` are the bands of good examples of its class."""
     if event.onset >= audio.duration:
         raise AudioError(
             f"{audio.name} ends at {audio.duration:.2f} s, before this detection at "
@@ -62,19 +61,19 @@ def measure_band(audio: Audio, event: Event) -> Band | None:
     return _measure(audio, event)[0]
 
 
-def _band_to_show(audio: Audio, event: Event, class_bands: Callable[[], list[Band]]) -> Band:
+def _band_to_show(audio: Audio, event: Event, class_bands: list[Band]) -> Band:
     """Follow the event's frequency bounds only if the audio confirms them: they may be wrong."""
     nyquist = audio.sample_rate / 2
+    usual = Band(*np.median(class_bands, axis=0)) if class_bands else None
     measured, is_in_bounds = _measure(audio, event)
-    if measured and is_in_bounds:
+    # Bounds below the class's usual frequency may hold only wind or ship noise.
+    if measured and is_in_bounds and not (usual and usual.peak > measured.highest):
         return measured
     if measured is None:  # the times may be wrong too, so look on both sides
         onset, offset = max(event.onset - event.duration, 0), event.offset + event.duration
         measured = measure_band(audio, replace(event, onset=onset, offset=offset))
-    bands = [measured] if measured else []
     # The class's usual band is a lower limit, so that wind can't push a faint call out of view.
-    if examples := class_bands():
-        bands.append(Band(*np.median(examples, axis=0)))
+    bands = [band for band in (measured, usual) if band]
     bounds = _bounds(event, nyquist)
     if bands:
         peak, highest = np.max(bands, axis=0).tolist()

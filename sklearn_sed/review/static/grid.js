@@ -9,11 +9,17 @@ export const SIZE = 12;
 const MARKS = { reject: ["✗", "Reject"], accept: ["✓", "Accept"], skip: ["?", "Skip"] };
 // `open` shows a tile's item alone.
 export const grid = { tiles: [], selected: null, open: null };
-const marks = new Map(); // by index, and kept while the user looks at one detection alone
+let marks = new Map(); // by index, and kept while the user looks at one detection alone
 
-export const forgetMarks = () => marks.clear();
 export const clear = () => Object.assign(grid, { tiles: [], selected: null });
 export const repaint = () => grid.tiles.forEach(({ canvas, picture }) => picture && paint(canvas, picture));
+
+// Start again with other marks or none, and return the marks there were.
+export function replaceMarks(others = []) {
+  const before = marks;
+  marks = new Map(others);
+  return before;
+}
 
 // A tile without a picture can only be skipped.
 const markOf = ({ item, error }) => (error ? "skip" : marks.get(item.index));

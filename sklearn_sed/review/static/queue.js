@@ -34,7 +34,8 @@ async function display(items, isVisit) {
   screenChanged();
   drawPosition();
   draw();
-  if (screen === "grid") $("browse").scrollIntoView({ block: "nearest" });
+  // On a narrow screen, what was tapped may lie far below what it shows.
+  if (screen !== "item" || isVisit) $("browse").scrollIntoView({ block: "nearest" });
 }
 
 function drawPosition() {
@@ -67,7 +68,7 @@ export function advance() {
 
 export function restart() {
   passed = [];
-  grid.forgetMarks();
+  grid.replaceMarks();
   return go(null);
 }
 

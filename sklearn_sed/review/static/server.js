@@ -14,7 +14,7 @@ window.onbeforeunload = (event) => void (hasUnsaved() && event.preventDefault())
 function showConnection() {
   const states = [...waiting].map(({ state }) => state);
   const cause = states.includes("down")
-    ? "The server has stopped. Run the same command again, and this page will carry on."
+    ? `The server has stopped. Run the command again, with --port ${location.port}, and this page will carry on.`
     : states.includes("slow") && "Waiting for the server, which is slow to answer.";
   const unsaved = hasUnsaved() ? " Your answer may not be saved yet, so keep this tab open." : "";
   $("connection").hidden = !cause;

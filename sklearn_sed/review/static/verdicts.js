@@ -46,7 +46,7 @@ function answerFor(item, action, box = boxOf(item)) {
 }
 
 // Record answers to what is on screen. Undoing them returns to this screen and place in the queue.
-function recordAnswers(name, answers) {
+function recordAnswers(name, answers, marks = null) {
   const { cursor, shown, isVisit } = queue;
   const chosen = JSON.stringify(settings());
   const isSameQueue = () => chosen === JSON.stringify(settings());
@@ -54,11 +54,13 @@ function recordAnswers(name, answers) {
     // Another tab may have changed some of a grid's verdicts. The others are still undone.
     const passOver = (error) => (error.status === 410 && answers.length > 1 ? null : Promise.reject(error));
     for (const { id } of [...answers].reverse()) await withdraw(id).catch(passOver);
+    if (marks) grid.replaceMarks(marks);
     queue.cursor = isSameQueue() ? cursor : null;
     await (isSameQueue() && !isVisit ? resume() : visit(shown[0]));
   };
   const redo = async () => {
     for (const answer of answers) await save(answer);
+    if (marks) grid.replaceMarks();
     await (isSameQueue() && !isVisit ? go(shown.at(-1).index, 1) : resume());
   };
   record({ name, undo, redo });
@@ -122,14 +124,14 @@ export async function judgeGrid(forTheRest) {
       item.verdict = { id: answer.id, kind, box: boxOf(item) }; // in case a later one fails
     }
   } catch (error) {
-    if (saved.length) error.message = `After ${summary()}: ${error.message}`;
-    throw error;
-  } finally {
-    if (saved.length) recordAnswers(summary(), saved);
+    if (!saved.length) throw error;
+    recordAnswers(summary(), saved);
+    throw new Error(`After ${summary()}: ${error.message}`);
   }
+  const marks = grid.replaceMarks();
+  if (saved.length) recordAnswers(summary(), saved, marks);
   const others = conflicts ? ` Another tab judged ${conflicts} first; those were left alone.` : "";
   tell((saved.length ? `Saved: ${summary()}.` : "Nothing was changed.") + others);
-  grid.forgetMarks();
   await advance();
 }
 
