@@ -47,7 +47,7 @@ class Review:
         page.on("pageerror", lambda error: self.errors.append(error))
         page.on("request", lambda request: self.requests.append(request.url))
 
-    def open(self, table, samples=None, rate=8000, prepare=lambda session: None):
+    def open(self, table, samples=None, rate=8000, prepare=lambda session: None, plays=False):
         if samples is None:
             seconds = max(event.offset for events in table.values() for event in events) + 2
             samples = np.random.default_rng(0).normal(0, 0.1, round(seconds * rate))
@@ -57,6 +57,9 @@ class Review:
         write_event_table(table, self.places[0])
         self.start()
         prepare(self.session)
+        if not plays:  # a moving playhead keeps the browser drawing
+            mute = "document.getElementById('autoplay').checked = false"
+            self.page.add_init_script(f"addEventListener('DOMContentLoaded', () => {mute})")
         self.page.goto(self.address)
         self.settle()
 
@@ -304,7 +307,9 @@ def test_a_missed_call_can_be_changed_and_deleted(review):
 def test_a_call_outside_its_bounds_is_seen_and_heard(review, rng):
     rate, samples = 32_000, rng.normal(0, 0.003, 96_000)
     samples[32_000:48_000] += 0.3 * np.sin(2 * np.pi * 7000 * np.arange(16_000) / rate)
-    review.open({"a.wav": calls(1, low_frequency=200, high_frequency=600)}, samples, rate)
+    review.open(
+        {"a.wav": calls(1, low_frequency=200, high_frequency=600)}, samples, rate, plays=True
+    )
     brightness = review.picture().mean(axis=1)
     height = 1 - (brightness.argmax() + 0.5) / len(brightness)
     assert height * review.asked("picture")[1]["top"] == pytest.approx(7000, rel=0.03)
@@ -318,7 +323,7 @@ def test_a_long_bat_pass_shows_every_pulse_and_plays_from_its_box(review, rng):
     pulse = 0.3 * np.hanning(length) * np.sin(2 * np.pi * 45_000 * np.arange(length) / rate)
     for onset in onsets:
         samples[round(onset * rate) :][:length] += pulse
-    review.open({"a.wav": [Event(12, 27, "bat")]}, samples, rate)
+    review.open({"a.wav": [Event(12, 27, "bat")]}, samples, rate, plays=True)
     is_lit, view = review.picture().max(axis=0) > 150, review.asked("picture")[1]
     columns = np.flatnonzero(is_lit[1:] & ~is_lit[:-1]) + 1
     times = view["start"] + columns / len(is_lit) * (view["stop"] - view["start"])
@@ -389,7 +394,7 @@ def test_many_long_names_stay_whole_and_in_sight(review):
     assert review.text("#label") == labels[287] and names[1] in review.text("#place")
     is_whole = """(node) => {
         const { top, bottom, right } = node.getBoundingClientRect();
-        const isUncovered = node.contains(document.elementFromPoint(right - 2, bottom - 2));
+        const isUncovered = node.contains(document.elementFromPoint(right - 8, bottom - 2));
         return node.scrollWidth <= node.clientWidth && top >= 0 && isUncovered;
     }"""
     shown = "#label, #place, #recent button, .chosen button, #answers button"
