@@ -161,6 +161,11 @@ def test_elan_time_code_alone_is_refused(write, text):
         read_events(write(text))
 
 
+def test_a_column_added_to_an_elan_export_is_no_tier(write):
+    text = "Begin Time - msec\tEnd Time - msec\tcalls\tFile\tstatus\n0\t900\twren\ta.eaf\tchecked\n"
+    assert read_events(write(text)).labels == ["wren"]
+
+
 def test_a_damaged_first_elan_row_is_no_title(write):
     header = "Begin Time - msec\tEnd Time - msec\tcalls\n"
     with pytest.raises(AnnotationError, match="row 2"):

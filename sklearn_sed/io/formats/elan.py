@@ -175,6 +175,8 @@ def _tier_columns(
 ) -> list[int]:
     tiers = [i for i, name in enumerate(header.cells) if not _TIME_COLUMN.fullmatch(name)]
     tiers = [i for i in tiers if i not in files]
+    # ELAN puts the files last, so columns after them were added in a spreadsheet.
+    tiers = [i for i in tiers if i < min(files, default=0)] or tiers
     # Unlike a tier of the same name, the vocabulary's description never stands alone in a row.
     chosen = find_column(header.cells, options.label_column or "")
     descriptions = [i for i in named(header, _DESCRIPTIONS) if i != chosen]
