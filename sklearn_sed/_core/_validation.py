@@ -74,12 +74,6 @@ def check_streams(X: FeaturesLike) -> list[Streams]:
     return rows
 
 
-def n_frames(streams: Streams) -> int:
-    """Return the number of frames at the highest frame rate among the streams."""
-    rate = max(stream.frame_rate for stream in streams)
-    return min(stream.shape[0] for stream in streams if same_rate(stream.frame_rate, rate))
-
-
 def fingerprint(streams: Streams) -> str:
     """Return a hash that identifies a recording, to detect training audio in a test set."""
     return streams[0].fingerprint or streams[0].digest()[:24]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from typing import Any
 
 import torch
 
@@ -23,7 +24,7 @@ class TraceableModel:
                 "An EnsembleDetector can't be exported to ONNX. Export its members one by one, or "
                 "train one CRNNDetector(n_networks=...)."
             )
-        functions = []
+        functions: list[Any] = []  # each featurizer's function, then the detector's module
         for part in [*(e.featurizer for e in chain.extractors if e.featurizer), self.detector]:
             if not hasattr(part, "traceable") or (function := part.traceable()) is None:
                 raise ModelFileError(

@@ -27,29 +27,19 @@ class Job(NamedTuple):
     columns: list[int]
 
 
-def strides_for(jobs: Sequence[Job]) -> list[int]:
-    """Return each stream's stride; the first network reads them all."""
-    return strides_of(jobs[0].network, len(jobs[0].columns))
-
-
-def read_all(jobs: Sequence[Job], streams: Sequence[torch.Tensor], frames: int) -> Tensors:
-    """Return every task's outputs for one batch of standardized windows."""
-    outputs: Tensors = {}
-    for network, task, columns in jobs:
-        outputs |= task.read(network, [streams[column] for column in columns], frames)
-    return outputs
-
-
 class JobsModule(nn.Module):
-    """`read_all` as a module, for export."""
+    """Returns every task's outputs for one batch of standardized windows."""
 
     def __init__(self, jobs: Sequence[Job]) -> None:
         super().__init__()
-        self.jobs, self.strides = jobs, strides_for(jobs)
-        self.networks = nn.ModuleList(job.network for job in jobs)
+        self.jobs, self.networks = jobs, nn.ModuleList(job.network for job in jobs)
+        self.strides = strides_of(jobs[0].network, len(jobs[0].columns))  # it reads all streams
 
     def forward(self, streams: Sequence[torch.Tensor], frames: int) -> Tensors:
-        return read_all(self.jobs, streams, frames)
+        outputs: Tensors = {}
+        for network, task, columns in self.jobs:
+            outputs |= task.read(network, [streams[column] for column in columns], frames)
+        return outputs
 
 
 def window_runner(
@@ -58,13 +48,14 @@ def window_runner(
     """Return a function from a recording and frame numbers for each window to its outputs."""
     if device.type != "cpu":
         jobs = [job._replace(network=move(copy.deepcopy(job.network), device)) for job in jobs]
+    module = JobsModule(jobs)
 
     def run(batch: list[FrameReader], frames: np.ndarray) -> Outputs:
-        streams = crop(batch, frames, strides_for(jobs))
+        streams = crop(batch, frames, module.strides)
         batch[0].layout.standardize(streams)
         with torch.inference_mode():
             tensors = [torch.from_numpy(stream).to(device) for stream in streams]
-            outputs = read_all(jobs, tensors, frames.shape[1])
+            outputs = module(tensors, frames.shape[1])
             return {name: values.cpu().numpy() for name, values in outputs.items()}
 
     return run
