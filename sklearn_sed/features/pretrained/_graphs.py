@@ -66,7 +66,8 @@ class Graph(Generic[Key]):
                 return named
         heads = {name: self._head(key) for name, key in self.outputs.items()}
         head_inputs = {head[0] for head in heads.values() if head[0] is not None}
-        if feeding := [out for out in self.outputs.values() if head_inputs & {*self._lineage(out)}]:
+        feeding = [key for key in self.outputs.values() if head_inputs & {*self._lineage(key)}]
+        if feeding:
             return feeding
         # BirdNET 2 has one output, its logits, under a generic name.
         if self.input_shape()[1] == _BIRDNET_WINDOW and len(heads) == 1 and head_inputs:
