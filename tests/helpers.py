@@ -19,6 +19,7 @@ from sklearn_sed import (
 from sklearn_sed._utils import final_detector
 from sklearn_sed.cli import app
 from sklearn_sed.datasets._acoustics import FreeField
+from sklearn_sed.runtime import Blocks
 
 DATA = Path(__file__).parent / "data"
 ROOT = Path(__file__).parents[1]
@@ -114,6 +115,16 @@ def eager(model, recording):
     thresholds = dict(zip(scores.classes, middles.tolist(), strict=True))
     final_detector(model).set_params(threshold=thresholds, smoothing=0.1, min_gap=0.1)
     return model
+
+
+def in_blocks(featurizer, samples, n_chunks):
+    """A featurizer's first channel, computed as for a stream that arrives in so many chunks."""
+    blocks, parts = Blocks(featurizer.recipe_.reach), []
+    for chunk in np.array_split(samples, n_chunks, axis=1):
+        blocks.add(chunk)
+        if (last := blocks.n_samples == samples.shape[1]) or blocks.ready > 0:
+            parts.append(featurizer._kept_frames(*blocks.take(last=last)))
+    return np.concatenate(parts)[..., 0]
 
 
 def tones(classes, count=8, rate=16_000, seconds=4.0, length=0.4, each=4, noise=0.003):

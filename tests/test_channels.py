@@ -1,19 +1,22 @@
 """Merging channels, choosing one, and detecting on each."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import soundfile
-from helpers import small_crnn, tones
+from helpers import in_blocks, small_crnn, tones
 from pretrained_models import loudness
 from scipy.signal import lfilter
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
+from typer.testing import CliRunner
 
 import sklearn_sed as sed
+from sklearn_sed.cli import app
 from sklearn_sed.exceptions import InputError
-from sklearn_sed.io import export_onnx, load_model, save_model
+from sklearn_sed.io import export_onnx, load_model, read_event_table, save_model, write_events
 from sklearn_sed.metrics import segment_f1_score
-from sklearn_sed.runtime import Blocks, Stream, load_onnx
+from sklearn_sed.runtime import Stream, load_onnx
 
 RATE = 16_000
 CLASSES = {"a": (1000, 0.03), "b": (3000, 0.03)}
@@ -110,12 +113,7 @@ def test_merging_ignores_gain_and_blocks(featurizer):
     samples[1, 2 * RATE : 9 * RATE] = noise(0.003, 7, seed=2)  # so that the weights change
     whole = values(featurizer, *samples)
     assert departure(values(featurizer, *samples / 50), whole) < 1e-3
-    blocks, parts = Blocks(featurizer.recipe_.reach), []
-    for chunk in np.array_split(samples, 31, axis=1):
-        blocks.add(chunk)
-        if (last := blocks.n_samples == samples.shape[1]) or blocks.ready > 0:
-            parts.append(featurizer._kept_frames(*blocks.take(last=last)))
-    np.testing.assert_allclose(np.concatenate(parts)[..., 0], whole, 1e-4, 1e-3 * whole.std())
+    np.testing.assert_allclose(in_blocks(featurizer, samples, 31), whole, 1e-4, 1e-3 * whole.std())
 
 
 def test_a_chosen_channel_is_used_alone(featurizer):
@@ -168,3 +166,40 @@ def test_a_users_featurizer_keeps_its_own_meaning_of_channel():
             return samples[self.channel, :: self.hop_length_, None]
 
     np.testing.assert_array_equal(values(Samples(), np.zeros(RATE), np.ones(RATE)), 1)
+
+
+def test_the_command_line(data, tmp_path, monkeypatch):
+    def run(command, status=0):
+        result = CliRunner().invoke(app, command.split())
+        assert result.exit_code == status, result.output
+        return result.output
+
+    X, y, *_ = data
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "audio").mkdir()
+    for k in range(4):  # the labels are those of channel 1
+        pair = [np.ravel(X[k + 1].samples), np.ravel(X[k].samples)]
+        soundfile.write(f"audio/{k}.wav", np.transpose(pair), RATE, "FLOAT")
+        write_events(y[k], f"audio/{k}.txt", "audacity")
+    run("train audio -o model --model gmm --set n_components=2 --channel 1")
+    model = load_model("model")
+    assert model[0].channel == 1
+    scores = [run(f"evaluate audio --model model --json {more}") for more in ("", "--channel 1")]
+    assert scores[0] == scores[1] != run("evaluate audio --model model --json --channel 0")
+
+    (tmp_path / "limits.csv").write_text("label,threshold\na,0\nb,1\n")
+    run("detect model audio/0.wav -o each.csv -j 1 --channel each --thresholds limits.csv")
+    table = pd.read_csv("each.csv")
+    for channel, events in enumerate(model.predict([X[1], X[0]])):
+        onsets = [event.onset for event in events if event.label == "a" or event.score == 1]
+        assert onsets and list(table.onset[table.channel == channel]) == pytest.approx(onsets)
+    assert len(read_event_table("each.csv")["0.wav"]) == len(table)
+    run("detect model audio/0.wav -o one.txt -j 1 --format raven --channel 1")
+    assert set(pd.read_csv("one.txt", sep="\t").Channel) == {2}
+    for more, status, message in [
+        ("one.txt --format raven --channel 0", 1, "another --channel"),
+        ("new.csv --channel 2", 3, "--channel can't be 2"),
+        ("new.csv --channel left", 1, "takes a number"),
+        ("new --format audacity --channel each", 1, "needs a column"),
+    ]:
+        assert message in run(f"detect model audio/0.wav -j 1 -o {more}", status)

@@ -7,7 +7,7 @@ import shutil
 import numpy as np
 import pytest
 import torch
-from helpers import ROOT
+from helpers import ROOT, in_blocks
 from pretrained_models import loudness, write_huggingface, write_onnx, write_tflite
 from sklearn.pipeline import make_pipeline
 
@@ -19,7 +19,7 @@ from sklearn_sed import (
     make_detector,
 )
 from sklearn_sed.exceptions import InputError
-from sklearn_sed.runtime import Blocks, Stream
+from sklearn_sed.runtime import Stream
 
 SHARED = ROOT.parent / "shared" / "data" / "yamnet"
 RATE = 16_000
@@ -95,12 +95,7 @@ def test_perch_gets_each_window_at_a_peak_of_a_quarter(tmp_path):
 def test_blocks_equal_the_whole(featurizer):
     samples = noise(14) * np.geomspace(1, 30, 14 * RATE, dtype=np.float32)
     whole = embed(featurizer, samples)
-    blocks, parts = Blocks(featurizer.recipe_.reach), []
-    for chunk in np.array_split(samples, 701, axis=1):
-        blocks.add(chunk)
-        if (last := blocks.n_samples == samples.shape[1]) or blocks.ready > 0:
-            parts.append(featurizer._kept_frames(*blocks.take(last=last)))
-    np.testing.assert_allclose(np.concatenate(parts)[..., 0], whole, 1e-4, 1e-3 * whole.std())
+    np.testing.assert_allclose(in_blocks(featurizer, samples, 701), whole, 1e-4, 1e-3 * whole.std())
 
 
 def test_a_stream_finds_the_same_and_embeds_each_window_once():

@@ -12,7 +12,7 @@ from sklearn.base import clone
 from sklearn.model_selection import GroupKFold
 from sklearn.pipeline import Pipeline
 
-from .._audio import Reader, open_audio
+from .._audio import Reader, one_channel, open_audio
 from .._core import Events, FrameScores
 from .._utils import final_detector, progress
 from ..exceptions import InputError
@@ -90,7 +90,11 @@ def cross_validate(pipeline: Pipeline, data: Any, folds: int) -> Outcome:
 
 
 def held_out_test(
-    path: Path, settings: list[str] | None, data: Any, weights: Any = None
+    path: Path,
+    settings: list[str] | None,
+    data: Any,
+    weights: Any = None,
+    channel: int | None = None,
 ) -> Outcome:
     if not path.is_file():
         raise InputError(f"--model is {', '.join(MODELS)} or a saved model; there is no {path}.")
@@ -101,7 +105,10 @@ def held_out_test(
     outcome = Outcome(data, str(path))
     _leave_out_seen(outcome, len(fresh), "the model")
     tested = sorted(fresh) or list(range(len(data.data)))
-    outcome.add(tested, model, data.data[tested])
+    X = data.data[tested]
+    if channel is not None:
+        X = [one_channel(open_audio(recording), channel) for recording in X]
+    outcome.add(tested, model, X)
     return outcome
 
 

@@ -56,6 +56,7 @@ def build(
     settings: list[str] | None,
     pretrained: str | None = None,
     weights: Any = None,
+    channel: int | None = None,
 ) -> Pipeline:
     """Return an unfitted pipeline that suits the data."""
     check_choice(name or "best", "--model", MODELS)
@@ -72,7 +73,8 @@ def build(
     else:
         events = [event for item in data.target for event in item]
         has_directions = bool(events) and all(event.azimuth is not None for event in events)
-        name = name or ("seld" if has_directions and headers[0].n_channels > 1 else "best")
+        is_array = headers[0].n_channels > 1 and channel is None
+        name = name or ("seld" if has_directions and is_array else "best")
         detector = MODELS[name]()
         if name == "seld":
             features = _spatial_features(array, headers[0].n_channels)
@@ -84,6 +86,10 @@ def build(
     pipeline = Pipeline(
         [("features", features), ("detector", detector.set_params(random_state=seed))]
     )
+    if channel is not None:
+        if isinstance(detector, CRNNSELD):
+            raise InputError("Finding directions needs all channels. Leave out --channel.")
+        apply_settings(pipeline, [f"channel={channel}"])
     apply_settings(pipeline, settings)
     return pipeline
 

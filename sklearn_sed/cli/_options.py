@@ -106,3 +106,6 @@ TrustedClock = Annotated[
     str | None,
     Option(metavar="SOURCE", help="header or name: which is right where their times disagree."),
 ]
+Channel = Annotated[
+    int | None, Option(min=0, metavar="N", help="Use only this channel, counted from 0.")
+]

@@ -108,7 +108,7 @@ class OnnxModel(DecodingMixin):
         vars(self).update(params)
         return self
 
-    def predict(self, X: Iterable[PathLike | Recording]) -> np.ndarray:
+    def predict(self, X: Iterable[PathLike | Recording | Audio]) -> np.ndarray:
         """Detect events. Memory doesn't grow with a recording's length.
 
         Parameters
@@ -123,7 +123,7 @@ class OnnxModel(DecodingMixin):
         settings = self.decoding_
         return object_array([self._events(audio, settings) for audio in _opened(X)])
 
-    def predict_proba(self, X: Iterable[PathLike | Recording]) -> np.ndarray:
+    def predict_proba(self, X: Iterable[PathLike | Recording | Audio]) -> np.ndarray:
         """Score every frame.
 
         Parameters
@@ -165,7 +165,7 @@ class OnnxModel(DecodingMixin):
         return f"OnnxModel(classes={list(self.classes_)}, sample_rate={self.sample_rate_})"
 
 
-def _opened(X: Iterable[PathLike | Recording]) -> list[Audio]:
+def _opened(X: Iterable[PathLike | Recording | Audio]) -> list[Audio]:
     recordings = []
     for index, item in enumerate(as_list(X, "X")):
         if isinstance(item, np.ndarray) and item.dtype.kind in "OU" and item.shape == (1,):

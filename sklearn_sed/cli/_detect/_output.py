@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 
 from ..._core import FIELDS, Event, Label
@@ -49,6 +49,10 @@ class Output:
     def needs_directions(self) -> bool:
         return self.format.startswith("dcase")
 
+    @property
+    def has_extra_columns(self) -> bool:
+        return self.format in (*_PLAIN, "raven")
+
     def check_labels(self, labels: list[Label]) -> None:
         for label in labels if WRITTEN[self.format].numbers_classes else []:
             class_number(label, self.classes, "--format dcase")
@@ -75,8 +79,9 @@ class Output:
         if self.format == "raven":
             full = {text: os.path.abspath(self.recordings[name]) for text, name in names.items()}
             columns["Begin Path"] = lambda name, _: spell_path(full[name])
-        if self.format in (*_PLAIN, "raven"):
+        if self.has_extra_columns:
             columns["clock_time"] = clock_time
+            columns |= _channel_column(found.values(), is_raven=self.format == "raven")
         top = min(result.sample_rate for result in found.values()) / 2
         if self.is_table or columns:
             write_event_table(
@@ -91,3 +96,18 @@ class Output:
         else:
             (result,) = found.values()
             write_events(result.events, path, self.format, classes=self.classes, max_frequency=top)
+
+
+def _channel_column(
+    results: Collection[Result], *, is_raven: bool
+) -> dict[str, Callable[[str, Event], str | None]]:
+    """Return the column for a run with --channel. Raven counts its channels from 1."""
+    if all(result.channels is None for result in results):
+        return {}
+    # By identity, since two channels may have equal events.
+    numbers = {
+        id(event): str(channel + is_raven)
+        for result in results
+        for event, channel in zip(result.events, result.channels or [], strict=True)
+    }
+    return {"Channel" if is_raven else "channel": lambda _, event: numbers[id(event)]}

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from collections.abc import Collection, Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
+from ..._audio import one_channel, open_audio
 from ..._core import Label
 from ..._utils import progress
 from ..._version import __version__
@@ -19,7 +21,7 @@ from .._pictures import Pictures
 from ._cluster import Cluster
 from ._journal import Journal, digest
 from ._output import Output
-from ._task import ModelFile, Result, classes_of, localizes
+from ._task import Channel, ModelFile, Result, classes_of, localizes
 from ._thresholds import for_classes, keep_above, read_thresholds
 from ._workers import WorkerDied, Workers, count_workers, guess_seconds, make_batches
 
@@ -28,6 +30,7 @@ class DetectOptions(NamedTuple):
     format: str | None
     settings: list[str] | None
     weights: list[str] | None
+    channel: str | None
     classes: list[str] | None
     thresholds: Path | None
     recorder_timezone: str | None
@@ -67,9 +70,16 @@ class _Run:
     ) -> None:
         """Check the arguments and the output, before any work is done."""
         self.options = options
-        self.model = ModelFile(model, tuple(options.settings or ()), tuple(options.weights or ()))
+        channel = _parse_channel(options.channel)
+        self.model = ModelFile(
+            model, tuple(options.settings or ()), tuple(options.weights or ()), channel
+        )
         self.recordings = find_recordings(inputs)
         self.output = Output(output, full_format(options.format), self.recordings, options.classes)
+        if channel == "each" and not self.output.has_extra_columns:
+            raise InputError(
+                "--channel each needs a column for the channel: use csv, tsv or raven."
+            )
         if not model.is_file():
             raise MissingFileError(f"{model} is not a file. The model comes before the audio.")
         self.thresholds = read_thresholds(options.thresholds) if options.thresholds else {}
@@ -84,6 +94,7 @@ class _Run:
         detection = {
             "another model": digest(model),
             "other --set values": repr(_result_settings(options.settings)),
+            "another --channel": repr(channel),
             "another version of sklearn-sed": __version__,
         }
         writing = {
@@ -135,11 +146,7 @@ class _Run:
                     note(f"Warning: {warning}")
                     shown.add(warning)
                 bar.update(len(batch))
-        return {
-            name: result._replace(events=keep_above(result.events, lowest))
-            for name, result in found.items()
-            if result
-        }
+        return {name: keep_above(result, lowest) for name, result in found.items() if result}
 
     def write(self, found: dict[str, Result]) -> dict[str, Result]:
         """Return the results that are in the output. One failing file doesn't stop the others."""
@@ -166,7 +173,10 @@ class _Run:
         for name in progress(self.pictures.chosen(events), "drawing"):
             path, states = self.pictures.paths[name], [self.states[name]]
             if self.options.overwrite or not self.journal.holds(path, states):
-                scores = self.workers.loaded.predict_proba([self.recordings[name]])[0]
+                audio = open_audio(self.recordings[name])
+                if isinstance(self.model.channel, int):
+                    audio = one_channel(audio, self.model.channel)
+                scores = self.workers.loaded.predict_proba([audio])[0]
                 self.pictures.draw(name, self.recordings[name], None, events[name], scores)
                 self.journal.mark_written(path, states, "picture")
 
@@ -245,6 +255,16 @@ class _Run:
         self.output.check_labels(classes)
         path = self.options.thresholds
         return for_classes(self.thresholds, classes, path) if path else {}
+
+
+def _parse_channel(text: str | None) -> Channel:
+    if text is None:
+        return None
+    if text.lower() == "each":
+        return "each"
+    if not re.fullmatch("[0-9]{1,4}", text):
+        raise InputError(f"--channel takes a number, counted from 0, or each; got {text!r:.40}.")
+    return int(text)
 
 
 def _result_settings(settings: list[str] | None) -> list[tuple[str, str]]:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
-from ..._audio import Audio, open_audio
+from ..._audio import Audio, one_channel, open_audio, split_channels
 from ..._core import Events, Label
 from ..._utils import final_detector, spelling
 from ...exceptions import InputError
@@ -15,6 +15,7 @@ from ...survey import dead_spans, lies_within
 from .._console import as_option
 from .._loading import Runnable, load_runnable
 
+Channel = int | Literal["each"] | None  # None leaves the channels to the model
 Answer = TypeVar("Answer")
 Task = Callable[[Runnable], Answer]  # must be picklable, to reach a worker
 
@@ -25,6 +26,7 @@ class ModelFile(NamedTuple):
     path: Path
     settings: tuple[str, ...]
     weights: tuple[str, ...]
+    channel: Channel = None
 
     def load(self, threads: int | None = None) -> Runnable:
         with spelling(as_option):
@@ -38,6 +40,7 @@ class Result(NamedTuple):
     duration: float
     sample_rate: int
     dead_seconds: float  # in which the microphone gave no signal
+    channels: list[int] | None = None  # of each event, with --channel
 
 
 class BatchOutcome(NamedTuple):
@@ -55,10 +58,13 @@ def localizes(model: Runnable) -> bool:
     return bool(final_detector(model).localizes)
 
 
-def detect(model: Runnable, paths: Sequence[Path]) -> BatchOutcome:
+def detect(model: Runnable, paths: Sequence[Path], channel: Channel = None) -> BatchOutcome:
     """Collect the warnings too, for the parent process to print."""
     with warnings.catch_warnings(record=True) as caught, spelling(as_option):
-        results = _detect(model, paths)
+        if channel is None:
+            results = _detect(model, paths)
+        else:
+            results = [_detect_in_channels(model, path, channel) for path in paths]
     return BatchOutcome(results, [str(warning.message) for warning in caught])
 
 
@@ -76,6 +82,22 @@ def _detect(model: Runnable, paths: Sequence[Path]) -> list[Result | str]:
         else:
             results[path] = _result(found, audio)
     return [results[path] for path in paths]
+
+
+def _detect_in_channels(
+    model: Runnable, path: Path, channel: int | Literal["each"]
+) -> Result | str:
+    try:
+        audio = open_audio(path)
+        tracks = split_channels(audio) if channel == "each" else [one_channel(audio, channel)]
+        parts = list(map(_result, model.predict(tracks), tracks))
+    except InputError as error:
+        return str(error) if path.name in str(error) else f"{path}: {error}"
+    found = [(e, t.channel) for part, t in zip(parts, tracks, strict=True) for e in part.events]
+    found.sort(key=lambda pair: pair[0].onset)
+    dead_seconds = min(part.dead_seconds for part in parts)
+    events, channels = Events(event for event, _ in found), [index for _, index in found]
+    return Result(events, audio.duration, audio.sample_rate, dead_seconds, channels)
 
 
 def _result(events: Events, audio: Audio) -> Result:

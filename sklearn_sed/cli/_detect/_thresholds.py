@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from pathlib import Path
 
 from ..._core import Events, Label
 from ...exceptions import AnnotationError, InputError
 from ...io import Row, is_absent, name_key, read_rows, unescape
 from .._console import note
+from ._task import Result
 
 _COLUMNS = ("label", "threshold")
 
@@ -56,8 +58,10 @@ def for_classes(
     return {label: value for label, value in values.items() if value is not None}
 
 
-def keep_above(events: Events, thresholds: Mapping[Label, float]) -> Events:
-    return Events(e for e in events if (e.score or 0.0) >= thresholds.get(e.label, 0.0))
+def keep_above(result: Result, thresholds: Mapping[Label, float]) -> Result:
+    keep = [(e.score or 0.0) >= thresholds.get(e.label, 0.0) for e in result.events]
+    channels = result.channels and list(compress(result.channels, keep))
+    return result._replace(events=Events(compress(result.events, keep)), channels=channels)
 
 
 def _columns(row: Row) -> list[int]:

@@ -47,7 +47,10 @@ class Workers:
     def detect(self, batches: list[list[Path]]) -> Iterator[tuple[list[Path], BatchOutcome]]:
         """Yield each batch with its outcome, as they finish."""
         if not self.n_slots:
-            yield from ((batch, self.call(partial(detect, paths=batch))) for batch in batches)
+            yield from (
+                (batch, self.call(partial(detect, paths=batch, channel=self.model.channel)))
+                for batch in batches
+            )
             return
         threads, waiting = ThreadPoolExecutor(self.n_slots), batches[::-1]
         running: dict[Future[BatchOutcome], list[Path]] = {}
@@ -66,7 +69,7 @@ class Workers:
         """Repeat a batch whose worker died; if it happens again, look for the file at fault."""
         for _ in range(2):
             with suppress(WorkerDied):
-                return self.call(partial(detect, paths=batch))
+                return self.call(partial(detect, paths=batch, channel=self.model.channel))
         if len(batch) == 1:
             cause = f"{batch[0]} ended its worker twice. If memory ran out, lower --jobs."
             return BatchOutcome([cause], [])

@@ -36,6 +36,10 @@ def detect(
         Path | None, Option(help="A table with the lowest score to keep for each label.")
     ] = None,
     weights: Weights = None,
+    channel: Annotated[
+        str | None,
+        Option(metavar="N", help="Use only this channel, counted from 0, or each by itself: each."),
+    ] = None,
     classes: Classes = None,
     recorder_timezone: RecorderTimezone = None,
     time_format: TimeFormat = None,
@@ -65,6 +69,7 @@ def detect(
             format=format,
             settings=settings,
             weights=weights,
+            channel=channel,
             classes=read_classes(classes),
             thresholds=thresholds,
             recorder_timezone=recorder_timezone,

@@ -12,6 +12,7 @@ from .._options import (
     Array,
     AudioFolder,
     Average,
+    Channel,
     Classes,
     Collar,
     DefaultLabel,
@@ -51,6 +52,7 @@ def evaluate(
     weights: Weights = None,
     settings: Settings = None,
     array: Array = None,
+    channel: Channel = None,
     unlabelled: Unlabelled = None,
     only_marked: OnlyMarked = False,
     format: Format = None,
@@ -86,14 +88,16 @@ def evaluate(
         pictures = Pictures(plot, data.filenames, overwrite)
         if model is None or model in MODELS:
             outcome = cross_validate(
-                build(data, model, transfer_from, array, seed, settings, pretrained, weights),
+                build(
+                    data, model, transfer_from, array, seed, settings, pretrained, weights, channel
+                ),
                 data,
                 folds,
             )
         elif pretrained is not None:
             raise InputError("A saved model keeps its features. For its weights, use --weights.")
         else:
-            outcome = held_out_test(Path(model), settings, data, weights)
+            outcome = held_out_test(Path(model), settings, data, weights, channel)
         report = outcome.report(scoring)
         print_report(report, as_json, method=outcome.method, held_out=outcome.held_out)
         outcome.draw(pictures)

@@ -10,6 +10,7 @@ from .._options import (
     Annotations,
     Array,
     AudioFolder,
+    Channel,
     Classes,
     DefaultLabel,
     DistanceUnit,
@@ -41,6 +42,7 @@ def train(
     weights: Weights = None,
     settings: Settings = None,
     array: Array = None,
+    channel: Channel = None,
     unlabelled: Unlabelled = None,
     only_marked: OnlyMarked = False,
     format: Format = None,
@@ -63,5 +65,7 @@ def train(
 
         from .._models import build, fit_and_save
 
-        pipeline = build(data, model, transfer_from, array, seed, settings, pretrained, weights)
+        pipeline = build(
+            data, model, transfer_from, array, seed, settings, pretrained, weights, channel
+        )
         fit_and_save(pipeline, data, output)

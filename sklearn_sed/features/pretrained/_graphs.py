@@ -17,7 +17,7 @@ _PERCH_SIZES = (1024, 1280, 1536)  # of Perch and BirdNET 3; others may take 10 
 _SCORES = r"logit|score|prob|label|class|predict"
 # Kinds of operation: a dense layer, a sigmoid or softmax, and one that only rescales or reshapes.
 DENSE, SQUASH, PASS = "dense", "squash", "pass"
-Key = TypeVar("Key", str, int)  # ONNX names its tensors, and TFLite numbers them
+Key = TypeVar("Key", bound=str | int)  # ONNX names its tensors, and TFLite numbers them
 
 
 @dataclass(frozen=True)

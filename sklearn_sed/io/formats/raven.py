@@ -48,6 +48,9 @@ def read(source: TextFile, options: ReadOptions) -> AnnotationTable:
 
 
 def write(table: EventsByName, options: WriteOptions) -> Rows:
+    columns = dict(options.columns)
+    channel_of = columns.pop("Channel", lambda name, event: 1)  # it is one of Raven's own columns
+    options = replace(options, columns=columns)
     left_out = _BAND if None in table else (*_BAND, "trajectory")
     extras = [name for name in used_fields(table, options.fields) if name not in left_out]
     # Raven opens the audio that Begin Path names, while Begin File is a bare name.
@@ -63,7 +66,8 @@ def write(table: EventsByName, options: WriteOptions) -> Rows:
             box = [start + event.onset, start + event.offset, low, top]
             place = [] if name is None else [name, event.onset]
             more = [*field_cells(event, extras), *options.extra_cells(name, event)]
-            rows.append([len(rows), "Spectrogram 1", 1, *box, event.label, *place, *more])
+            channel = channel_of(name or "", event)
+            rows.append([len(rows), "Spectrogram 1", channel, *box, event.label, *place, *more])
         start += options.durations[name] if options.durations else 0
     return rows
 
