@@ -195,7 +195,11 @@ def test_thresholds(model, audio, tmp_path, write):
         f"Mine\nLabel;Threshold;n\nBird;{best!r};4\nalarm;;2\nfox;0,5;1\n".replace(".", ",")
     )
     notes = run("detect", model, audio, "-o", tmp_path / "out.csv", "--thresholds", table).stderr
-    kept = [r for r in everything if r["event_label"] != "bird" or float(r["score"]) == best]
+    kept = [
+        r
+        for r in everything
+        if r["event_label"] == "engine" or (r["event_label"], float(r["score"])) == ("bird", best)
+    ]
     assert rows(tmp_path / "out.csv") == kept != everything
     for remark in ("not reachable for alarm", "no row for engine", "doesn't detect fox"):
         assert remark in notes

@@ -7,9 +7,12 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
+from .._core import Label
+from .._utils import final_detector
 from ..exceptions import InputError
 from ..runtime import OnnxModel, load_onnx
 from ._settings import apply_settings
+from ._threshold_table import read_thresholds
 
 if TYPE_CHECKING:
     from sklearn.pipeline import Pipeline
@@ -44,3 +47,14 @@ def load_runnable(
     if threads and "torch" in sys.modules:
         sys.modules["torch"].set_num_threads(threads)
     return model
+
+
+def load_with_thresholds(
+    path: Path, settings: list[str] | None, weights: list[str] | None, thresholds: Path | None
+) -> tuple[Runnable, dict[Label, float]]:
+    """Return a model with the settings that a table of thresholds needs, and its lowest scores."""
+    if thresholds is None:
+        return load_runnable(path, settings, weights), {}
+    table = read_thresholds(thresholds)
+    model = load_runnable(path, table.settings_for(path, settings), weights)
+    return model, table.min_scores(final_detector(model).classes_)

@@ -77,6 +77,10 @@ DecodingSettings = Annotated[
         help="Change threshold, smoothing, min_duration or min_gap. Repeatable.",
     ),
 ]
+Thresholds = Annotated[
+    Path | None,
+    Option(help="A table from thresholds: the lowest score to keep for each label."),
+]
 Seed = Annotated[int, Option(min=0, help="Random seed.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace existing files.")]
 Plot = Annotated[

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Unpack
 
 from .._utils import atomic_path, check_choice
 from ..io import escape
-from ..survey import PERIODS, Survey, SurveyOptions, load_survey, tabulate
+from ..survey import PERIODS, Survey, SurveyOptions, judged_detections, load_survey, tabulate
 from ._console import counted, note, say, table
 from ._data import refuse_overwrite
 from ._pictures import check_image, draw_activity
@@ -25,6 +25,7 @@ def run(
     *,
     by: str,
     classes: list[str],
+    verdicts: Path | None,
     overwrite: bool,
     **options: Unpack[SurveyOptions],
 ) -> None:
@@ -36,8 +37,9 @@ def run(
     refuse_overwrite(filter(None, [output, plot]), overwrite)
 
     survey = load_survey(detections, recordings, **options)
-    summary = tabulate(survey, by, classes)
-    _show(survey, summary)
+    judged = judged_detections(survey, verdicts) if verdicts else None
+    summary = tabulate(survey, by, classes, judged)
+    _show(survey, summary, judged)
     if output:
         _write(summary, by, output)
         say(f"Wrote {counted(len(summary), 'row')} to {output}.")
@@ -46,7 +48,7 @@ def run(
         say(f"Drew {plot}.")
 
 
-def _show(survey: Survey, summary: pd.DataFrame) -> None:
+def _show(survey: Survey, summary: pd.DataFrame, judged: pd.DataFrame | None) -> None:
     zone = survey.zone or "the recorders' own time, whose zone is unknown"
     sites = counted(summary["site"].nunique(), "site")
     say(f"{counted(len(survey.recordings), 'recording')} at {sites}. Times are in {zone}.")
@@ -57,7 +59,17 @@ def _show(survey: Survey, summary: pd.DataFrame) -> None:
         + [f"{t // 3600}:{t // 60 % 60:02}:{t % 60:02}" for t in (round(analysed), round(recorded))]
         for (site, label), count, seconds, analysed, recorded in totals.itertuples()
     ]
-    table(["site", "class", "detections", "seconds", "analysed (h:m:s)", "recorded"], rows)
+    header = ["site", "class", "detections", "seconds", "analysed (h:m:s)", "recorded"]
+    if judged is not None:
+        from ..metrics import true_shares
+
+        shares = {
+            (site, label): "{:.2f} ({:.2f} to {:.2f})".format(*values)
+            for site, label, *values in true_shares(judged, ["site"]).itertuples(index=False)
+        }
+        header.append("true share (95%)")
+        rows = [[*row, shares.get((row[0], row[1]), "-")] for row in rows]
+    table(header, rows)
     usable = {
         name: item for name, item in survey.recordings.items() if item.live or not item.duration
     }
@@ -70,7 +82,7 @@ def _show(survey: Survey, summary: pd.DataFrame) -> None:
 
 def _write(summary: pd.DataFrame, by: str, path: Path) -> None:
     """Write as `write_rows` does, but through pandas, since there may be millions of rows."""
-    cells = summary.round({"count_per_hour": 3})
+    cells = summary.round(dict.fromkeys(summary.filter(regex="per_hour|true_share"), 3))
     if by != "hour_of_day":
         codes, periods = summary[by].factorize()
         cells[by] = periods.map(lambda t: (t.date() if by == "day" else t).isoformat())[codes]

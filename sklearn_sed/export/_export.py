@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import json
+import math
+from collections.abc import Mapping, Sequence
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
 import torch
 
+from .._core import Label
 from .._utils import PathLike, atomic_path
 from ..exceptions import InputError, ModelFileError
 from ..runtime import Reach, channels_of, describe_onnx, pack_graph
@@ -16,7 +20,9 @@ from ._tracing import Tensors, one_by_one, tensors_in, trace
 from ._verify import differences, probe
 
 
-def export_onnx(model: object, path: PathLike) -> None:
+def export_onnx(
+    model: object, path: PathLike, *, min_scores: Mapping[Label, float] | None = None
+) -> None:
     """Write a model as one ONNX file, from samples to frame scores.
 
     The file is compared with the model on a test signal, and replaces `path` only if they agree.
@@ -28,6 +34,9 @@ def export_onnx(model: object, path: PathLike) -> None:
         This package's spectral features or YAMNet, at one sample rate, before a neural detector
         or a GMM. Anything else is refused by name.
     path : path
+    min_scores : dict of float by label, optional
+        The file leaves out the events that score lower, and all those of a class whose value is
+        NaN, as in the ``threshold`` column of :func:`~sklearn_sed.metrics.choose_thresholds`.
     """
     if not (find_spec("onnx") and find_spec("onnxruntime")):
         raise InputError("Export needs onnx and onnxruntime: pip install 'sklearn-sed[onnx]'.")
@@ -39,6 +48,25 @@ def export_onnx(model: object, path: PathLike) -> None:
             problem = _write(parts, temporary, loops=True) and problem
         if problem:
             raise _refusal(parts, problem)
+        if min_scores is not None and len(min_scores):
+            _append_min_scores(temporary, dict(min_scores), parts.chain.classes)
+
+
+def _append_min_scores(
+    path: Path, min_scores: dict[Label, float], classes: Sequence[Label]
+) -> None:
+    """Add an entry to the metadata. Protobuf messages are merged by joining their bytes."""
+    import onnx
+
+    if min_scores.keys().isdisjoint(classes):
+        raise InputError(
+            f"min_scores names {list(min_scores)}, but the classes are {list(classes)}."
+        )
+    values = [float(min_scores.get(label, 0)) for label in classes]
+    text = json.dumps([value if math.isfinite(value) else None for value in values])
+    with open(path, "ab") as file:
+        entry = onnx.StringStringEntryProto(key="min_score", value=text)
+        file.write(onnx.ModelProto(metadata_props=[entry]).SerializeToString())
 
 
 def _write(model: TraceableModel, path: Path, *, loops: bool) -> str | None:

@@ -1,10 +1,11 @@
 from ._cells import (
     escape as escape,
     is_absent as is_absent,
+    to_number as to_number,
     to_seconds as to_seconds,
     unescape as unescape,
 )
-from ._grid import Row as Row, read_rows as read_rows
+from ._grid import Row as Row, at_row as at_row, read_rows as read_rows
 from ._header import matching as matching
 from ._known import merge_sources as merge_sources
 from ._models import export_onnx as export_onnx, load_model as load_model, save_model as save_model

@@ -27,6 +27,7 @@ from ._seld import (
     seld_scores,
 )
 from ._thresholds import choose_thresholds
+from ._true_share import true_shares
 
 __all__ = [
     "Interval",
@@ -52,4 +53,5 @@ __all__ = [
     "seld_scorers",
     "seld_scores",
     "tag_f1_score",
+    "true_shares",
 ]

@@ -1,7 +1,7 @@
 """Reviewing detections, storing the verdicts, and saving clips. Only the page needs Flask."""
 
 from ._clips import save_clips
-from ._queues import ORDERS, order_queue
+from ._queues import ORDERS, order_queue, queue_for_thresholds
 from ._serving import serve
 from ._store import VerdictFile
 from ._verdicts import Detection, Verdict, verdicts_to_events
@@ -12,6 +12,7 @@ __all__ = [
     "Verdict",
     "VerdictFile",
     "order_queue",
+    "queue_for_thresholds",
     "save_clips",
     "serve",
     "verdicts_to_events",

@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._core import Label, to_events
+from .._core import Event, Events, EventsLike, Label, to_events
 from .._utils import check_choice
-from ._verdicts import Detection
+from ..exceptions import InputError
+from ..io import name_key
+from ._verdicts import Detection, Verdict
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 ORDERS = ("best", "uncertain", "spread", "time")
 
 
 def order_queue(
-    detections: Mapping[str, Any], order: str = "best", *, label: Label | None = None
+    detections: Mapping[str, EventsLike], order: str = "best", *, label: Label | None = None
 ) -> list[Detection]:
     """Put detections in the order in which the page shows them.
 
@@ -24,7 +30,7 @@ def order_queue(
     detections : dict of Events by file name
     order : {"best", "uncertain", "spread", "time"}, default="best"
         The highest score first; the nearest to 0.5 first (to the median, if the scores are not
-        between 0 and 1); so that the first few, however many, sample the ranking evenly; or by
+        between 0 and 1); spread, so that the ranking is sampled evenly wherever you stop; or by
         recording and onset. Detections without a score rank last.
     label : str or int, optional
         Keep only this class.
@@ -37,7 +43,59 @@ def order_queue(
     return [items[index] for index in ranking(scores_of(items), order)]
 
 
-def flatten(detections: Mapping[str, Any]) -> list[Detection]:
+def queue_for_thresholds(
+    detections: Mapping[str, EventsLike], thresholds: pd.DataFrame, verdicts: Iterable[Verdict] = ()
+) -> list[Detection]:
+    """Return the detections to judge next, for the classes that have too few verdicts.
+
+    Parameters
+    ----------
+    detections : dict of Events by file name
+    thresholds : DataFrame
+        From :func:`~sklearn_sed.metrics.choose_thresholds`.
+    verdicts : iterable of Verdict, such as a VerdictFile
+        Their detections are not queued again.
+
+    Returns
+    -------
+    list of Detection
+        For each class, its ``more_verdicts``, spread over the scores from ``review_from`` up.
+    """
+    judged = {_key(v.filename, v.detected) for v in verdicts if v.detected}
+    unjudged = defaultdict(list)
+    for item in order_queue(detections, "best"):
+        if _key(*item) not in judged:
+            unjudged[name_key(str(item.event.label))].append(item)
+    queue = []
+    for label, count, lowest in thresholds[["more_verdicts", "review_from"]].dropna().itertuples():
+        items = unjudged[name_key(str(label))]
+        # Skipped verdicts may have left too few in that range; then go further down.
+        n_above = max(np.sum(scores_of(items) >= lowest), min(count, len(items)))
+        ranks = np.unique(np.linspace(0, n_above - 1, int(min(count, n_above))).round().astype(int))
+        queue += [items[rank] for rank in ranks[_halvings(len(ranks))]]
+    return queue
+
+
+def only_needed(
+    detections: Mapping[str, Events], thresholds: pd.DataFrame, verdicts: list[Verdict]
+) -> dict[str, Events]:
+    """Keep the detections that the thresholds need verdicts on, and those that have one."""
+    if not (queue := queue_for_thresholds(detections, thresholds, verdicts)):
+        raise InputError("The thresholds ask for no more verdicts on these detections.")
+    kept = {_key(*item) for item in queue}
+    kept.update(_key(v.filename, v.detected) for v in verdicts if v.detected)
+    return {
+        name: Events(event for event in events if _key(name, event) in kept)
+        for name, events in detections.items()
+    }
+
+
+def _key(filename: str, event: Event) -> tuple[str, str, float, float]:
+    """Identify a detection, even if a spreadsheet has rounded its times."""
+    return filename, str(event.label), round(event.onset, 2), round(event.offset, 2)
+
+
+def flatten(detections: Mapping[str, EventsLike]) -> list[Detection]:
     """List the detections by recording and onset."""
     return [
         Detection(str(name), event)

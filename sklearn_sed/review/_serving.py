@@ -13,14 +13,18 @@ import webbrowser
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Unpack
+from typing import TYPE_CHECKING, Unpack
 
 from .._utils import PathLike, spelled
 from ..exceptions import InputError
 from ..io import ReadArguments
 from ._inputs import find_recordings, read_detections, stored_names
+from ._queues import only_needed
 from ._session import Session
 from ._store import VerdictFile
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _LOOPBACK = "127.0.0.1"
 _USUAL_PORT = 8737  # the same every time, so that an open tab works after a restart
@@ -31,6 +35,7 @@ def serve(
     recordings: PathLike,
     output: PathLike = "verdicts.csv",
     *,
+    thresholds: pd.DataFrame | None = None,
     port: int | None = None,
     browser: bool = True,
     report: Callable[[str], object] = print,
@@ -46,6 +51,9 @@ def serve(
         A folder, or one recording.
     output : path, default="verdicts.csv"
         Made if it is new, and resumed otherwise.
+    thresholds : DataFrame, optional
+        From :func:`~sklearn_sed.metrics.choose_thresholds`. Only the detections that it still
+        needs verdicts on are queued.
     port : int, optional
         By default 8737 or, if that is taken, any free one.
     browser : bool, default=True
@@ -58,9 +66,9 @@ def serve(
     """
     if importlib.util.find_spec("flask") is None:
         raise InputError("The review page needs Flask: pip install 'sklearn-sed[review]'.")
-    places = (Path(path).expanduser() for path in (detections, recordings, output))
+    source, folder, file = (Path(path).expanduser() for path in (detections, recordings, output))
     with (
-        open_review(*places, **options) as (session, paths),
+        open_review(source, folder, file, thresholds, **options) as (session, paths),
         running(session, paths, port) as address,
     ):
         report(_counts(session))
@@ -80,7 +88,11 @@ def serve(
 
 @contextmanager
 def open_review(
-    detections: Path, recordings: Path, output: Path, **options: Unpack[ReadArguments]
+    detections: Path,
+    recordings: Path,
+    output: Path,
+    thresholds: pd.DataFrame | None = None,
+    **options: Unpack[ReadArguments],
 ) -> Iterator[tuple[Session, dict[str, Path]]]:
     """Yield the session, and the recordings that its detections name."""
     if output.resolve().is_relative_to(detections.resolve()):
@@ -95,7 +107,10 @@ def open_review(
         store.list_recordings(spelling[name] for name in found)
         listed = set(store.filenames)
         command = train_command(recordings, store.path, all(n in listed for n in spelling.values()))
-        session = Session({spelling[name]: found[name] for name in found}, store, command)
+        queued = {spelling[name]: found[name] for name in found}
+        if thresholds is not None:
+            queued = only_needed(queued, thresholds, list(store))
+        session = Session(queued, store, command)
         yield session, {spelling[name]: paths[name] for name in found}
 
 

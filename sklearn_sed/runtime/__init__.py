@@ -9,6 +9,7 @@ from ._alignment import (
 from ._blocks import Blocks as Blocks, Reach as Reach
 from ._buffer import Outputs as Outputs
 from ._decoding import decode as decode, to_frame_scores as to_frame_scores
+from ._min_scores import is_above as is_above
 from ._mixin import DecodingMixin as DecodingMixin, Setting as Setting
 from ._models import stages_of as stages_of
 from ._onnx import OnnxModel, load_onnx

@@ -17,6 +17,7 @@ from .._utils import PathLike, check_count, object_array
 from ..exceptions import InputError, MissingFileError, ModelFileError
 from ._buffer import concatenated
 from ._decoding import StreamingDecoder, to_outputs
+from ._min_scores import keep_above
 from ._mixin import DecodingMixin, Setting
 from ._onnx_file import FORMAT, read_chain, split_file
 from ._scorers import StreamingScorer
@@ -66,6 +67,8 @@ class OnnxModel(DecodingMixin):
     classes_ : array of labels
     sample_rate_ : int
         All audio is resampled to it.
+    min_scores_ : dict of float by label
+        Events that score lower are left out. It is empty unless thresholds were exported.
     threshold, smoothing, min_duration, min_gap : float or dict by label
         How scores become events, as on a detector. None stands for the exported value.
     """
@@ -84,6 +87,8 @@ class OnnxModel(DecodingMixin):
         settings = map(Decoding, *map(metadata, Decoding._fields))
         self.default_decoding_ = dict(zip(self._chain.classes, settings, strict=True))
         self.threshold = self.smoothing = self.min_duration = self.min_gap = None
+        lowest = zip(self._chain.classes, json.loads(entries.get("min_score", "[]")), strict=False)
+        self.min_scores_ = {label: np.inf if value is None else value for label, value in lowest}
 
     @property
     def localizes(self) -> bool:
@@ -145,7 +150,10 @@ class OnnxModel(DecodingMixin):
         chain = self._chain
         decoder = StreamingDecoder(chain.classes, chain.frame_rate, settings, self._log_odds)
         events = [event for part in self._parts(audio) for event in decoder.push(part)]
-        return in_time_order(events + decoder.close(audio.duration))
+        return in_time_order(keep_above(events + decoder.close(audio.duration), self.min_scores_))
+
+    def _decode(self, scores: FrameScores, settings: dict[Label, Decoding]) -> Events:
+        return keep_above(super()._decode(scores, settings), self.min_scores_)
 
     def _scores(self, audio: Audio) -> FrameScores:
         parts = list(self._parts(audio))

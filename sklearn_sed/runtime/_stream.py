@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from functools import reduce
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._audio import check_amplitude
-from .._core import Events, Recording, in_time_order
+from .._core import Events, Label, Recording, in_time_order
 from .._utils import MAX_TIME, check_number, final_detector
 from ..exceptions import AudioError, InputError
 from ._decoding import StreamingDecoder
+from ._min_scores import keep_above
 from ._models import stages_of
 from ._scorers import StreamingScorer
 
@@ -32,6 +36,8 @@ class Stream:
     interval : float, optional
         Seconds of audio to collect before computing. Less is sooner, and more is cheaper. By
         default one second, or more for a model that looks far ahead anyway.
+    min_scores : dict of float by label, optional
+        Events that score lower are left out, as are those below an exported model's minimum.
 
     Attributes
     ----------
@@ -42,9 +48,17 @@ class Stream:
         The interval in use.
     """
 
-    def __init__(self, model: object, sample_rate: int, *, interval: float | None = None) -> None:
+    def __init__(
+        self,
+        model: object,
+        sample_rate: int,
+        *,
+        interval: float | None = None,
+        min_scores: Mapping[Label, float] | None = None,
+    ) -> None:
         self.sample_rate = Recording(np.empty(0), sample_rate).sample_rate
         stages, detector = stages_of(model), final_detector(model)
+        self._min_scores = [getattr(detector, "min_scores_", {}), min_scores or {}]
         self._scorer = StreamingScorer(stages, self.sample_rate, "The stream")
         settings, log_odds = detector.decoding_, detector.smooths_log_odds
         self._decoder = StreamingDecoder(
@@ -131,4 +145,4 @@ class Stream:
         if last:
             events += self._decoder.close(self.duration)
         self._is_closed = last
-        return in_time_order(events)
+        return in_time_order(reduce(keep_above, self._min_scores, Events(events)))

@@ -22,6 +22,7 @@ from ._silence import (
     lies_within as lies_within,
 )
 from ._summary import PERIODS as PERIODS, summarize, tabulate as tabulate
+from ._verdicts import judged_detections as judged_detections
 
 # The other names are for the command line.
 __all__ = ["start_time", "summarize"]

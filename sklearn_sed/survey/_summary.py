@@ -15,6 +15,7 @@ from ..io import name_key
 from ._detections import Detections, Name
 from ._recordings import Survey, SurveyRecording, load_survey
 from ._sites import Sites
+from ._verdicts import Verdicts, judged_detections, with_true_shares
 from ._zones import with_zone
 
 if TYPE_CHECKING:
@@ -39,6 +40,7 @@ def summarize(
     clock: str | None = None,
     start_times: Mapping[str, datetime] | None = None,
     unlisted: str | None = None,
+    verdicts: Verdicts | None = None,
 ) -> pd.DataFrame:
     """Count detections by site, period and class, beside the time that was recorded.
 
@@ -71,6 +73,8 @@ def summarize(
     unlisted : {"skipped", "silent"}, optional
         Whether a recording that `detections` lacks was not analysed, or had no events. By
         default not analysed; for a Raven table you must choose.
+    verdicts : path, or iterable of Verdict, optional
+        On some of these detections, or on others by the same model and settings.
 
     Returns
     -------
@@ -78,7 +82,9 @@ def summarize(
         ``site``, the period under the name of `by`, ``label``, ``count``, ``seconds``,
         ``count_per_hour``, ``recorded_seconds``, ``analysed_seconds``, ``skipped_recordings``
         and ``status``, for each period from a site's first recording to its last. The first
-        three numbers are missing where no audio was analysed.
+        three numbers are missing where no audio was analysed. With `verdicts`, also the expected
+        ``true_share`` of each count, and its 95% interval, ``true_share_low`` to
+        ``true_share_high``.
     """
     check_choice(by, spelled("by"), PERIODS)
     survey = load_survey(
@@ -92,10 +98,14 @@ def summarize(
         start_times=start_times,
         unlisted=unlisted,
     )
-    return tabulate(survey, by, classes)
+    judged = None if verdicts is None else judged_detections(survey, verdicts)
+    return tabulate(survey, by, classes, judged)
 
 
-def tabulate(survey: Survey, by: str, classes: Iterable[Label] = ()) -> pd.DataFrame:
+def tabulate(
+    survey: Survey, by: str, classes: Iterable[Label] = (), judged: pd.DataFrame | None = None
+) -> pd.DataFrame:
+    """Return the summary. `judged` is from `judged_detections`, for the true shares."""
     import pandas as pd
 
     sites: dict[str, list[SurveyRecording]] = {}
@@ -106,7 +116,8 @@ def tabulate(survey: Survey, by: str, classes: Iterable[Label] = ()) -> pd.DataF
     unheard = [label for label in classes if name_key(label) not in keys]
     # Without any class, the recorded time is still worth listing.
     labels: list[Label | None] = [*sorted_labels([*heard, *unheard])] or [None]
-    tables, rows_left = [], _MAX_ROWS
+    tables, rows_left, first_row = [], _MAX_ROWS, 0
+    counted_in = {}  # by site, the summary's row for each detection
     for site, items in sorted(sites.items()):
         edges = _edges(items, survey.zone or UTC, by)
         periods = pd.to_datetime(edges[:-1].astype(np.int64), unit="s", utc=True)
@@ -121,8 +132,12 @@ def tabulate(survey: Survey, by: str, classes: Iterable[Label] = ()) -> pd.DataF
                 "to day or hour_of_day."
             )
         place = {"site": site, by: periods.repeat(len(labels))}
-        tables.append(pd.DataFrame(place | _totals(items, edges, rows, len(periods), labels)))
-    return pd.concat(tables, ignore_index=True).astype({"count": "Int64"})
+        totals, cells = _totals(items, edges, rows, len(periods), labels)
+        counted_in[site] = first_row + cells
+        first_row += len(totals["label"])
+        tables.append(pd.DataFrame(place | totals))
+    summary = pd.concat(tables, ignore_index=True).astype({"count": "Int64"})
+    return summary if judged is None else with_true_shares(summary, judged, counted_in)
 
 
 def _edges(items: list[SurveyRecording], zone: tzinfo, by: str) -> np.ndarray:
@@ -156,8 +171,11 @@ def _totals(
     rows: np.ndarray,
     n_rows: int,
     labels: list[Label | None],
-) -> dict[str, np.ndarray]:
-    """Return the columns of one site; `rows` says which row each period adds to."""
+) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """Return the columns of one site, and the row in which each detection is counted.
+
+    `rows` says which row each period adds to.
+    """
     origins, edges = np.array([_start(item) for item in items]) - edges[0], edges - edges[0]
     scales = np.array([1 / item.clock.expansion for item in items])
     is_skipped = np.array([item.events is None for item in items])
@@ -185,7 +203,8 @@ def _totals(
     column = np.array([columns[event.label] for _, event in found], int)
     span, _, row, length = split([(i, *_recorded_part(event, items[i])) for i, event in found])
     cells = row * len(labels) + column[span]
-    count = np.bincount(cells[np.diff(span, prepend=-1) > 0], minlength=len(recorded))
+    first_cells = cells[np.diff(span, prepend=-1) > 0]
+    count = np.bincount(first_cells, minlength=len(recorded))
     seconds = np.bincount(cells, length, len(recorded)).round(6)
 
     where_known = np.where(analysed > 0, 1.0, np.nan)
@@ -200,7 +219,7 @@ def _totals(
         "analysed_seconds": analysed,
         "skipped_recordings": skipped.astype(int),
         "status": states[state],
-    }
+    }, first_cells
 
 
 def _recorded_part(event: Event, item: SurveyRecording) -> tuple[float, float]:

@@ -12,6 +12,7 @@ from ...exceptions import InputError
 from ...io import WRITTEN, class_number, resolve_format, write_event_table, write_events
 from ...survey import Clock, spell_path, spell_paths
 from .._data import files_for
+from .._threshold_table import DETECTED_WITH
 from ._task import Result
 
 _FILE_SUFFIXES = {"." + format.suffix.rpartition(".")[2].lower() for format in WRITTEN.values()}
@@ -37,6 +38,7 @@ class Output:
         self.format = resolve_format(path, format, "tsv")
         check_choice(self.format, "--format", WRITTEN)
         self.is_folder = not is_file
+        self.detected_with = ""  # the model and its settings, which `thresholds` passes on
         self.is_table = is_file and (self.format in _PLAIN or len(recordings) > 1)
         if self.is_table and not WRITTEN[self.format].holds_many:
             raise InputError(f"A {self.format} file holds one recording. Make --output a folder.")
@@ -82,6 +84,7 @@ class Output:
         if self.has_extra_columns:
             columns["clock_time"] = clock_time
             columns |= _channel_column(found.values(), is_raven=self.format == "raven")
+            columns[DETECTED_WITH] = lambda *_: self.detected_with
         top = min(result.sample_rate for result in found.values()) / 2
         if self.is_table or columns:
             write_event_table(

@@ -18,11 +18,11 @@ from ...survey import Clock, ClockReader, find_recordings, recording_state, spel
 from .._console import counted, note, say
 from .._data import full_format, refuse_overwrite
 from .._pictures import Pictures
+from .._threshold_table import describe_detection, read_thresholds
 from ._cluster import Cluster
 from ._journal import Journal, digest
 from ._output import Output
 from ._task import Channel, ModelFile, Result, classes_of, localizes
-from ._thresholds import for_classes, keep_above, read_thresholds
 from ._workers import WorkerDied, Workers, count_workers, guess_seconds, make_batches
 
 
@@ -71,9 +71,6 @@ class _Run:
         """Check the arguments and the output, before any work is done."""
         self.options = options
         channel = _parse_channel(options.channel)
-        self.model = ModelFile(
-            model, tuple(options.settings or ()), tuple(options.weights or ()), channel
-        )
         self.recordings = find_recordings(inputs)
         self.output = Output(output, full_format(options.format), self.recordings, options.classes)
         if channel == "each" and not self.output.has_extra_columns:
@@ -82,7 +79,11 @@ class _Run:
             )
         if not model.is_file():
             raise MissingFileError(f"{model} is not a file. The model comes before the audio.")
-        self.thresholds = read_thresholds(options.thresholds) if options.thresholds else {}
+        table = read_thresholds(options.thresholds) if options.thresholds else None
+        self.thresholds = table
+        settings = table.settings_for(model, options.settings) if table else options.settings
+        self.model = ModelFile(model, tuple(settings or ()), tuple(options.weights or ()), channel)
+        self.output.detected_with = describe_detection(model, settings)
         self.clocks = ClockReader(options.time_format, options.clock, options.recorder_timezone)
         self.pictures = Pictures(options.plot, list(self.recordings), overwrite=True)
         self.states = {name: recording_state(path) for name, path in self.recordings.items()}
@@ -93,14 +94,16 @@ class _Run:
         # Results are reused only if `detection` is the same, and files extended only if both are.
         detection = {
             "another model": digest(model),
-            "other --set values": repr(_result_settings(options.settings)),
+            "other --set values": repr(_result_settings(settings)),
             "another --channel": repr(channel),
             "another version of sklearn-sed": __version__,
         }
         writing = {
             "another --format": self.output.format,
             "other --classes": repr(options.classes),
-            "other --thresholds": hashlib.sha256(repr(self.thresholds).encode()).hexdigest()[:24],
+            "other --thresholds": hashlib.sha256(repr(table and table.rows).encode()).hexdigest()[
+                :24
+            ],
             "other clock options": repr(self.clocks),
         }
         self.journal = Journal(
@@ -146,7 +149,7 @@ class _Run:
                     note(f"Warning: {warning}")
                     shown.add(warning)
                 bar.update(len(batch))
-        return {name: keep_above(result, lowest) for name, result in found.items() if result}
+        return {name: result.above(lowest) for name, result in found.items() if result}
 
     def write(self, found: dict[str, Result]) -> dict[str, Result]:
         """Return the results that are in the output. One failing file doesn't stop the others."""
@@ -253,8 +256,7 @@ class _Run:
         except WorkerDied:
             raise InputError("A worker died while loading the model. Try --jobs 1.") from None
         self.output.check_labels(classes)
-        path = self.options.thresholds
-        return for_classes(self.thresholds, classes, path) if path else {}
+        return self.thresholds.min_scores(classes) if self.thresholds else {}
 
 
 def _parse_channel(text: str | None) -> Channel:

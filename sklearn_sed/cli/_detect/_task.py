@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from itertools import compress
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeVar
 
@@ -11,6 +12,7 @@ from ..._audio import Audio, one_channel, open_audio, split_channels
 from ..._core import Events, Label
 from ..._utils import final_detector, spelling
 from ...exceptions import InputError
+from ...runtime import is_above
 from ...survey import dead_spans, lies_within
 from .._console import as_option
 from .._loading import Runnable, load_runnable
@@ -41,6 +43,12 @@ class Result(NamedTuple):
     sample_rate: int
     dead_seconds: float  # in which the microphone gave no signal
     channels: list[int] | None = None  # of each event, with --channel
+
+    def above(self, min_scores: Mapping[Label, float]) -> Result:
+        """Leave out the events that score below their class's minimum."""
+        keep = [is_above(event, min_scores) for event in self.events]
+        channels = self.channels and list(compress(self.channels, keep))
+        return self._replace(events=Events(compress(self.events, keep)), channels=channels)
 
 
 class BatchOutcome(NamedTuple):

@@ -20,7 +20,7 @@ from ..._utils import MAX_CHANNELS, check_number
 from ...exceptions import InputError
 from ...runtime import Stream, channels_of, stages_of
 from .._console import note
-from .._loading import load_runnable
+from .._loading import load_with_thresholds
 from ._sources import Microphone, is_piped, read_pipe, warn_if_dead
 
 
@@ -33,6 +33,7 @@ class ListenOptions(NamedTuple):
     interval: float | None
     settings: list[str] | None
     weights: list[str] | None
+    thresholds: Path | None = None
 
 
 def run(path: Path, options: ListenOptions) -> None:
@@ -48,7 +49,9 @@ def run(path: Path, options: ListenOptions) -> None:
             "Raw samples on standard input need --sample-rate. For the microphone, give "
             "--device default."
         )
-    model = load_runnable(path, options.settings, options.weights)
+    model, min_scores = load_with_thresholds(
+        path, options.settings, options.weights, options.thresholds
+    )
     channels = options.channels or channels_of(stages_of(model)) or 1
     check_number(channels, "--channels", 1, MAX_CHANNELS)
     chunks: Iterable[np.ndarray]
@@ -61,7 +64,7 @@ def run(path: Path, options: ListenOptions) -> None:
     else:
         chunks = microphone = Microphone(options.device, options.sample_rate, channels)
         name, rate = microphone.name, microphone.sample_rate
-    stream = Stream(model, rate or 0, interval=options.interval)
+    stream = Stream(model, rate or 0, interval=options.interval, min_scores=min_scores)
     note(
         f"Listening to {name}: {channels} channel(s) at {rate} Hz. An event is printed within "
         f"{stream.latency:.1f} s of its end."

@@ -8,7 +8,16 @@ from typer import Argument, Option
 
 from ...io import WRITTEN
 from .._console import user_errors
-from .._options import Classes, Overwrite, Plot, RecorderTimezone, TimeFormat, TrustedClock, Weights
+from .._options import (
+    Classes,
+    Overwrite,
+    Plot,
+    RecorderTimezone,
+    Thresholds,
+    TimeFormat,
+    TrustedClock,
+    Weights,
+)
 
 
 def detect(
@@ -32,9 +41,7 @@ def detect(
             help="Change threshold, smoothing, min_duration, min_gap or device. Repeatable.",
         ),
     ] = None,
-    thresholds: Annotated[
-        Path | None, Option(help="A table with the lowest score to keep for each label.")
-    ] = None,
+    thresholds: Thresholds = None,
     weights: Weights = None,
     channel: Annotated[
         str | None,

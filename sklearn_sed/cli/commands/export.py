@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from ...exceptions import InputError
 from .._console import say, user_errors
-from .._options import DecodingSettings, Overwrite, Weights
+from .._options import DecodingSettings, Overwrite, Thresholds, Weights
 
 
 def export(
@@ -16,6 +16,7 @@ def export(
         Path | None, Option("--output", "-o", help="An .onnx file. [default: beside MODEL]")
     ] = None,
     settings: DecodingSettings = None,
+    thresholds: Thresholds = None,
     weights: Weights = None,
     overwrite: Overwrite = False,
 ) -> None:
@@ -25,7 +26,7 @@ def export(
     """
     with user_errors():
         from .._data import refuse_overwrite
-        from .._loading import is_onnx, load_runnable
+        from .._loading import is_onnx, load_with_thresholds
 
         if is_onnx(model):
             raise InputError(f"{model} is exported already. MODEL is a file from train.")
@@ -33,8 +34,8 @@ def export(
         if not is_onnx(output):
             raise InputError(f"--output must end in .onnx, by which detect knows it; got {output}.")
         refuse_overwrite([output], overwrite)
-        loaded = load_runnable(model, settings, weights)
+        loaded, min_scores = load_with_thresholds(model, settings, weights, thresholds)
         from ...io import export_onnx
 
-        export_onnx(loaded, output)
+        export_onnx(loaded, output, min_scores=min_scores)
         say(f"Wrote {output}, which gave the model's scores on a test signal.")

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from .._console import user_errors
-from .._options import DecodingSettings, Weights
+from .._options import DecodingSettings, Thresholds, Weights
 
 
 def listen(
@@ -36,6 +36,7 @@ def listen(
         float | None, Option(help="Seconds of audio to collect before computing.")
     ] = None,
     settings: DecodingSettings = None,
+    thresholds: Thresholds = None,
     weights: Weights = None,
 ) -> None:
     """Print a line of JSON for each event in live audio, once it has ended.
@@ -46,4 +47,4 @@ def listen(
         from .._listen import ListenOptions, run
 
         audio = source, device, sample_rate, channels, dtype
-        run(model, ListenOptions(*audio, interval, settings, weights))
+        run(model, ListenOptions(*audio, interval, settings, weights, thresholds))

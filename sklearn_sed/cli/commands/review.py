@@ -17,6 +17,9 @@ def review(
     output: Annotated[
         Path, Option("--output", "-o", help="The .csv file of verdicts; resumed if it exists.")
     ] = Path("verdicts.csv"),
+    thresholds: Annotated[
+        Path | None, Option(help="Queue only the verdicts that this table still needs.")
+    ] = None,
     port: Annotated[
         int | None, Option(min=0, max=65535, help="[default: 8737, or else any free one]")
     ] = None,
@@ -34,6 +37,17 @@ def review(
     with user_errors():
         from ...review import serve
         from .._data import reading
+        from .._threshold_table import read_thresholds
 
         options = reading(format, label_column, default_label, classes)
-        serve(detections, recordings, output, port=port, browser=browser, report=say, **options)
+        needed = read_thresholds(thresholds).to_dataframe() if thresholds else None
+        serve(
+            detections,
+            recordings,
+            output,
+            thresholds=needed,
+            port=port,
+            browser=browser,
+            report=say,
+            **options,
+        )

@@ -40,6 +40,9 @@ def summarize(
         str | None,
         Option(help="Recordings that DETECTIONS lacks were skipped (default), or silent."),
     ] = None,
+    verdicts: Annotated[
+        Path | None, Option(help="A file from review, for the true share of each count.")
+    ] = None,
     plot: Annotated[Path | None, Option(help="A .png, .pdf or .svg of daily activity.")] = None,
     overwrite: Overwrite = False,
 ) -> None:
@@ -55,6 +58,7 @@ def summarize(
             plot,
             by=by.lower().replace("-", "_"),
             classes=read_classes(classes) or [],
+            verdicts=verdicts,
             overwrite=overwrite,
             sites=sites,
             timezone=timezone,
