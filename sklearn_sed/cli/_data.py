@@ -1,4 +1,4 @@
-"""Loading the user's data, and guarding their files."""
+"""Loading the user's data, and checking the paths of output files."""
 
 from __future__ import annotations
 
@@ -125,13 +125,13 @@ def _by_class(data: Bunch) -> tuple[list[str], list[list[object]]]:
     lengths = defaultdict(list)
     for event in (event for events in data.target for event in events):
         lengths[event.label].append(event.duration)
-    places = Counter(label for events in data.target for label in events.labels)
+    n_recordings = Counter(label for events in data.target for label in events.labels)
     tags = Counter(label for events in data.target for label in events.tags)
     columns: dict[str, Sequence[object]] = {
         "class": data.classes,
         "events": [len(lengths[c]) for c in data.classes],
         **({"tags": [tags[c] for c in data.classes]} if tags else {}),
-        "recordings": [places[c] for c in data.classes],
+        "recordings": [n_recordings[c] for c in data.classes],
         "median length (s)": [
             f"{median(lengths[c]):.2f}" if lengths[c] else "-" for c in data.classes
         ],
@@ -150,7 +150,7 @@ def _reviewed(label: Label, events: Events, duration: float) -> float:
 
 
 def refuse_overwrite(paths: Iterable[Path], overwrite: bool) -> None:
-    """Fail before the work, not after it."""
+    """Refuse paths that exist or can't be written, before any work is done."""
     for path in paths:
         if path.is_dir():
             raise InputError(f"{path} is a folder; give the name of a file.")

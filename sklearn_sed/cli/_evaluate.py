@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.model_selection import GroupKFold
 from sklearn.pipeline import Pipeline
+from sklearn.utils import Bunch
 
 from .._audio import Reader, one_channel, open_audio
-from .._core import Events, FrameScores
+from .._core import Events, FrameScores, Label
 from .._utils import final_detector, progress
 from ..exceptions import InputError
 from ._console import counted, note
@@ -24,16 +25,16 @@ from ._report import Report, Scoring
 
 
 @dataclass
-class Outcome:
+class Evaluation:
     """Predictions by position in the data set, and how they were made."""
 
-    data: Any
+    data: Bunch
     method: str = ""
     held_out: bool = True
     scores: dict[int, FrameScores] = field(default_factory=dict)
     events: dict[int, Events] = field(default_factory=dict)
 
-    def add(self, indices: list[int], model: Any, X: Any) -> None:
+    def add(self, indices: list[int], model: BaseEstimator, X: Iterable[object]) -> None:
         detector = final_detector(model)
         for index, scores in zip(indices, model.predict_proba(X), strict=True):
             self.scores[index], self.events[index] = scores, detector.decode(scores)
@@ -56,23 +57,23 @@ class Outcome:
             pictures.draw(name, data.data[i], data.target[i], self.events[i], self.scores[i])
 
 
-def cross_validate(pipeline: Pipeline, data: Any, folds: int) -> Outcome:
+def cross_validate(pipeline: Pipeline, data: Bunch, folds: int) -> Evaluation:
     folds = min(folds, len(set(data.groups)))
     if folds < 2:
         raise InputError("Cross-validation needs at least two recordings, in two groups.")
-    homes = defaultdict(set)
+    groups_by_class = defaultdict(set)
     for events, group in zip(data.target, data.groups, strict=True):
         for label in events.labels:
-            homes[label].add(group)
-    _name_hopeless([c for c in data.classes if len(homes[c]) == 1], "in one group only")
+            groups_by_class[label].add(group)
+    _note_unscorable([c for c in data.classes if len(groups_by_class[c]) == 1], "in one group only")
     name = type(pipeline[-1]).__name__
     note(f"Training {name} {folds} times.")
     source = getattr(pipeline[-1].transfer_from, "estimator", None)
-    fresh = _unseen(source, data.data) if source else range(len(data.data))
-    outcome = Outcome(data, f"{name} in {folds}-fold cross-validation")
-    _leave_out_seen(outcome, len(fresh), "the transfer source")
+    unseen = _unseen(source, data.data) if source else range(len(data.data))
+    evaluation = Evaluation(data, f"{name} in {folds}-fold cross-validation")
+    _leave_out_seen(evaluation, len(unseen), "the transfer source")
     splits = GroupKFold(folds).split(data.data, groups=data.groups)
-    settled = features = None
+    last_recipes = features = None
     for train, test in progress(splits, "folds", total=folds):
         # The featurizer sees every recording's sample rate, but no label of the test fold.
         is_test = np.isin(range(len(data.data)), test)
@@ -81,48 +82,50 @@ def cross_validate(pipeline: Pipeline, data: Any, folds: int) -> Outcome:
             getattr(step, "recipe_", None)
             for step in [featurizer, *featurizer.get_params().values()]
         ]
-        if features is None or recipes != settled:
-            settled, features = recipes, featurizer.transform(data.data)
+        # Compute the features again only if this fold's labels changed their settings.
+        if features is None or recipes != last_recipes:
+            last_recipes, features = recipes, featurizer.transform(data.data)
         detector = clone(pipeline[-1]).fit(features[train], data.target[train])
-        tested = [index for index in test if index in fresh or not fresh]
-        outcome.add(tested, detector, features[tested])
-    return outcome
+        tested = [index for index in test if index in unseen or not unseen]
+        evaluation.add(tested, detector, features[tested])
+    return evaluation
 
 
 def held_out_test(
     path: Path,
     settings: list[str] | None,
-    data: Any,
-    weights: Any = None,
+    data: Bunch,
+    weights: list[str] | None = None,
     channel: int | None = None,
-) -> Outcome:
+) -> Evaluation:
     if not path.is_file():
         raise InputError(f"--model is {', '.join(MODELS)} or a saved model; there is no {path}.")
     model = load_for_prediction(path, settings, weights)
     data = spelled_like(data, model.classes_)
-    _name_hopeless([c for c in data.classes if c not in model.classes_], "unknown to the model")
-    fresh = _unseen(model[-1], data.data)
-    outcome = Outcome(data, str(path))
-    _leave_out_seen(outcome, len(fresh), "the model")
-    tested = sorted(fresh) or list(range(len(data.data)))
+    _note_unscorable([c for c in data.classes if c not in model.classes_], "unknown to the model")
+    unseen = _unseen(model[-1], data.data)
+    evaluation = Evaluation(data, str(path))
+    _leave_out_seen(evaluation, len(unseen), "the model")
+    tested = sorted(unseen) or list(range(len(data.data)))
     X = data.data[tested]
     if channel is not None:
         X = [one_channel(open_audio(recording), channel) for recording in X]
-    outcome.add(tested, model, X)
-    return outcome
+    evaluation.add(tested, model, X)
+    return evaluation
 
 
-def _name_hopeless(labels: list[Any], reason: str) -> None:
+def _note_unscorable(labels: list[Label], reason: str) -> None:
     if labels:
         note(f"Classes that are {reason} will score 0: {', '.join(map(str, labels))}.")
 
 
-def _unseen(detector: Any, paths: Any) -> set[int]:
+def _unseen(detector: BaseEstimator, paths: Iterable[str]) -> set[int]:
+    """Return the positions of the recordings that a detector was not trained on."""
     seen = detector.fingerprints_ | detector.source_fingerprints_
     return {index for index, path in enumerate(paths) if _fingerprint(path) not in seen}
 
 
-def _fingerprint(path: Any) -> str:
+def _fingerprint(path: str) -> str:
     audio = open_audio(path)
     reader = Reader(audio, audio.sample_rate, mono=False)
     for _ in reader:
@@ -130,11 +133,14 @@ def _fingerprint(path: Any) -> str:
     return reader.fingerprint
 
 
-def _leave_out_seen(outcome: Outcome, n_fresh: int, trainee: str) -> None:
-    n_seen = len(outcome.data.data) - n_fresh
-    if n_fresh == 0:
-        outcome.held_out = False
-        outcome.method += ", NOT HELD OUT"
-        note(f"Warning: {trainee} was trained on all these recordings, so the scores are too good.")
+def _leave_out_seen(evaluation: Evaluation, n_unseen: int, model_name: str) -> None:
+    n_seen = len(evaluation.data.data) - n_unseen
+    if n_unseen == 0:
+        evaluation.held_out = False
+        evaluation.method += ", NOT HELD OUT"
+        note(
+            f"Warning: {model_name} was trained on all these recordings, so the scores are too "
+            "good."
+        )
     elif n_seen:
-        note(f"Leaving out {counted(n_seen, 'recording')} that {trainee} was trained on.")
+        note(f"Leaving out {counted(n_seen, 'recording')} that {model_name} was trained on.")

@@ -30,7 +30,7 @@ from ._threshold_table import DETECTED_WITH, common_origin
 if TYPE_CHECKING:
     import pandas as pd
 
-_EXACT_COLUMNS = ("threshold", "review_from")  # rounded, they would lose their own detection
+_EXACT_COLUMNS = ("threshold", "review_from")  # not rounded: they are detections' exact scores
 
 
 class CheckedDetections(NamedTuple):

@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from functools import partial
 from itertools import count, islice
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, cast
 
 import numpy as np
 
@@ -159,7 +159,7 @@ def _weighted(
     tally = _with_options(_COUNTED[metric][0], call.kwargs)
     finish = _with_options(_COUNTED[metric][1], call.kwargs)
     labels = call.kwargs["labels"]
-    counts = tally(pair_up(y_true, y_pred, labels))
+    counts = tally(pair_up(y_true, cast(EventLists, y_pred), labels))
     if metric is false_alarms_per_hour:
         return lambda weights: finish(np.tensordot(weights, counts, axes=1))
     return lambda weights: finish(pool(counts, labels, weights))

@@ -1,7 +1,8 @@
 """The counts behind the detection scores.
 
 They have the shape ``(recordings, classes, 4)``: reference, predicted, correct, and errors.
-Errors belong to no class, and are kept under the first.
+The errors (substitutions, deletions and insertions) are counted across classes, and are stored in
+the first class's row.
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ from scipy.sparse.csgraph import maximum_bipartite_matching
 from .._core import covered_cells
 from .._utils import TOLERANCE, check_choice, check_number
 from ._pairs import Pairs, ratio
-from ._stretches import Stretches, candidates
+from ._spans import SpanTable, candidates
 from ._surveyed import has_background, without_verdicts
 
 
@@ -50,7 +51,7 @@ def segment_counts(pairs: Pairs, segment: float = 1.0) -> np.ndarray:
         return tag_counts(pairs)
     edges: list[np.ndarray] = []
     cells, steps = [], []
-    for side, table in enumerate((pairs.stretches(pairs.reference), pairs.judged()[1])):
+    for side, table in enumerate((pairs.spans(pairs.reference), pairs.cut_to_known()[1])):
         cells += [table.cell] * 2
         edges += covered_cells(table.start, table.stop, segment)
         one = np.tile(np.eye(2, dtype=np.int64)[side], (len(table.cell), 1))
@@ -70,7 +71,8 @@ def segment_counts(pairs: Pairs, segment: float = 1.0) -> np.ndarray:
 def _sweep(group: np.ndarray, edge: np.ndarray, steps: np.ndarray) -> tuple[np.ndarray, ...]:
     """Sort edges by group; add the distance to the next edge and the running sum of the steps.
 
-    Each group's steps sum to zero, so the distance across two groups always has no weight.
+    Each group's steps sum to zero. So the running sum is 0 at a group's last edge, and the
+    meaningless distance from there to the next group is never counted.
     """
     order = np.lexsort((edge, group))
     edge = edge[order]
@@ -82,19 +84,19 @@ def event_counts(pairs: Pairs, collar: float = 0.2, offset_ratio: float = 0.5) -
     check_number(offset_ratio, "offset_ratio")
     if pairs.has_tags_alone:
         return tag_counts(pairs)
-    # Points keep their true length of 0 here, so that a collar's edge stays exact.
-    reference = pairs.stretches(pairs.reference)._replace(stop=pairs.reference.offset)
-    owner, pieces = pairs.judged(collar)
-    found = pieces._replace(stop=np.minimum(pieces.stop, pairs.prediction.offset[owner]))
+    # Point labels keep their length of 0 here, so that the collar is applied exactly.
+    reference = pairs.spans(pairs.reference)._replace(stop=pairs.reference.offset)
+    source_row, pieces = pairs.cut_to_known(collar)
+    found = pieces._replace(stop=np.minimum(pieces.stop, pairs.prediction.offset[source_row]))
     correct = pairs.tally(_matched(reference, found, collar, offset_ratio))
     predicted = pairs.tally(found.cell)
     if pairs.is_partial.any():
-        # Any piece may be a hit, but only one in reviewed time can be a false alarm.
+        # Any piece can be a hit, but only a piece in reviewed time can be a false alarm.
         seconds = pieces.seconds_in(pairs.reviewed)
-        half = pairs.stretches(pairs.prediction).length[owner] / 2
-        firm = found.take(seconds > np.minimum(collar + TOLERANCE, half))
-        hits = _matched(reference, firm, collar, offset_ratio)
-        predicted = correct + pairs.tally(firm.cell) - pairs.tally(hits)
+        half = pairs.spans(pairs.prediction).length[source_row] / 2
+        in_reviewed = found.take(seconds > np.minimum(collar + TOLERANCE, half))
+        hits = _matched(reference, in_reviewed, collar, offset_ratio)
+        predicted = correct + pairs.tally(in_reviewed.cell) - pairs.tally(hits)
     return np.stack([pairs.tally(reference.cell), predicted, correct, 0 * correct], axis=-1)
 
 
@@ -110,7 +112,9 @@ def precision_counts(pairs: Pairs, collar: float = 0.2, offset_ratio: float = 0.
     return event_counts(pairs, collar, offset_ratio)
 
 
-def _matched(reference: Stretches, found: Stretches, collar: float, share: float) -> np.ndarray:
+def _matched(
+    reference: SpanTable, found: SpanTable, collar: float, offset_ratio: float
+) -> np.ndarray:
     """Return the cell of each reference event in a largest one-to-one matching."""
     keys = found.cell + 1j * found.start
     order = np.argsort(keys)
@@ -120,7 +124,7 @@ def _matched(reference: Stretches, found: Stretches, collar: float, share: float
         np.searchsorted(keys[order], onsets + reach, side="right"),
     )
     columns = order[ranks]
-    slack = np.maximum(collar, share * reference.length) + TOLERANCE
+    slack = np.maximum(collar, offset_ratio * reference.length) + TOLERANCE
     is_hit = np.abs(reference.stop[rows] - found.stop[columns]) <= slack[rows]
     hits = csr_matrix(
         (np.ones(is_hit.sum(), bool), (rows[is_hit], columns[is_hit])), (len(onsets), len(keys))
@@ -134,10 +138,11 @@ def tag_counts(pairs: Pairs) -> np.ndarray:
         pairs.tagged(table) | (pairs.tally(pairs.cell(table)) > 0)
         for table in (pairs.reference, pairs.prediction)
     )
-    refutable = pairs.tally(pairs.judged()[1].cell) > 0
-    refutable[[events.reviewed is None for events in pairs.reference.items]] = True
+    # A predicted class is wrong only if it was predicted in known time.
+    is_known = pairs.tally(pairs.cut_to_known()[1].cell) > 0
+    is_known[[events.reviewed is None for events in pairs.reference.items]] = True
     counts = np.zeros((*pairs.shape, 4))
-    counts[..., :3] = np.stack([present, claimed & (present | refutable), claimed & present], -1)
+    counts[..., :3] = np.stack([present, claimed & (present | is_known), claimed & present], -1)
     reference, predicted, correct, _ = counts.sum(axis=1).T
     counts[:, :1, 3] = (np.maximum(reference, predicted) - correct)[:, None]
     return counts

@@ -10,7 +10,7 @@ import numpy as np
 from .._core import Events, FrameScores, Label, as_list
 from ..exceptions import InputError
 from ._estimates import Evidence
-from ._framed import Framed, align_scores
+from ._frame_reference import FrameReference, align_scores
 from ._pairs import Pairs, pair_up
 from ._ranking import Ranking
 from ._surveyed import ROUNDING, to_seconds, without_verdicts
@@ -40,7 +40,7 @@ def gather_evidence(
     if durations is not None:
         raise InputError("False alarms are events. Give the output of predict, not predict_proba.")
     references, scores, classes = align_scores(y_true, cast(ScoreLists, y_pred), labels)
-    truth = [Framed(*pair) for pair in zip(references, scores, strict=True)]
+    truth = [FrameReference(*pair) for pair in zip(references, scores, strict=True)]
     return {label: _from_frames(truth, label) for label in classes}
 
 
@@ -76,7 +76,7 @@ def _from_events(
 
 def _is_accepted(pairs: Pairs, is_checked: np.ndarray) -> np.ndarray:
     """Return which detections, outside reviewed time, the reference lists with the same times."""
-    found, truth = pairs.stretches(pairs.prediction), pairs.stretches(pairs.reference)
+    found, truth = pairs.spans(pairs.prediction), pairs.spans(pairs.reference)
     rows, columns, _ = found.overlaps(truth)
     shift = np.maximum(
         np.abs(found.start[rows] - truth.start[columns]),
@@ -93,7 +93,7 @@ def _is_accepted(pairs: Pairs, is_checked: np.ndarray) -> np.ndarray:
     return is_same & (2 * is_same.sum() > is_marked.sum() and not has_false_alarms)
 
 
-def _from_frames(truth: list[Framed], label: Label) -> Evidence:
+def _from_frames(truth: list[FrameReference], label: Label) -> Evidence:
     parts, n_frames = [np.empty((3, 0), np.float32)], 0
     for item in truth:
         is_active = item.active(label)

@@ -6,19 +6,25 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
-from typing import Any
+from typing import cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._core import Event, Events, Label, as_list, sorted_labels, to_events
 from .._utils import MAX_TIME
 from ..exceptions import InputError
-from ._stretches import Stretches
+from ._spans import SpanTable
+from ._types import EventLists, Item, PerRecording
 
 
 @dataclass(frozen=True)
-class Table:
-    """One side's events of the scored classes, from all recordings."""
+class EventArrays:
+    """The reference or predicted events of the scored classes, from all recordings, as arrays.
+
+    `items` has each recording's `Events`. The other fields have one entry for each event, and
+    `column` is the index of its class.
+    """
 
     items: list[Events]
     events: list[Event]
@@ -27,37 +33,39 @@ class Table:
     onset: np.ndarray
     offset: np.ndarray
 
-    def take(self, mask: np.ndarray) -> Table:
+    def take(self, mask: np.ndarray) -> EventArrays:
         """Return some of the events."""
         columns = (self.recording, self.column, self.onset, self.offset)
         events = list(compress(self.events, mask))
-        return Table(self.items, events, *(column[mask] for column in columns))
+        return EventArrays(self.items, events, *(column[mask] for column in columns))
 
 
 @dataclass(frozen=True)
 class Pairs:
-    reference: Table
-    prediction: Table
+    """A reference and a prediction. A *cell* is one (recording, class) pair, as a flat index."""
+
+    reference: EventArrays
+    prediction: EventArrays
     classes: list[Label]
-    names: list[Any]
+    names: list[str]
 
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.names), len(self.classes)
 
-    def cell(self, table: Table) -> np.ndarray:
-        """Number each event's (recording, class)."""
+    def cell(self, table: EventArrays) -> np.ndarray:
+        """Return each event's cell."""
         return table.recording * len(self.classes) + table.column
 
     def tally(self, cell: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-        """Sum into a ``(recordings, classes)`` array."""
+        """Count cells, or sum their weights, into a ``(recordings, classes)`` array."""
         size = len(self.names) * len(self.classes)
         return np.bincount(cell, weights, size).reshape(self.shape).astype(float)
 
-    def stretches(self, table: Table) -> Stretches:
-        return Stretches(self.cell(table), table.onset, table.offset).widened()
+    def spans(self, table: EventArrays) -> SpanTable:
+        return SpanTable(self.cell(table), table.onset, table.offset).widened()
 
-    def tagged(self, table: Table) -> np.ndarray:
+    def tagged(self, table: EventArrays) -> np.ndarray:
         """Return which ``(recordings, classes)`` have a tag."""
         columns = {label: column for column, label in enumerate(self.classes)}
         tagged = np.zeros(self.shape, bool)
@@ -76,8 +84,8 @@ class Pairs:
         return not self.reference.events and bool(self.tagged(self.reference).any())
 
     @cached_property
-    def reviewed(self) -> Stretches:
-        """Where every event is listed, in the cells that hold a prediction."""
+    def reviewed(self) -> SpanTable:
+        """The spans in which every event is listed, for the cells that have a prediction."""
         cells = np.unique(self.cell(self.prediction))
         recordings, columns = np.divmod(cells, max(1, len(self.classes)))
         partial = self.is_partial[recordings]
@@ -88,38 +96,41 @@ class Pairs:
         cell = np.r_[cells[~partial], np.repeat(cells[partial], [len(rows) for rows in spans])]
         whole = np.tile([0, np.inf], ((~partial).sum(), 1))
         start, stop = np.vstack([whole, *spans]).clip(0, 2 * MAX_TIME).T
-        return Stretches(cell, start, stop).widened()
+        return SpanTable(cell, start, stop).widened()
 
     @cached_property
     def is_reviewed(self) -> np.ndarray:
         """Which predictions lie at least half in reviewed time."""
-        found = self.stretches(self.prediction)
+        found = self.spans(self.prediction)
         return found.seconds_in(self.reviewed) >= found.length / 2
 
     @cached_property
     def overlaps_event(self) -> np.ndarray:
         """Which predictions overlap a reference event of their class."""
-        found = self.stretches(self.prediction)
-        return found.seconds_in(self.stretches(self.reference).merged()) > 0
+        found = self.spans(self.prediction)
+        return found.seconds_in(self.spans(self.reference).merged()) > 0
 
-    def known(self, margin: float = 0.0) -> Stretches:
-        """Return the reviewed time and the listed events, these with a margin."""
-        return self.reviewed.union(self.stretches(self.reference).widened(margin))
+    def known(self, margin: float = 0.0) -> SpanTable:
+        """Return the known time: the reviewed spans, and the listed events plus a margin."""
+        return self.reviewed.union(self.spans(self.reference).widened(margin))
 
-    def judged(self, margin: float = 0.0) -> tuple[np.ndarray, Stretches]:
-        """Cut the predictions to the known time: each piece's prediction, and the pieces."""
-        whole = self.stretches(self.prediction)
+    def cut_to_known(self, margin: float = 0.0) -> tuple[np.ndarray, SpanTable]:
+        """Cut the predictions to the known time. Return the original rows and the pieces."""
+        whole = self.spans(self.prediction)
         if not self.is_partial.any():
             return np.arange(len(whole.cell)), whole
-        owner, _, pieces = whole.overlaps(self.known(margin))
-        return owner, pieces
+        source_row, _, pieces = whole.overlaps(self.known(margin))
+        return source_row, pieces
 
 
-def align(y_true: Any, y_pred: Any) -> tuple[list[Any], list[Events], list[Any]]:
+def align(
+    y_true: EventLists, y_pred: PerRecording[Item]
+) -> tuple[list[str], list[Events], list[Item | Events]]:
     """Return the recordings' names, their references, and the predictions in the same order."""
     if isinstance(y_true, Mapping) != isinstance(y_pred, Mapping):
         raise InputError("Give y_true and y_pred both as {filename: events}, or both as lists.")
-    if isinstance(y_true, Mapping):
+    predictions: list[Item | Events]
+    if isinstance(y_true, Mapping) and isinstance(y_pred, Mapping):
         unknown = [name for name in y_pred if name not in y_true]
         if unknown:
             raise InputError(
@@ -128,9 +139,10 @@ def align(y_true: Any, y_pred: Any) -> tuple[list[Any], list[Events], list[Any]]
                 "alike, and list a recording without events there as empty."
             )
         names, references = list(y_true), list(y_true.values())
-        predictions = [y_pred.get(name, ()) for name in names]
+        predictions = [y_pred.get(name, Events()) for name in names]
     else:
-        references, predictions = as_list(y_true, "y_true"), as_list(y_pred, "y_pred")
+        references = as_list(y_true, "y_true")
+        predictions = list(as_list(cast(Iterable[Item], y_pred), "y_pred"))
         if len(references) != len(predictions):
             raise InputError(
                 f"y_true has {len(references)} recordings and y_pred has {len(predictions)}. "
@@ -146,9 +158,9 @@ def align(y_true: Any, y_pred: Any) -> tuple[list[Any], list[Events], list[Any]]
     return names, list(map(to_events, references, names)), predictions
 
 
-def pair_up(y_true: Any, y_pred: Any, labels: Iterable[Label] | None) -> Pairs:
-    names, references, predictions = align(y_true, y_pred)
-    predictions = list(map(to_events, predictions, names))
+def pair_up(y_true: EventLists, y_pred: EventLists, labels: Iterable[Label] | None) -> Pairs:
+    names, references, items = align(y_true, y_pred)
+    predictions = list(map(to_events, items, names))
     known, found = (
         {e.label for events in side for e in events}.union(*(events.tags for events in side))
         for side in (references, predictions)
@@ -170,11 +182,11 @@ def scored_classes(labels: Iterable[Label] | None, present: set[Label]) -> list[
     return list(dict.fromkeys(labels))
 
 
-def flatten(recordings: list[Events], classes: list[Label]) -> Table:
+def flatten(recordings: list[Events], classes: list[Label]) -> EventArrays:
     columns = {label: column for column, label in enumerate(classes)}
     kept = [[event for event in events if event.label in columns] for events in recordings]
     events = [event for recording in kept for event in recording]
-    return Table(
+    return EventArrays(
         recordings,
         events,
         np.repeat(np.arange(len(kept)), list(map(len, kept))),
@@ -184,10 +196,12 @@ def flatten(recordings: list[Events], classes: list[Label]) -> Table:
     )
 
 
-def pool(counts: np.ndarray, labels: Any, weights: np.ndarray | None = None) -> np.ndarray:
+def pool(
+    counts: np.ndarray, labels: Iterable[Label] | None, weights: np.ndarray | None = None
+) -> np.ndarray:
     """Sum counts over the recordings, each as often as its weight says.
 
-    Unless `labels` lists it, a class of which nothing was counted stays out of a macro average.
+    Without `labels`, classes with no count are dropped, so that they don't lower a macro average.
     """
     totals = counts.sum(axis=0) if weights is None else np.tensordot(weights, counts, axes=1)
     if labels is None and (present := totals[:, :2].any(axis=1)).any():
@@ -197,7 +211,7 @@ def pool(counts: np.ndarray, labels: Any, weights: np.ndarray | None = None) -> 
     return totals
 
 
-def ratio(numerator: Any, denominator: Any, empty: float = 0.0) -> np.ndarray:
-    """Divide, with a fixed value where there is nothing to divide by."""
+def ratio(numerator: ArrayLike, denominator: ArrayLike, empty: float = 0.0) -> np.ndarray:
+    """Divide, and give `empty` where the denominator is 0."""
     result = np.full(np.shape(numerator), empty)
     return np.divide(numerator, denominator, out=result, where=np.asarray(denominator) > 0)

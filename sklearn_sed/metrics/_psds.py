@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from itertools import compress
-from typing import Any
 
 import numpy as np
 
 from .._core import Label
 from .._utils import TOLERANCE, check_number, expand
-from ._framed import Framed, align_scores, seconds_on
+from ._frame_reference import FrameReference, align_scores, seconds_on
 from ._runs import runs_of_each
+from ._types import EventLists, ScoreLists
 
 
 def psds(
-    y_true: Any,
-    y_score: Any,
+    y_true: EventLists,
+    y_score: ScoreLists,
     *,
     labels: Iterable[Label] | None = None,
     dtc: float = 0.7,
@@ -66,7 +66,7 @@ def psds(
     references, scores, classes = align_scores(y_true, y_score, labels)
     if not classes:
         return 0.0
-    truth = [Framed(*pair) for pair in zip(references, scores, strict=True)]
+    truth = [FrameReference(*pair) for pair in zip(references, scores, strict=True)]
     curves = []
     for label in classes:
         known = [item.seconds_known(label) for item in truth]
@@ -93,7 +93,7 @@ def psds(
 
 
 def _changes(
-    truth: Framed,
+    truth: FrameReference,
     bounds: np.ndarray,
     levels: np.ndarray,
     label: Label,
@@ -121,7 +121,8 @@ def _changes(
     shared = np.minimum(spans[run, 1], events[event, 1]) - np.maximum(
         spans[run, 0], events[event, 0]
     )
-    # Event by event, follow its coverage as the threshold falls; it starts and ends at zero.
+    # Follow each event's coverage as the threshold falls. It starts and ends at zero, so one
+    # cumulative sum serves all events.
     event, level = np.repeat(event, 2), levels[run].ravel()
     order = np.lexsort((-level, event))
     needed = gtc * (events[:, 1] - events[:, 0])[event[order]] - TOLERANCE
@@ -132,6 +133,7 @@ def _changes(
 
 
 def _on_off(amounts: np.ndarray) -> np.ndarray:
+    """Return each amount followed by its negative: for where a run appears, and where it merges."""
     return np.outer(amounts, [1, -1]).ravel()
 
 

@@ -1,9 +1,8 @@
-"""Scored detections, each judged right or wrong, and their average precision."""
+"""Matching scored detections with reference events, and average precision."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 
@@ -11,12 +10,14 @@ from .._core import Label
 from .._utils import TOLERANCE, check_choice, check_number
 from ..exceptions import InputError
 from ._pairs import Pairs, pair_up
-from ._stretches import INSTANT
+from ._spans import POINT_LENGTH
+from ._types import EventLists
 
 
 class Ranking:
     """Detections matched one to one with reference events, the highest score first.
 
+    `partner` is each detection's reference event, or -1.
     A detection that is neither a hit nor mostly in reviewed time is not judged.
     """
 
@@ -36,12 +37,12 @@ class Ranking:
         self.is_judged = self.is_hit | self.is_reviewed
 
     def _match(self, pairs: Pairs, min_overlap: float) -> np.ndarray:
-        found, truth = pairs.stretches(pairs.prediction), pairs.stretches(pairs.reference)
+        found, truth = pairs.spans(pairs.prediction), pairs.spans(pairs.reference)
         rows, columns, shared = found.overlaps(truth)
-        owner, pieces = pairs.judged()
-        known = np.bincount(owner, pieces.length, len(self.score))
+        source_row, pieces = pairs.cut_to_known()
+        known = np.bincount(source_row, pieces.length, len(self.score))
         overlap = shared.length / (known[rows] + truth.length[columns] - shared.length)
-        has_point = np.minimum(found.length[rows], truth.length[columns]) < 2 * INSTANT
+        has_point = np.minimum(found.length[rows], truth.length[columns]) < 2 * POINT_LENGTH
         fits = has_point | (overlap >= min_overlap - TOLERANCE)
         # Among equal scores the closest fits go first, so the order of rows doesn't matter.
         order = np.lexsort((truth.start[columns], -overlap, -self.score[rows]))
@@ -55,14 +56,14 @@ class Ranking:
 
 
 def average_precision(
-    y_true: Any,
-    y_pred: Any,
+    y_true: EventLists,
+    y_pred: EventLists,
     *,
     labels: Iterable[Label] | None = None,
     min_overlap: float = 0.3,
     average: str = "macro",
 ) -> float:
-    """Mean, over the reference events, of the precision at the score that finds each.
+    """Area under the precision-recall curve of scored events, without interpolation.
 
     An event that no detection finds adds 0, so detect with a low threshold. Detections are
     matched one to one, the highest score first. Nothing counts where the reference is unknown.

@@ -1,4 +1,4 @@
-"""The detections that all thresholds together make of one class's frame scores."""
+"""Every run of frames that some threshold would detect in one class's scores, for PSDS."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-_BATCH = 50_000  # frames; short clips share a pass
+_BATCH = 50_000  # frames; short recordings are processed together
 
 
 def runs_of_each(recordings: Iterable[np.ndarray]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -32,11 +32,11 @@ def _split_runs(batch: list[np.ndarray]) -> Iterator[tuple[np.ndarray, np.ndarra
 def all_runs(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return every run that some threshold gives: (start, stop) and (appears, merges) rows.
 
-    A run exists for thresholds from its lowest value down to its higher neighbour's. Frames of
-    -1 are in no run.
+    A run appears when the threshold falls to its lowest score, and merges into a longer run when
+    the threshold falls to the higher of the two scores beside it. Frames of -1 are in no run.
     """
     padded = np.concatenate([[-1], values, [-1]], dtype=values.dtype)
-    # Of equal lowest values, the first stands for the run.
+    # A run is identified by its lowest frame, or the first of several equal ones.
     before = _nearest_before(padded, np.less_equal)
     after = len(padded) - 1 - _nearest_before(padded[::-1], np.less)[::-1]
     is_first = padded[before] < padded
@@ -48,7 +48,8 @@ def all_runs(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _nearest_before(values: np.ndarray, is_lower: np.ufunc) -> np.ndarray:
     """Return the index of the nearest lower value before each one above -1.
 
-    All search at once in a tree of minima: up until a block to the left holds one, then down.
+    All positions are searched at once in a binary tree of minima: up, until a block to the left
+    has a lower value, and then down into that block.
     """
     nearest = np.arange(len(values))
     searching = np.flatnonzero(values > -1)

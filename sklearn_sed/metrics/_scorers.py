@@ -2,18 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import NotRequired, TypedDict, Unpack
 
 from .._core import Label
 from ._detection import segment_error_rate, segment_f1_score
 from ._seld import localization_error, localization_recall, relative_distance_error, seld_scores
 from ._seld_counts import FRAMEWISE
+from ._types import EventLists
+
+Scorer = Callable[..., float]  # takes (estimator, X, y)
+
+
+class _SeldOptions(TypedDict):
+    labels: Iterable[Label] | None
+    version: str
+    average: str
+    max_angle: NotRequired[float]
 
 
 def sed_scorers(
     *, labels: Iterable[Label] | None = None, segment: float = 1.0, average: str = "micro"
-) -> dict[str, Any]:
+) -> dict[str, Scorer]:
     """Return the scorers ``neg_error_rate`` and ``f1``, both segment-based.
 
     A fold whose reference has tags alone is scored by whole recordings.
@@ -44,7 +54,7 @@ def seld_scorers(
     version: str = "2022",
     average: str = "micro",
     max_angle: float = 20,
-) -> dict[str, Any]:
+) -> dict[str, Scorer]:
     """Return ``neg_error_rate``, ``f1``, ``neg_localization_error`` and ``localization_recall``.
 
     Versions 2024 and 2025 add ``neg_relative_distance_error``, which is -1 without distances.
@@ -61,7 +71,7 @@ def seld_scorers(
     """
     from sklearn.metrics import make_scorer
 
-    options: dict[str, Any] = {
+    options: _SeldOptions = {
         "labels": labels,
         "version": version,
         "average": average,
@@ -84,9 +94,11 @@ def seld_scorers(
     return scorers
 
 
-def seld_error_rate(y_true: Any, y_pred: Any, **options: Any) -> float:
+def seld_error_rate(
+    y_true: EventLists, y_pred: EventLists, **options: Unpack[_SeldOptions]
+) -> float:
     return seld_scores(y_true, y_pred, **options).error_rate
 
 
-def seld_f1_score(y_true: Any, y_pred: Any, **options: Any) -> float:
+def seld_f1_score(y_true: EventLists, y_pred: EventLists, **options: Unpack[_SeldOptions]) -> float:
     return seld_scores(y_true, y_pred, **options).f1

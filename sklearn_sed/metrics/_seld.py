@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from .._core import Label
 from .._utils import check_choice
 from ._pairs import pair_up, pool, ratio
 from ._seld_counts import FRAMEWISE, distance_counts, seld_counts
+from ._types import EventLists
 
 
 class SELDScores(NamedTuple):
@@ -23,8 +24,8 @@ class SELDScores(NamedTuple):
 
 
 def seld_scores(
-    y_true: Any,
-    y_pred: Any,
+    y_true: EventLists,
+    y_pred: EventLists,
     *,
     labels: Iterable[Label] | None = None,
     version: str = "2022",
@@ -59,8 +60,8 @@ def seld_scores(
 
 
 def localization_error(
-    y_true: Any,
-    y_pred: Any,
+    y_true: EventLists,
+    y_pred: EventLists,
     *,
     labels: Iterable[Label] | None = None,
     version: str = "2022",
@@ -74,8 +75,8 @@ def localization_error(
 
 
 def localization_recall(
-    y_true: Any,
-    y_pred: Any,
+    y_true: EventLists,
+    y_pred: EventLists,
     *,
     labels: Iterable[Label] | None = None,
     version: str = "2022",
@@ -89,8 +90,8 @@ def localization_recall(
 
 
 def relative_distance_error(
-    y_true: Any,
-    y_pred: Any,
+    y_true: EventLists,
+    y_pred: EventLists,
     *,
     labels: Iterable[Label] | None = None,
     version: str = "2024",
@@ -126,6 +127,7 @@ def _mean_where_counted(total: np.ndarray, count: np.ndarray, empty: float) -> n
 
 
 def summarize(totals: np.ndarray, version: str = "2022", average: str = "micro") -> SELDScores:
+    """Compute the scores from `seld_counts`, summed over the recordings."""
     check_choice(average, "average", ["micro"] if str(version) == "2020" else ["micro", "macro"])
     pooled = totals.sum(axis=0)
     scored = totals.T if average == "macro" and len(totals) else pooled

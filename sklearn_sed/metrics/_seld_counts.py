@@ -10,15 +10,15 @@ from ..exceptions import InputError
 from ._pairs import Pairs
 from ._sources import FRAME_SPAN, MAX_SOURCES, Sources, assign
 
-FRAMEWISE = ("2024", "2025")  # these have no segments, and judge distances
+FRAMEWISE = ("2024", "2025")  # these versions score each frame, and also score distances
 
 
 def seld_counts(pairs: Pairs, version: str = "2022", max_angle: float = 20) -> np.ndarray:
     """Return ``(recordings, classes, 10)`` counts.
 
     They are: reference, predicted, correct and matched sources; the sum of angles; misses; extra
-    sources; pairs with distances, and the sum of their relative errors; and errors, which belong
-    to no class and are kept under the first.
+    sources; pairs with distances, and the sum of their relative errors; and errors, which are
+    counted across classes and stored in the first class's row.
     """
     version = str(version)
     check_choice(version, "version", ["2022", "2020", *FRAMEWISE])
@@ -28,22 +28,30 @@ def seld_counts(pairs: Pairs, version: str = "2022", max_angle: float = 20) -> n
     counted = found.counted(truth)
     # A unit is a (recording, class, segment).
     units = np.union1d(truth.keys // frames, found.keys[counted > 0] // frames)
-    reference = _most(units, truth.keys // frames, truth.count)
-    predicted = _most(units, found.keys // frames, counted)
+    reference = _most_sources(units, truth.keys // frames, truth.count)
+    predicted = _most_sources(units, found.keys // frames, counted)
     keys, position, angle, left, right = assign(truth, found, folded=version == "2025")
-    is_measured, stray = np.zeros(len(keys), bool), np.zeros(len(keys))
+    is_measured, distance_error = np.zeros(len(keys), bool), np.zeros(len(keys))
     if version in FRAMEWISE:
-        is_measured, stray = _distance_errors(truth.distance[left], found.distance[right], version)
-    ranged = [pairs.tally(keys // FRAME_SPAN, values) for values in (is_measured, stray)]
+        is_measured, distance_error = _distance_errors(
+            truth.distance[left], found.distance[right], version
+        )
+    distance_totals = [
+        pairs.tally(keys // FRAME_SPAN, values) for values in (is_measured, distance_error)
+    ]
     if version == "2020":
         reference, predicted = np.minimum(reference, 1), np.minimum(predicted, 1)
         keys, frame = np.unique(keys, return_inverse=True)
-        position, angle, stray = np.zeros_like(keys), np.bincount(frame, angle), np.zeros(len(keys))
+        position, angle, distance_error = (
+            np.zeros_like(keys),
+            np.bincount(frame, angle),
+            np.zeros(len(keys)),
+        )
 
     slots = np.searchsorted(units, keys // frames) * MAX_SOURCES + position
     slots, slot = np.unique(slots, return_inverse=True)
     mean_angle = np.bincount(slot, angle) / np.bincount(slot)
-    is_correct = (mean_angle <= limit) & (np.bincount(slot, stray) <= 1 + TOLERANCE)
+    is_correct = (mean_angle <= limit) & (np.bincount(slot, distance_error) <= 1 + TOLERANCE)
     matched, correct, angles = (
         np.bincount(slots // MAX_SOURCES, weights, len(units))
         for weights in (None, is_correct, mean_angle)
@@ -62,7 +70,9 @@ def seld_counts(pairs: Pairs, version: str = "2022", max_angle: float = 20) -> n
     errors = np.maximum(np.bincount(index, misses), np.bincount(index, alarms))
     per_unit = (reference, predicted, correct, matched, angles, misses, extra)
     counts = [pairs.tally(cell, values) for values in per_unit]
-    return np.stack([*counts, *ranged, pairs.tally(segments // FRAME_SPAN, errors)], axis=-1)
+    return np.stack(
+        [*counts, *distance_totals, pairs.tally(segments // FRAME_SPAN, errors)], axis=-1
+    )
 
 
 def distance_counts(pairs: Pairs, version: str = "2024") -> np.ndarray:
@@ -70,7 +80,7 @@ def distance_counts(pairs: Pairs, version: str = "2024") -> np.ndarray:
     return seld_counts(pairs, version)
 
 
-def _most(units: np.ndarray, unit: np.ndarray, count: np.ndarray) -> np.ndarray:
+def _most_sources(units: np.ndarray, unit: np.ndarray, count: np.ndarray) -> np.ndarray:
     """Return the most sources in any frame of each unit."""
     most = np.zeros(len(units), np.int64)
     np.maximum.at(most, np.searchsorted(units, unit[count > 0]), count[count > 0])

@@ -9,25 +9,25 @@ from .._core import LABEL_RATE, covered_cells, to_label_frames
 from .._utils import MAX_TIME, expand
 from ..exceptions import InputError
 from ..geometry import angle_between, to_vector
-from ._pairs import Pairs, Table
+from ._pairs import EventArrays, Pairs
 
-FRAME_SPAN = int(MAX_TIME + 1) * LABEL_RATE  # room for any frame number; whole segments
+FRAME_SPAN = int(MAX_TIME + 1) * LABEL_RATE  # above any frame number, and whole segments
 MAX_SOURCES = 1000
 _BATCH = 500_000  # angles computed at once
 
 
 class Sources:
-    """One side's sources, grouped by a key for (recording, class, frame) and ordered by track."""
+    """Reference or predicted sources, grouped by (recording, class, frame) and ordered by track."""
 
-    def __init__(self, pairs: Pairs, table: Table) -> None:
+    def __init__(self, pairs: Pairs, table: EventArrays) -> None:
         lacking = (
             r for r, e in zip(table.recording, table.events, strict=True) if e.azimuth is None
         )
         name = pairs.names[index] if (index := next(lacking, None)) is not None else "Scoring"
-        owner, frame, *place = to_label_frames(table.events, name)
-        keys = pairs.cell(table)[owner] * FRAME_SPAN + frame
+        event_row, frame, *place = to_label_frames(table.events, name)
+        keys = pairs.cell(table)[event_row] * FRAME_SPAN + frame
         tracks = np.array([event.track or 0 for event in table.events], float)
-        order = np.lexsort((owner, tracks[owner], keys))
+        order = np.lexsort((event_row, tracks[event_row], keys))
         self.pairs = pairs
         self.azimuth, self.elevation, self.distance = (values[order] for values in place)
         self.keys, self.first, self.count = np.unique(
@@ -47,18 +47,18 @@ class Sources:
         pairs = self.pairs
         if not pairs.is_partial.any():
             return self.count
-        owner, _, pieces = pairs.stretches(pairs.prediction).overlaps(pairs.reviewed)
+        event_row, _, pieces = pairs.spans(pairs.prediction).overlaps(pairs.reviewed)
         piece, frame = expand(*covered_cells(pieces.start, pieces.stop, 1 / LABEL_RATE))
-        owner, frame = np.divmod(np.unique(owner[piece] * FRAME_SPAN + frame), FRAME_SPAN)
-        keys = pairs.cell(pairs.prediction)[owner] * FRAME_SPAN + frame
+        event_row, frame = np.divmod(np.unique(event_row[piece] * FRAME_SPAN + frame), FRAME_SPAN)
+        keys = pairs.cell(pairs.prediction)[event_row] * FRAME_SPAN + frame
         counted = np.bincount(np.searchsorted(self.keys, keys), minlength=len(self.keys))
-        _, own, other = np.intersect1d(self.keys, reference.keys, True, return_indices=True)
-        counted[own] = np.maximum(counted[own], reference.count[other])
+        _, here, there = np.intersect1d(self.keys, reference.keys, True, return_indices=True)
+        counted[here] = np.maximum(counted[here], reference.count[there])
         return np.minimum(counted, self.count)
 
 
 def assign(reference: Sources, prediction: Sources, *, folded: bool) -> tuple[np.ndarray, ...]:
-    """Pair sources at least cost in each common frame.
+    """Pair sources so that the sum of angles is smallest, in each frame that both sides have.
 
     Each pair has a key, the reference's position in its frame, an angle, and a row on each side.
     """
@@ -75,18 +75,18 @@ def assign(reference: Sources, prediction: Sources, *, folded: bool) -> tuple[np
                 cost = np.abs(_front(reference.azimuth[i]) - _front(prediction.azimuth[j]))
             else:
                 cost = _angles(reference, i, prediction, j)
-            rows, columns = _cheapest(cost)
+            rows, columns = _best_assignments(cost)
             frame = np.repeat(np.arange(len(batch)), min(n_true, n_found))
             angle = cost[frame, rows, columns]
             parts.append((keys[batch][frame], rows, angle, i[frame, rows, 0], j[frame, 0, columns]))
     return tuple(np.concatenate(column) for column in zip(*parts, strict=True))
 
 
-def _cheapest(cost: np.ndarray) -> tuple[np.ndarray, ...]:
+def _best_assignments(cost: np.ndarray) -> tuple[np.ndarray, ...]:
     """Return the rows and columns of the best assignment in each of many matrices."""
     if 1 in cost.shape[1:]:
         return np.divmod(cost.reshape(len(cost), -1).argmin(axis=1), cost.shape[2])
-    # Still sources repeat their matrix. Ties must fall as in scipy, which the organisers use.
+    # Static sources repeat their matrix, so solve it once. scipy breaks ties as DCASE's code does.
     is_new = np.r_[True, (cost[1:] != cost[:-1]).any(axis=(1, 2))]
     solved = np.array(list(map(linear_sum_assignment, cost[is_new])))[np.cumsum(is_new) - 1]
     return solved[:, 0].ravel(), solved[:, 1].ravel()

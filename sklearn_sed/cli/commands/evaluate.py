@@ -87,7 +87,7 @@ def evaluate(
 
         pictures = Pictures(plot, data.filenames, overwrite)
         if model is None or model in MODELS:
-            outcome = cross_validate(
+            evaluation = cross_validate(
                 build(
                     data, model, transfer_from, array, seed, settings, pretrained, weights, channel
                 ),
@@ -97,7 +97,7 @@ def evaluate(
         elif pretrained is not None:
             raise InputError("A saved model keeps its features. For its weights, use --weights.")
         else:
-            outcome = held_out_test(Path(model), settings, data, weights, channel)
-        report = outcome.report(scoring)
-        print_report(report, as_json, method=outcome.method, held_out=outcome.held_out)
-        outcome.draw(pictures)
+            evaluation = held_out_test(Path(model), settings, data, weights, channel)
+        report = evaluation.report(scoring)
+        print_report(report, as_json, method=evaluation.method, held_out=evaluation.held_out)
+        evaluation.draw(pictures)

@@ -1,10 +1,9 @@
-"""References beside frame scores."""
+"""A recording's reference events, on the time grid of its frame scores."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 
@@ -12,25 +11,28 @@ from .._core import Events, FrameScores, Label, merge_spans
 from .._utils import TOLERANCE
 from ..exceptions import InputError
 from ._pairs import align, scored_classes
+from ._types import EventLists, ScoreLists
 
-SLIVER = 1e-6  # of a frame: no more than a rounding error
+ROUNDING_SHARE = 1e-6  # a share of a frame this small is a rounding error
 _NONE = np.empty((0, 2))
 
 
 def align_scores(
-    y_true: Any, y_score: Any, labels: Iterable[Label] | None
+    y_true: EventLists, y_score: ScoreLists, labels: Iterable[Label] | None
 ) -> tuple[list[Events], list[FrameScores], list[Label]]:
     """Return the references, their scores, and the classes: by default those with an event."""
-    names, references, scores = align(y_true, y_score)
-    for name, item in zip(names, scores, strict=True):
+    names, references, items = align(y_true, y_score)
+    scores = []
+    for name, item in zip(names, items, strict=True):
         if not isinstance(item, FrameScores):
             raise InputError(f"This needs FrameScores from predict_proba, but {name} has none.")
+        scores.append(item)
     timed = {event.label for events in references for event in events}
     return references, scores, scored_classes(labels, timed)
 
 
-class Framed:
-    """One recording's reference, as disjoint (start, stop) rows on the clock of its scores."""
+class FrameReference:
+    """One recording's reference events and known time, as disjoint (start, stop) rows."""
 
     def __init__(self, reference: Events, scores: FrameScores) -> None:
         self.reference, self.scores, self.edges = reference, scores, scores.frame_edges()
@@ -38,11 +40,11 @@ class Framed:
         rows = defaultdict(list)
         for event in reference:
             rows[event.label].append((event.onset, event.offset))
-        self._events = {label: self._joined(np.array(spans)) for label, spans in rows.items()}
+        self._events = {label: self._merged(np.array(spans)) for label, spans in rows.items()}
         self._known: dict[Label, np.ndarray] = {}
 
     def events(self, label: Label) -> np.ndarray:
-        """Return a class's events. Those that overlap are one, and a point fills its frame."""
+        """Return a class's events. Overlapping ones are merged, and a point fills its frame."""
         return self._events.get(label, _NONE)
 
     def known(self, label: Label) -> np.ndarray:
@@ -66,22 +68,22 @@ class Framed:
         return np.diff(_seconds_before(self.edges, spans)) / np.diff(self.edges).clip(TOLERANCE)
 
     def judged_scores(self, label: Label) -> np.ndarray:
-        """Return a class's scores, with -1 unless a frame is mostly known or touches an event."""
+        """Return a class's scores, with -1 for mostly unknown frames that touch no event."""
         values = self.scores.values[:, self.scores.classes.index(label)]
         if self.is_complete:
             return values
-        is_known = self.share(self.known(label)) > 0.5 + SLIVER
-        return np.where(is_known | (self.share(self.events(label)) > SLIVER), values, -1)
+        is_known = self.share(self.known(label)) > 0.5 + ROUNDING_SHARE
+        return np.where(is_known | (self.share(self.events(label)) > ROUNDING_SHARE), values, -1)
 
     def is_reviewed(self, label: Label) -> np.ndarray:
         """Return which frames lie mostly where every event of a class is listed."""
         spans = self.reference.reviewed_for(label).clip(0, self.scores.duration)
-        return self.share(spans) > 0.5 + SLIVER
+        return self.share(spans) > 0.5 + ROUNDING_SHARE
 
     def active(self, label: Label) -> np.ndarray:
         """Return which frames lie mostly on a class's events, or hold the middle of one."""
         events = self.events(label)
-        is_active = self.share(events) > 0.5 + SLIVER
+        is_active = self.share(events) > 0.5 + ROUNDING_SHARE
         is_active[self._frame_at(events.mean(axis=1))] = True
         return is_active
 
@@ -89,7 +91,7 @@ class Framed:
         last = max(0, int(np.searchsorted(self.edges, self.edges[-1])) - 1)
         return np.minimum(np.searchsorted(self.edges, times + TOLERANCE) - 1, last)
 
-    def _joined(self, spans: np.ndarray) -> np.ndarray:
+    def _merged(self, spans: np.ndarray) -> np.ndarray:
         is_point = spans[:, 1] - spans[:, 0] <= TOLERANCE
         if is_point.any():
             spans[is_point] = self.edges[self._frame_at(spans[is_point, :1]) + np.arange(2)]
@@ -100,12 +102,13 @@ class Framed:
 
 
 def seconds_on(spans: np.ndarray, disjoint: np.ndarray) -> np.ndarray:
-    """Return the seconds of each span that lie on other, disjoint and ordered ones."""
+    """Return how long each span overlaps the `disjoint` spans, which are in order."""
     before = _seconds_before(spans, disjoint)
     return before[:, 1] - before[:, 0]
 
 
 def _seconds_before(times: np.ndarray, disjoint: np.ndarray) -> np.ndarray:
+    """Return the total length of the disjoint spans up to each time."""
     if len(disjoint) == 0:
         return np.zeros(times.shape)
     covered = np.zeros(2 * len(disjoint) + 2)
