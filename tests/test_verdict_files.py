@@ -102,6 +102,11 @@ def test_edited_cells_and_copied_rows(table, meaning):
             meaning(edited)
 
 
+def test_a_class_may_be_renamed_in_one_column(table, meaning):
+    everywhere = meaning(table.replace("wren", "Winter Wren"))
+    assert meaning(table.replace({"event_label": {"wren": "Winter Wren"}})) == everywhere
+
+
 def test_deleted_columns(table, meaning, tmp_path):
     whole, path = meaning(table), tmp_path / "cut.csv"
     for column in ("row_type", "verdict", "verdict_id", "detected_score"):

@@ -138,7 +138,9 @@ def read_thresholds(path: Path) -> ThresholdTable:
             if len(row.cells) > len(header.cells):
                 raise InputError("it has more cells than the header. Is a comma unquoted?")
             cells = dict(zip(_names(header), map(unescape, row.cells), strict=False))
-            if not (label := cells.get("label")) or label in thresholds:
+            if not (label := cells.get("label")):
+                raise InputError("the label is empty. Fill it in, or delete the row.")
+            if label in thresholds:
                 raise InputError(f"each label needs one row, got {label!r}.")
             thresholds[label] = _to_threshold(cells)
             origins.add(cells.get(DETECTED_WITH, ""))

@@ -80,9 +80,12 @@ def parse_verdicts(path: PathLike, header: Row, body: Sequence[Row]) -> list[Ver
     times = [names.index(name) for name in (*EVENT[:2], *DETECTED[:2]) if name in names]
     check_one_decimal_mark(path, ((row, row.get(column)) for row in body for column in times))
     groups: dict[object, VerdictRows] = defaultdict(lambda: VerdictRows([], [], None))
+    table = []
     for row in body:
         with at_row(path, row):
-            cells = _to_cells(row, names)
+            table.append(_to_cells(row, names))
+    _follow_renaming(table)
+    for row, cells in zip(body, table, strict=True):
         about = tuple(cells.get(name) for name in ("verdict_id", *DETECTED))
         group = groups[(cells["filename"], about) if any(about) else row.number]
         group.rows.append(row)
@@ -119,6 +122,22 @@ def _to_cells(row: Row, names: list[str]) -> Cells:
             raise InputError(f"a verdict is one of {', '.join(KINDS)}, got {word!r:.60}.")
         text["verdict"] = _WORDS[word.lower()]
     return {n: to_seconds(cell, n) if n in _NUMBERS else cell for n, cell in text.items()}
+
+
+def _follow_renaming(table: list[Cells]) -> None:
+    """Rename a detected class too, if it was renamed throughout the column event_label."""
+    new_names: dict[str | float, set[str | float]] = defaultdict(set)
+    verdicts: dict[str | float, set[str | float]] = defaultdict(set)
+    for cells in table:
+        word = cells.get("verdict", "")
+        if word in ("accepted", "rejected") and {"event_label", "detected_label"} <= cells.keys():
+            new_names[cells["detected_label"]].add(cells["event_label"])
+            verdicts[cells["detected_label"]].add(word)
+    for cells in table:
+        old = cells.get("detected_label", "")
+        # A new label on only one kind of row may instead say what was really there.
+        if len(new_names[old]) == 1 and len(verdicts[old]) == 2:
+            (cells["detected_label"],) = new_names[old]
 
 
 def _to_verdicts(group: VerdictRows) -> Iterator[VerdictRows]:
