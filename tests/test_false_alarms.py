@@ -113,6 +113,26 @@ def test_score_takes_background_recordings(wav, write, tmp_path):
     assert scores(*audio, "--unlabelled", "unknown")["false_alarms_per_hour"] == 0
 
 
+def test_score_takes_a_folder_of_background(wav, write, tmp_path):
+    for name in ("audio/a", "rain/a", "audio/night/b"):
+        wav(f"{name}.wav", seconds=12)
+    labels = write("filename,onset,offset,label\na.wav,0,1,x\n", "labels.csv")
+    rows = "".join(f"{name}.wav,0,1,x\n" for name in ("audio/a", "rain/a", "audio/night/b"))
+    found = write("filename,onset,offset,label\n" + rows, "found.csv")
+    options = [
+        "--background",
+        tmp_path / "rain",
+        "--background",
+        tmp_path / "audio/night",
+        "--json",
+    ]
+    assert (
+        json.loads(run("score", labels, found, *options).stdout)["classes"][0]["false_alarms"] == 2
+    )
+    report = json.loads(run("score", labels, found, *options, "--audio", tmp_path / "audio").stdout)
+    assert report["scores"]["false_alarms_per_hour"]["value"] == pytest.approx(200)
+
+
 def test_evaluate_on_background_alone(model, corpus, tmp_path, wav):
     wav("other/a.wav", seconds=6, rate=16_000)
     options = ["--model", model, "--unlabelled", "background", "--json"]

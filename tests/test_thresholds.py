@@ -221,6 +221,14 @@ def test_a_few_verdicts_do_not_vouch_for_the_unheard():
     assert choose_thresholds(*with_stray, precision=0.9)["detections"].item() == 50
 
 
+def test_a_recall_needs_enough_calls_too():
+    for count, status in [(2, "not reachable yet: too few detections"), (100, "reached")]:
+        found = detections(np.linspace(1, 0.5, count))
+        table = choose_thresholds([verdicts(found, [1] * count, range(count))], [found], recall=0.8)
+        assert table["status"].item().startswith(status)
+    assert 0.8 < table["recall"].item() < 0.95
+
+
 def test_marked_calls_tell_recall_but_not_precision():
     y = [Events([(0.1, 1, "a"), (4.1, 5, "a")], reviewed=[])], [detections([0.9, 0.8, 0.7])]
     assert choose_thresholds(*y, recall=1, cautious=False)["threshold"].item() == 0.7

@@ -12,6 +12,7 @@ from ._limits import (
     MAX_TABLE_CELLS,
     MAX_TABLE_COLUMNS,
     MAX_TIME,
+    TIME_ROUNDING,
     TOLERANCE,
 )
 from ._paths import PathLike, atomic_path, find_files
@@ -32,6 +33,7 @@ __all__ = [
     "MAX_TABLE_CELLS",
     "MAX_TABLE_COLUMNS",
     "MAX_TIME",
+    "TIME_ROUNDING",
     "TOLERANCE",
     "UNDECODABLE",
     "Mapper",

@@ -11,3 +11,5 @@ MAX_EVENT_PAIRS = 20_000_000  # reference and predicted events within a collar o
 
 # Times and angles this close count as equal: 0.3 / 0.1 is 2.9999999999999996.
 TOLERANCE = 1e-9
+# Seconds by which a time in a table may be off: a spreadsheet may have kept two decimals.
+TIME_ROUNDING = 0.0051

@@ -29,6 +29,7 @@ def read_sides(
     *,
     prediction_format: str | None,
     audio: Path | None,
+    background: list[Path],
     unlabelled: str | None,
     only_marked: bool,
 ) -> Sides:
@@ -42,15 +43,21 @@ def read_sides(
     durations = find_durations(audio) if audio else None
     if durations is None:
         truth = read_annotations(reference, only_marked=only_marked, **options)
-        if not truth and unlabelled != "background":
+        if not truth and unlabelled != "background" and not background:
             raise AnnotationError(f"{reference} holds no annotations.")
         names = list(truth)
-        if unlabelled != "error":
-            names += _unlisted(names, predictions, predicted)
     else:
         names = list(durations)
         paired = pair_annotations(names, reference, **options)
         truth = {names[i]: a.marked if only_marked else a.events for i, a in paired.items()}
+    for folder in background:
+        for name, seconds in _background_durations(folder, audio).items():
+            truth.setdefault(name, Events())
+            if durations is not None:
+                durations[name] = seconds
+    names = list(dict.fromkeys([*names, *truth]))
+    if durations is None and unlabelled != "error":
+        names += _unlisted(names, predictions, predicted)
     if unlabelled == "error":
         _refuse_unlabelled([name for name in names if name not in truth], reference)
     try:
@@ -72,6 +79,14 @@ def read_sides(
     y_pred = [found.get(name, Events()) for name in names]
     y_pred = respell(y_pred, scored_labels(options["classes"] or [], y_true))
     return Sides(y_true, y_pred, [durations[name] for name in names] if durations else None)
+
+
+def _background_durations(folder: Path, audio: Path | None) -> dict[str, float]:
+    """Name a folder's recordings as part of `audio` if they lie in it, or else by the folder."""
+    root = folder.resolve().parent if folder.is_file() else folder.resolve()
+    is_inside = audio is not None and root.is_relative_to(audio.resolve())
+    prefix = root.relative_to(audio.resolve()) if audio and is_inside else Path(root.name)
+    return {(prefix / name).as_posix(): s for name, s in find_durations(folder).items()}
 
 
 def _unlisted(listed: list[str], predictions: Path, options: ReadArguments) -> list[str]:

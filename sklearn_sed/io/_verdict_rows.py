@@ -13,7 +13,7 @@ from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
 from .._core import Event
-from .._utils import PathLike
+from .._utils import TIME_ROUNDING, PathLike
 from ..exceptions import AnnotationError, InputError
 from ._cells import check_one_decimal_mark, is_absent, to_seconds, unescape
 from ._grid import Row, at_row
@@ -36,7 +36,6 @@ _WORDS = {word: word for word in (*KINDS, "listed")} | {
     "skip": "skipped",
     "relabeled": "relabelled",
 }
-_ROUNDING = 0.0051  # seconds; a spreadsheet may have kept two decimals
 
 
 class VerdictRows(NamedTuple):
@@ -238,7 +237,7 @@ def _number(cells: Cells, name: str) -> float | None:
 def _differs(a: Event, b: Event | None) -> bool:
     if b is None or str(a.label).casefold() != str(b.label).casefold():
         return True
-    return max(abs(a.onset - b.onset), abs(a.offset - b.offset)) > _ROUNDING
+    return max(abs(a.onset - b.onset), abs(a.offset - b.offset)) > TIME_ROUNDING
 
 
 def _overrules_rows(group: VerdictRows) -> bool:

@@ -46,11 +46,13 @@ class Evidence:
 
     def recall_samples(self, calibration: Calibration) -> np.ndarray:
         """Return samples of the recall by bin, of the calls that were detected or marked."""
-        n_right, n_hits = calibration.n_right(), min(self.is_hit.sum(), self.n_events)
+        rng, n_hits = np.random.default_rng(0), min(self.is_hit.sum(), self.n_events)
         detected: float | np.ndarray = 1.0
         if missed := self.n_events - n_hits:
-            detected = np.random.default_rng(0).beta(n_hits + 0.5, missed, calibration.n_curves)
-        return detected * n_right / n_right[-1]
+            detected = rng.beta(n_hits + 0.5, missed, calibration.n_curves)
+        # Other calls spread over the bins a little differently, and some score below them all.
+        calls = rng.gamma(calibration.curves * calibration.size[:, None]).cumsum(axis=0)
+        return detected * calls / (calls[-1] + rng.gamma(0.5, size=calibration.n_curves))
 
     def alarm_samples(self, calibration: Calibration) -> np.ndarray:
         """Return samples of the false alarms an hour on new audio, by bin.
@@ -58,12 +60,14 @@ class Evidence:
         Other hours bring more or fewer by chance, the more so if they crowd in few recordings.
         """
         assert self.hours is not None
-        shape = len(calibration.size), len(self.hours)
-        cell = np.ravel_multi_index((calibration.bin_of, self.recording), shape)
+        used, recording = np.unique(self.recording, return_inverse=True)
+        shape = len(calibration.size), len(used)
+        cell = np.ravel_multi_index((calibration.bin_of, recording), shape)
         alarms = np.bincount(cell, 1 - calibration.probability, shape[0] * shape[1])
         alarms = alarms.reshape(shape).cumsum(axis=0)
-        shares = alarms / alarms.sum(axis=1, keepdims=True)
-        crowding = np.sum((shares - self.hours / self.hours.sum()) ** 2, axis=1)
+        shares, even = alarms / alarms.sum(axis=1, keepdims=True), self.hours / self.hours.sum()
+        # The squared distance from an even spread, including the recordings without detections.
+        crowding = np.sum(shares**2, axis=1) - 2 * shares @ even[used] + even @ even
         trials = 1 / np.maximum(crowding, 1 / alarms.sum(axis=1).clip(1))[:, None]
         rng = np.random.default_rng(0)
         arrivals = rng.gamma(trials + 0.5, 1 / trials, calibration.curves.shape)

@@ -8,12 +8,13 @@ from typing import cast
 import numpy as np
 
 from .._core import Events, FrameScores, Label, as_list
+from .._utils import TIME_ROUNDING
 from ..exceptions import InputError
 from ._estimates import Evidence
 from ._frame_reference import FrameReference, align_scores
 from ._pairs import Pairs, pair_up
 from ._ranking import Ranking
-from ._surveyed import ROUNDING, to_seconds, without_verdicts
+from ._surveyed import to_seconds, without_verdicts
 from ._types import Durations, EventLists, ScoreLists
 
 _STEPS = 1000  # frame scores are rounded down to so many thresholds
@@ -83,7 +84,7 @@ def _is_accepted(pairs: Pairs, is_checked: np.ndarray) -> np.ndarray:
         np.abs(found.stop[rows] - truth.stop[columns]),
     )
     is_same = np.zeros(len(found.cell), bool)
-    is_same[rows[shift <= ROUNDING]] = True
+    is_same[rows[shift <= TIME_ROUNDING]] = True
     is_same &= ~pairs.is_reviewed
     if is_checked.any():
         return is_same

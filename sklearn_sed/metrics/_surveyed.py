@@ -14,13 +14,12 @@ from dataclasses import replace
 import numpy as np
 
 from .._core import Events, Label, as_list, merge_spans
-from .._utils import check_number
+from .._utils import TIME_ROUNDING, check_number
 from ..exceptions import InputError
 from ._pairs import Pairs
 from ._types import Durations
 
 MIN_SURVEYED = 10.0  # seconds; a shorter span for one class is taken to be a verdict
-ROUNDING = 0.0051  # seconds; a spreadsheet may have kept two decimals
 
 
 def to_seconds(durations: Durations, names: list[str]) -> np.ndarray:
@@ -49,14 +48,14 @@ def without_verdicts(pairs: Pairs, seconds: np.ndarray | None = None) -> Pairs:
 def _surveyed(reference: Events, detections: Events, duration: float) -> Events:
     long_detections = defaultdict(list)
     for event in detections:
-        if event.duration >= MIN_SURVEYED - 2 * ROUNDING:
+        if event.duration >= MIN_SURVEYED - 2 * TIME_ROUNDING:
             long_detections[event.label].append((event.onset, event.offset))
 
     def is_surveyed(start: float, stop: float, label: Label | None = None) -> bool:
         if label is None or (start == 0 and stop >= duration):
             return True
         return stop - start >= MIN_SURVEYED and not any(
-            max(abs(onset - start), abs(offset - stop)) <= ROUNDING
+            max(abs(onset - start), abs(offset - stop)) <= TIME_ROUNDING
             for onset, offset in long_detections[label]
         )
 

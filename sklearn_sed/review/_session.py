@@ -11,7 +11,7 @@ from typing import TypedDict
 import numpy as np
 
 from .._core import Event
-from .._utils import check_choice
+from .._utils import TIME_ROUNDING, check_choice
 from ._queues import flatten, ranking, scores_of
 from ._store import VerdictFile
 from ._verdicts import KINDS, Detection, Verdict
@@ -23,7 +23,6 @@ _SHOWN = {
     "right": [KINDS.index("accepted"), KINDS.index("adjusted")],
     "wrong": [KINDS.index("rejected"), KINDS.index("relabelled")],
 }
-_ROUNDING = 0.0051  # a spreadsheet may have kept two decimals
 
 
 class Progress(TypedDict):
@@ -92,7 +91,7 @@ class Session:
         """Return the index of the detection that a verdict is about, or None if there is none."""
         if (found := verdict.detected) is None:
             return None
-        indices, slack = self._of_file.get(verdict.filename, []), _ROUNDING
+        indices, slack = self._of_file.get(verdict.filename, []), TIME_ROUNDING
         first = bisect_left(indices, found.onset - slack, key=self._onsets.__getitem__)
         last = bisect_right(indices, found.onset + slack, key=self._onsets.__getitem__)
         gaps = [

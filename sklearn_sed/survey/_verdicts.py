@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from .._core import Event
-from .._utils import PathLike
+from .._utils import TIME_ROUNDING, PathLike
 from ..exceptions import InputError
 from ..io import NameIndex, Verdict, name_key, read_verdicts
 from ._recordings import Survey
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Verdicts: TypeAlias = PathLike | Iterable[Verdict]
-_ROUNDING = 0.0051  # seconds; a spreadsheet may have kept two decimals
 
 
 def judged_detections(survey: Survey, verdicts: Verdicts) -> pd.DataFrame:
@@ -79,7 +78,9 @@ def _match(
         shift = np.abs(times - (detected.onset, detected.offset)).max(axis=1)
         key = name_key(str(detected.label))
         same = [
-            i for i in np.flatnonzero(shift <= _ROUNDING) if name_key(str(events[i].label)) == key
+            i
+            for i in np.flatnonzero(shift <= TIME_ROUNDING)
+            if name_key(str(events[i].label)) == key
         ]
         for position in same:
             outcomes[position] = is_right

@@ -29,6 +29,10 @@ def score(
     audio: Annotated[
         Path | None, Option(help="Folder of the recordings, for false alarms an hour.")
     ] = None,
+    background: Annotated[
+        list[Path] | None,
+        Option(help="A folder of recordings without any event, also in PREDICTIONS. Repeatable."),
+    ] = None,
     unlabelled: Unlabelled = None,
     only_marked: OnlyMarked = False,
     format: Format = None,
@@ -60,6 +64,7 @@ def score(
             options,
             prediction_format=prediction_format,
             audio=audio,
+            background=background or [],
             unlabelled=unlabelled,
             only_marked=only_marked,
         )
