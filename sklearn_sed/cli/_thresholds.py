@@ -93,16 +93,13 @@ def read_checked(
 
 
 def _durations(audio: Path, truth: dict[str, Events], found: dict[str, Events]) -> dict[str, float]:
-    """Return the seconds in which each recording could have had a detection."""
+    """Return each recording's length, or 0 if the detections don't show that it was analysed."""
     lengths = find_durations(audio)
     index, durations = NameIndex(list(lengths)), dict.fromkeys(truth, 0.0)
-    for name in truth:
-        position = index.find(name, str(audio))
-        if position is None and name in found:
+    for name in found:
+        if (position := index.find(name, str(audio))) is None:
             raise InputError(f"{audio} has no recording {name!r}. Give what detect was given.")
-        # Only complete labels say that a recording without detections was part of the test.
-        if position is not None and (name in found or truth[name].is_complete):
-            durations[name] = lengths[index.names[position]]
+        durations[name] = lengths[index.names[position]]
     return durations
 
 

@@ -146,14 +146,14 @@ def _explain(evidence: Evidence, curve: Curve, goal: Goal, confidence: float) ->
         if plan and evidence.weight is None:  # frames can't be reviewed
             reason = "too few verdicts" if evidence.is_judged.any() else "no detection is judged"
             return {
-                "status": f"not reachable yet: {reason}; judge about {plan.n_verdicts} more",
+                "status": f"not reachable yet: {reason}, so judge about {plan.n_verdicts} more",
                 "more_verdicts": plan.n_verdicts,
                 "review_from": evidence.score[calibration.bin_of <= plan.last_bin].min(),
             }
         is_hopeful = has_hope(calibration, errors_of(calibration), goal.allowed)
     if is_hopeful:
         lacking = "labelled calls" if is_counted else "detections"
-        return {"status": f"not reachable yet: too few {lacking}; use more recordings"}
+        return {"status": f"not reachable yet: too few {lacking}, so use more recordings"}
     if goal.column == RATE:
         if "probability" not in curve:
             return {"status": "not reachable: no detection is judged"}

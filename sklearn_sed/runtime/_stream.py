@@ -58,7 +58,10 @@ class Stream:
     ) -> None:
         self.sample_rate = Recording(np.empty(0), sample_rate).sample_rate
         stages, detector = stages_of(model), final_detector(model)
-        self._min_scores = [getattr(detector, "min_scores_", {}), min_scores or {}]
+        self._min_scores = [
+            getattr(detector, "min_scores_", {}),
+            {} if min_scores is None else min_scores,
+        ]
         self._scorer = StreamingScorer(stages, self.sample_rate, "The stream")
         settings, log_odds = detector.decoding_, detector.smooths_log_odds
         self._decoder = StreamingDecoder(
