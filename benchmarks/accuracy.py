@@ -6,7 +6,6 @@ import numpy as np
 import peers
 import soundfile
 from common import (
-    LAYOUTS,
     add_training_options,
     configured,
     load,
@@ -99,7 +98,7 @@ def run(name, data, options):
 
 
 def main():
-    arguments = parser(__doc__, *LAYOUTS)
+    arguments = parser(__doc__, "birds", "lungs", "rooms", "crowds", "heads")
     arguments.add_argument(
         "--systems", nargs="+", choices=[*DETECTORS, *LOCALIZERS], default=[*DETECTORS, "seld"]
     )

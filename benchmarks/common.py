@@ -2,6 +2,7 @@
 
 import argparse
 import platform
+from collections import defaultdict
 from pathlib import Path
 
 import joblib
@@ -10,12 +11,16 @@ import pandas as pd
 import torch
 from sklearn.utils import Bunch
 
+from sklearn_sed import Events
 from sklearn_sed.datasets import load_dcase_seld, load_folder
 from sklearn_sed.nn import cpu_has_bfloat16
 
 LAYOUTS = {
     "birds": "has audio, events.tsv and folds.tsv",
     "lungs": "has audio, events.tsv and folds.tsv",
+    "whales": "has audio, events.tsv and folds.tsv",
+    "absent": "has audio without the classes of birds, and folds.tsv",
+    "elsewhere": "has recordings of other sounds",
     "rooms": "has mic_dev, metadata_dev and events.tsv",
     "crowds": "has mic_dev and metadata_dev",
     "heads": "has stereo_dev and metadata_dev",
@@ -42,7 +47,7 @@ def load(name, root, *, directions=False, folds=None):
     The recorded sets are cross-validated. In the rendered ones fold 1 is the test set, and is
     never trained on.
     """
-    is_recorded = name in ("birds", "lungs")
+    is_recorded = name in ("birds", "lungs", "whales")
     if is_recorded:
         data = load_folder(root / "audio", root / "events.tsv")
         table = pd.read_csv(root / "folds.tsv", sep="\t", index_col="filename")
@@ -57,6 +62,18 @@ def load(name, root, *, directions=False, folds=None):
         for k in folds or (np.unique(fold) if is_recorded else [1])
     ]
     return Bunch(**data, name=name, splits=splits, segment=0.1 if is_recorded else 1.0)
+
+
+def five_examples(y, rng):
+    """Return labels in which only five random events of each class are marked."""
+    by_class, examples = defaultdict(list), [[] for _ in y]
+    for index, events in enumerate(y):
+        for event in events:
+            by_class[event.label].append((index, event))
+    for found in by_class.values():
+        for index, event in (found[k] for k in rng.permutation(len(found))[:5]):
+            examples[index].append(event)
+    return [Events(rows, reviewed=[]) for rows in examples]
 
 
 def configured(model, **params):

@@ -9,6 +9,7 @@ import soundfile
 from common import (
     add_training_options,
     configured,
+    five_examples,
     load,
     parser,
     print_hardware,
@@ -78,14 +79,8 @@ def draw_curve(scores, path):
 
 
 def five(fit, X, y, test, rng):
-    by_class, examples = defaultdict(list), {path: [] for path in X}
-    for path, events in zip(X, y, strict=True):
-        for event in events:
-            by_class[event.label].append((path, event))
-    for own in by_class.values():
-        for index in rng.permutation(len(own))[:5]:
-            examples[own[index][0]].append(own[index][1])
-    known = {path: sed.Events(rows, reviewed=[]) for path, rows in examples.items()}
+    known = dict(zip(X, five_examples(y, rng), strict=True))
+    classes = dict.fromkeys(event.label for events in y for event in events)
 
     def ranker(labels):
         model = fit(X, [labels[path] for path in X])
@@ -93,10 +88,10 @@ def five(fit, X, y, test, rng):
 
     first, truth = ranker(known), dict(zip(X, y, strict=True))
     detections = {
-        path: [event for event in found if not _overlapping(event, examples[path])]
+        path: [event for event in found if not _overlapping(event, known[path])]
         for path, found in zip(X, first.predict(X), strict=True)
     }
-    queues = [order_queue(detections, "uncertain", label=label) for label in by_class]
+    queues = [order_queue(detections, "uncertain", label=label) for label in classes]
     queue = [item for turn in zip_longest(*queues) for item in turn if item][:N_VERDICTS]
     # The same spans and classes, at random places: as much listening, without the model's help.
     anywhere = defaultdict(list)
@@ -136,7 +131,9 @@ def _answer(item, truth):
 
 def run_fold(study, data, train, test, seed, options):
     def fit(X, y):
-        model = sed.make_detector(memory=options.memory, random_state=seed)
+        model = sed.make_detector(
+            pretrained=options.pretrained, memory=options.memory, random_state=seed
+        )
         return configured(model, n_networks=options.networks or model[-1].n_networks).fit(X, y)
 
     rng = np.random.default_rng(seed)
@@ -148,6 +145,7 @@ def main():
     arguments = parser(__doc__, "birds")
     arguments.add_argument("--only", nargs="+", choices=studies, default=list(studies))
     arguments.add_argument("--networks", type=int, help="fewer than the default, to save time")
+    arguments.add_argument("--pretrained", help="as make_detector takes it")
     arguments.add_argument("--plot", help="file for a picture of the curve")
     add_training_options(arguments)
     options = arguments.parse_args()

@@ -2,7 +2,9 @@
 
 import numpy as np
 import soundfile
+import soxr
 from scipy import signal
+from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
@@ -36,9 +38,45 @@ def frozen_embedding():
     )
 
 
+def embedding_probe(weights):
+    """What BirdNET's users train: logistic regression on one embedding for each 3 s window."""
+    classifier = LogisticRegression(C=0.01, max_iter=200)
+    return make_pipeline(sed.ModelEmbedding(weights), sed.FrameClassifierDetector(classifier))
+
+
+def birdnet_classifier(weights, labels, species, paths, threshold):
+    """Return BirdNET's windows in which its own score for a species exceeds the threshold.
+
+    `species` has the scientific name of each class. One that BirdNET doesn't know is never found.
+    """
+    from ai_edge_litert.interpreter import Interpreter
+
+    network = Interpreter(str(weights), num_threads=1)
+    network.allocate_tensors()
+    source, sink = network.get_input_details()[0]["index"], network.get_output_details()[0]["index"]
+    names = [line.partition("_")[0] for line in labels.read_text("utf-8").splitlines()]
+    columns = {label: names.index(name) for label, name in species.items() if name in names}
+    for path in paths:
+        samples, rate = soundfile.read(path, dtype="float32", always_2d=True)
+        samples, events = soxr.resample(samples.mean(axis=1), rate, 48_000), []
+        for start in range(0, len(samples), 144_000):
+            window = samples[start : start + 144_000]
+            network.set_tensor(source, np.pad(window, (0, 144_000 - len(window)))[None])
+            network.invoke()
+            scores, times = expit(network.get_tensor(sink)[0]), np.r_[0, len(window)] + start
+            events += [
+                sed.Event(*times / 48_000, label, score=scores[column])
+                for label, column in columns.items()
+                if scores[column] > threshold
+            ]
+        yield sed.Events(events)
+
+
 def _spectrogram(path):
     samples, rate = soundfile.read(path, dtype="float32")
-    hertz, times, power = signal.spectrogram(samples, rate, "hann", 512, 256)
+    hertz, times, power = signal.spectrogram(
+        samples, rate, "hann", 512, 256 if rate > 4000 else 384
+    )
     return hertz, times, 10 * np.log10(power + 1e-14)
 
 
@@ -49,7 +87,7 @@ def _template(path, event):
     first = min(first, len(times) - 3)
     patch = levels[:, first : max(last, first + 3)]
     rise = signal.convolve(patch.mean(axis=1) - np.median(levels, axis=1), [0.2] * 5, "same")
-    rise[hertz < 500] = -np.inf
+    rise[hertz < hertz[-1] / 44] = -np.inf  # rumble
     bins = np.flatnonzero(rise >= min(rise.max() / 2, rise.max()))
     band = slice(max(0, bins[0] - 3), bins[-1] + 4)
     return band, patch[band] - patch[band].mean()

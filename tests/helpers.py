@@ -113,7 +113,11 @@ def eager(model, recording):
     scores = model.predict_proba([recording])[0]
     middles = np.quantile(scores.values, 0.6, axis=0) + 1e-5
     thresholds = dict(zip(scores.classes, middles.tolist(), strict=True))
-    final_detector(model).set_params(threshold=thresholds, smoothing=0.1, min_gap=0.1)
+    detector = final_detector(model).set_params(threshold=thresholds, smoothing=0.1, min_gap=0.1)
+    # Its scores are nearly flat, so an edge must be just under the peak.
+    shares = (middles / scores.values.max(axis=0)).clip(max=0.9999).tolist()
+    edges = zip(detector.decoding_.items(), shares, strict=True)
+    detector.set_params(edge_level={label: bool(d.edge_level) * s for (label, d), s in edges})
     return model
 
 

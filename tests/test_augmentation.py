@@ -77,7 +77,7 @@ def test_a_users_features_are_only_masked(rng):
     values, activity = rng.normal(size=(64, 1, 20, 30)), rng.integers(2, size=(64, 20, 2))
     streams, target, indices = [values.copy()], {"activity": activity.copy()}, np.zeros(64, int)
     corpus = build_corpus([Features(values[0, 0], 50)], [[(0, 0.1, "a")]])
-    augmenter = Augmenter(choose_augmentation(Augmentation(mix=1), corpus)[0], corpus, rng)
+    augmenter = Augmenter(choose_augmentation(Augmentation(mix=1), corpus, 20)[0], corpus, rng)
     augmenter.change(streams, target, indices)
     np.testing.assert_array_equal(streams[0], values)
     np.testing.assert_array_equal(target["activity"], activity)
@@ -95,7 +95,7 @@ def test_mixing_resembles_mixed_audio_and_joins_labels(featurizer, rng):
     a, b, both = (channels_first(featurizer.fit(parts), part) for part in parts)
     activity = np.eye(2, dtype=bool)[:, None].repeat(a.shape[1], axis=1)
     streams, target = [np.array([a, b])], {"activity": activity, "known": np.ones_like(activity)}
-    target["tags"] = np.zeros((2, 2), bool)
+    target |= {"tags": np.zeros((2, 2), bool), "valid": np.ones(activity.shape[:2], bool)}
     corpus = build_corpus(featurizer.transform(parts[:2]), [[(0, 1, "a")], [(0, 1, "b")]])
     Augmenter(as_augmentation(False).set_params(mix=1), corpus, rng).change(streams, target, [0, 1])
     assert target["activity"].all()
@@ -103,9 +103,11 @@ def test_mixing_resembles_mixed_audio_and_joins_labels(featurizer, rng):
 
 
 @pytest.mark.parametrize("name", Augmentation().get_params())
-def test_each_strength_acts_alone(name, spatial, array_scenes):
+def test_each_strength_acts_alone(name, spatial, array_scenes, mel, scenes):
+    X, y = (spatial, array_scenes.target) if name == "swap" else (mel, scenes.target)
+
     def weights(augment):
-        return tiny(CRNNDetector, augment=augment).fit(spatial[:2], array_scenes.target[:2]).module_
+        return tiny(CRNNDetector, augment=augment).fit(X[:2], y[:2]).module_
 
     weak, strong = (as_augmentation(False).set_params(**{name: x}) for x in (0.01, 0.9))
     assert not same_weights(weights(weak), weights(strong))

@@ -106,10 +106,12 @@ def test_unusual_but_normal_data(detector, scenes):
 
 @every_detector
 @pytest.mark.parametrize("samples", [1, 8000])
-def test_a_class_that_fills_digital_silence(detector, samples):
-    X = MelBandEnergy().fit_transform([Recording(np.zeros(samples), 8000)])
-    scores = clone(detector).fit(X, [[(0, 1, "hum")]]).predict_proba(X)[0]
-    assert scores.values.min() > 0.5
+def test_a_class_may_fill_the_audio_but_is_never_in_digital_silence(detector, samples):
+    hum, silence = (Recording(level * np.cos(np.arange(samples)), 8000) for level in (0.5, 0.0))
+    X = MelBandEnergy().fit_transform([hum, silence])
+    heard, silent = clone(detector).fit(X[:1], [[(0, 1, "hum")]]).predict_proba(X)
+    assert heard.values.min() > 0.5
+    assert silent.values.max() == 0
 
 
 @pytest.mark.parametrize("detector", QUICK[:2], ids=["gmm", "classifier"])
@@ -156,7 +158,7 @@ def test_decoding_changes_without_refitting(mfcc, scenes):
 def test_default_decoding_follows_each_class(mfcc):
     y = [[(0, 6, "drone"), *((k / 2, k / 2 + 0.03, "chirp") for k in range(10))]]
     settings = GMMEventDetector(1).fit(mfcc[:1], y).decoding_
-    assert max(settings["chirp"][1:]) < 0.03 < 0.2 < min(settings["drone"][1:])
+    assert max(settings["chirp"][1:4]) < 0.03 < 0.2 < min(settings["drone"][1:4])
 
 
 def test_gmm_scores_are_scikit_learns(gmm, rng):

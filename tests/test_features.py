@@ -5,9 +5,11 @@ import soundfile
 import soxr
 from helpers import SHARED, needs_shared, plane_wave
 from hypothesis import given, strategies as st
+from sklearn.pipeline import make_pipeline
 
 from sklearn_sed import (
     GCCPHAT,
+    GMMEventDetector,
     IntensityVector,
     MelBandEnergy,
     MFCCDelta,
@@ -178,11 +180,16 @@ def test_ultrasound_is_kept_and_never_dropped_silently():
 def test_missing_bands_are_refused(wav):
     with pytest.raises(InputError, match="Nyquist"):
         MelBandEnergy(fmax=12_000).fit([wav(rate=16_000)])
-    fitted = MelBandEnergy().fit([wav(rate=48_000)])
-    assert fitted.transform([wav("cd.wav", rate=44_100)])[0, 0].frame_rate == 50
+
+    def fit(**params):
+        steps = MelBandEnergy(**params), GMMEventDetector(1)
+        return make_pipeline(*steps).fit([wav(rate=48_000)], [[(0, 0.5, "a")]])
+
+    fitted = fit()
+    assert fitted.predict_proba([wav("cd.wav", rate=44_100)])[0].frame_rate == 50
     with pytest.raises(AudioError, match=r"phone\.wav.*sample_rate=16000"):
-        fitted.transform([wav("phone.wav", rate=16_000)])
-    MelBandEnergy(fmax=8000).fit([wav(rate=48_000)]).transform([wav(rate=16_000)])
+        fitted.predict([wav("phone.wav", rate=16_000)])
+    fit(fmax=8000).predict([wav(rate=16_000)])
 
 
 def test_narrow_bands_are_never_empty(wav):

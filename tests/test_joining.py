@@ -1,44 +1,69 @@
-"""A pretrained stream is trusted as far as it earns it."""
+"""A probe on a pretrained stream counts as far as it earns it."""
 
 import numpy as np
 import pytest
-from helpers import small_crnn
-from sklearn.pipeline import make_pipeline, make_union
+from helpers import same_scores, tones
+from sklearn.base import clone
 
-from sklearn_sed import MelBandEnergy, ModelEmbedding
-from sklearn_sed.detectors.neural._pretrained import SHARES, choose_share
+from sklearn_sed import ModelEmbedding, make_detector
+from sklearn_sed.io import load_model, save_model
+from sklearn_sed.metrics import segment_f1_score
+from sklearn_sed.runtime import Stream
+
+SMALL = {"filters": (8, 16), "hidden_size": 16, "batch_size": 8, "block_frames": 64}
+calls = []
 
 
 def spectrum(windows):
-    return np.log(1e-6 + np.abs(np.fft.rfft(windows)))
+    return np.log(
+        1e-6 + np.abs(np.fft.rfft(windows))[:, 1:].reshape(len(windows), -1, 8).max(axis=2)
+    )
 
 
 def deaf(windows):
-    return np.random.default_rng(0).normal(size=(len(windows), 8))
+    calls.append(len(windows))
+    return np.random.default_rng(int(abs(windows).sum())).normal(size=(len(windows), 8))
 
 
-@pytest.mark.parametrize(
-    ("f1", "low", "high"),
-    [
-        ([0.8, 0.85, 0.8], 0.45, 0.55),
-        ([0.8, 0.8, 0.77], 0.2, 0.4),  # as good alone: a small sample may have missed the gain
-        ([0.8, 0.8, 0.2], 0, 0),  # useless: it would only dilute
-        ([0.3, 0.6, 0.9], 0.9, 1),
-    ],
-)
-def test_the_share_follows_the_held_out_scores(f1, low, high):
-    assert low <= choose_share(np.interp(SHARES, [0, 0.5, 1], f1)) <= high
-
-
-@pytest.mark.parametrize(
-    ("bands", "function"), [({}, deaf), ({"n_mels": 2, "fmin": 7800}, spectrum)]
-)
-def test_the_stream_that_hears_carries_the_model(bands, function, scenes):
-    embedding = ModelEmbedding(
-        function, sample_rate=16_000, window_duration=0.02, hop_duration=0.02
+def detector(function, **params):
+    pretrained = function and ModelEmbedding(
+        function, sample_rate=16_000, window_duration=0.1, hop_duration=0.08
     )
-    model = make_pipeline(make_union(MelBandEnergy(**bands), embedding), small_crnn())
-    model.fit(scenes.data[:12], scenes.target[:12])
-    share = model[-1].module_.config["shares"][-1]
-    assert (share > 0.5) == (function is spectrum)
-    assert model.score(scenes.data[12:], scenes.target[12:]) > 0.8
+    model = make_detector(pretrained=pretrained, random_state=0)
+    model[-1].set_params(**SMALL, n_networks=1, max_epochs=12, learning_rate=0.02, **params)
+    return model
+
+
+@pytest.fixture(scope="module")
+def data():
+    """Two classes with the same low note. Only a high one, above the bands, tells them apart."""
+    X, y = tones({"a": (5000, 0.03), "b": (7000, 0.03)}, 20, seconds=6, each=1)
+    low, _ = tones({"a": (800, 0.03), "b": (800, 0.03)}, 20, seconds=6, each=1)
+    return [type(a)(a.samples + b.samples, 16_000) for a, b in zip(X, low, strict=True)], y
+
+
+def test_the_probe_says_what_and_the_network_when(data, tmp_path):
+    X, y = data
+    model = detector(spectrum).set_params(features__bands__fmax=2000).fit(X[:14], y[:14])
+    assert model[-1].plan_.pretrained_weight == 0.5
+    assert segment_f1_score(y[14:], model.predict(X[14:]), segment=0.1) > 0.85
+    save_model(model, tmp_path / "model")
+    loaded = load_model(tmp_path / "model", trusted=[spectrum])
+    assert same_scores(loaded.predict_proba(X[14:]), model.predict_proba(X[14:]))
+    model = clone(model).set_params(detector__pretrained_weight=0).fit(X[:14], y[:14])
+    assert segment_f1_score(y[14:], model.predict(X[14:]), segment=0.1) < 0.75
+
+
+def test_a_useless_model_is_neither_run_nor_needed(data, tmp_path):
+    X, y = data
+    model, plain = (detector(function).fit(X[:14], y[:14]) for function in (deaf, None))
+    assert model[-1].plan_.pretrained_weight == 0 and calls
+    calls.clear()
+    save_model(model, tmp_path / "model")
+    for same in (model, load_model(tmp_path / "model")):
+        assert same_scores(same.predict_proba(X[14:]), plain.predict_proba(X[14:]))
+        stream = Stream(same, 16_000)
+        assert len([*stream.push(X[14].samples), *stream.close()]) == len(
+            plain.predict(X[14:15])[0]
+        )
+    assert not calls and "pretrained" in dict(clone(model)[0].transformer_list)

@@ -102,7 +102,7 @@ def test_padding_never_counts_in_a_loss(number, spatial, array_scenes):
     detector = tiny(CRNNSELD, max_epochs=0, time_pool=1, block_frames=400, augment=False).fit(X, y)
     network, task, _ = detector._jobs()[number]
     streams, target = next(
-        iter(TrainingBatches(build_corpus(X, y), network, task, detector.plan_, 0))
+        iter(TrainingBatches(build_corpus(X, y), network, task, detector.plan_, 0, None))
     )
     assert target["valid"].sum(axis=1).tolist() == [301, 301]
 

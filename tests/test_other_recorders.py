@@ -2,13 +2,17 @@
 
 import numpy as np
 import pytest
+import soxr
 from helpers import small_crnn, tiny, tones
 from hypothesis import given, strategies as st
+from scipy.signal import lfilter
 from sklearn.pipeline import make_pipeline
 
 import sklearn_sed as sed
 from sklearn_sed import Recording
+from sklearn_sed.exceptions import AudioError
 from sklearn_sed.metrics import segment_f1_score
+from sklearn_sed.runtime import Stream
 
 TONES = {"a": (1000, 0.02), "b": (3000, 0.02)}
 CHANGES = {
@@ -48,12 +52,44 @@ def test_scores_stay_the_same(model, change):
     )
 
 
-def test_a_frame_ignores_audio_two_seconds_ahead():
+@pytest.mark.parametrize("lead", [0, 1e-5, 0.3], ids=["zeros", "dither", "loud"])
+def test_a_frame_ignores_what_came_a_second_earlier_or_later(lead, rng):
     X, y = tones(TONES, 3)
     model = make_pipeline(sed.MFCCDelta(), sed.GMMEventDetector(1)).fit(X, y)
-    later = Recording(X[0].samples * np.repeat([1, 1, 1, 0.001], 16_000), 16_000)
-    a, b = (scores.values[:50] for scores in model.predict_proba([X[0], later]))
-    np.testing.assert_allclose(a, b, atol=1e-6)
+    other = rng.normal(0, lead, 32_000)
+    a, b = model.predict_proba([X[0], Recording(np.r_[other, X[0].samples, other], 16_000)])
+    np.testing.assert_allclose(a.values[25:-25], b.values[125:-125], atol=1e-4)
+
+
+def test_a_network_takes_any_rate_that_holds_its_classes():
+    X, y = tones({"a": (2000, 0.02), "b": (5000, 0.02)}, 10, rate=44_100)
+    model = make_pipeline(sed.MelBandEnergy(), small_crnn(max_epochs=25)).fit(X[:7], y[:7])
+    copies = [Recording(soxr.resample(r.samples, 44_100, 16_000), 16_000) for r in X[7:]]
+    assert f1(model, copies, y[7:]) > f1(model, X[7:], y[7:]) - 0.03 > 0.82
+    with pytest.raises(AudioError, match="sampled at 8000 Hz"):
+        model.predict([Recording(soxr.resample(X[7].samples, 44_100, 8000), 8000)])
+    with pytest.raises(AudioError, match="sampled at 8000 Hz"):
+        Stream(model, 8000)
+
+
+@pytest.mark.parametrize(
+    ("steps", "rate"),
+    [
+        ((sed.MFCCDelta(), sed.GMMEventDetector(1)), 22_050),
+        ((sed.MelBandEnergy(), tiny(sed.CRNNDetector, augment=False)), 22_050),
+        ((sed.MelBandEnergy(), tiny(sed.CRNNDetector)), 6000),
+    ],
+)
+def test_missing_bands_that_a_model_needs_are_refused_by_content(steps, rate):
+    X, y = tones({"a": (2000, 0.02), "b": (5000, 0.02)}, 5, rate=44_100)
+    model = make_pipeline(*steps).fit(X[:4], y[:4])
+    copy = soxr.resample(soxr.resample(X[4].samples, 44_100, rate), rate, 44_100)
+    with pytest.raises(AudioError, match="empty above"):
+        model.predict([Recording(copy, 44_100)])
+    with pytest.raises(AudioError, match="empty above"):
+        Stream(model, 44_100).push(copy)
+    dull = lfilter([1], [1, -0.98], lfilter([1], [1, -0.9], X[4].samples)) / 500
+    assert len(model.predict([Recording(dull, 44_100), X[4]])) == 2  # another microphone passes
 
 
 def test_digital_silence_is_not_taken_for_the_background():

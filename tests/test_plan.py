@@ -19,8 +19,9 @@ def plan_for(y, cls=CRNNDetector, **params):
 
 
 def test_training_length_follows_the_data():
+    events = [(start, start + 2, "a") for start in range(0, 60, 4)]
     few, many = (
-        plan_for([[(0, 2, "a")]] * minutes, MultiLabelLSTMDetector, batch_size=8)
+        plan_for([events] * minutes, MultiLabelLSTMDetector, batch_size=8)
         for minutes in (5, 3000)
     )
     assert 500 < few.n_steps < many.n_steps < 30 * few.n_steps

@@ -148,7 +148,12 @@ def test_single_samples_from_a_buffer_that_is_reused(gmm, scenes):
 
 @given(
     st.integers(0, 10**6),
-    st.tuples(st.floats(0, 0.9), *[st.sampled_from([0, 0.02, 0.1, 0.5, 30])] * 3),
+    st.tuples(
+        st.floats(0, 0.9),
+        *[st.sampled_from([0, 0.02, 0.1, 0.5, 30])] * 3,
+        st.sampled_from([0, 0.4, 0.8]),
+        st.sampled_from([0, 0.1, 2]),
+    ),
     st.sampled_from([None, "directions", "peaks"]),
     st.booleans(),
 )
@@ -234,7 +239,7 @@ def test_an_endless_source_comes_in_pieces():
 
 def test_a_causal_network_is_prompt(scenes):
     model = MODELS["lstm"]().fit(scenes.data[:2], scenes.target[:2])
-    model[-1].set_params(smoothing=0, min_gap=0)
+    model[-1].set_params(smoothing=0, min_gap=0, edge_level=0)
     assert Stream(model, scenes.data[0].sample_rate, interval=0.02).latency < 0.6
 
 

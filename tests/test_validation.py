@@ -100,6 +100,7 @@ def test_early_stopping_and_checkpoints_return_to_the_best_epoch(mel, scenes, tm
             CRNNDetector,
             max_epochs=epochs,
             lr_schedule="constant",
+            hard_negatives=0,  # like the schedule, their search is timed by max_epochs
             callbacks=callbacks,
             filters=(16, 16),
         )
@@ -155,7 +156,7 @@ def test_each_network_logs_under_its_name_also_from_a_clone(mel, scenes):
 def test_epoch_scoring_takes_our_scorers(mel, scenes):
     scorer = sed_scorers(segment=0.1)["f1"]
     callbacks = [EpochScoring(scorer, lower_is_better=False, name="f1"), EpochScoring(None)]
-    detector = small_crnn(callbacks=callbacks, threshold=0.5, smoothing=0.1)
+    detector = small_crnn(callbacks=callbacks, threshold=0.5, smoothing=0.1, edge_level=0.4)
     detector.fit(mel[:12], scenes.target[:12], X_val=mel[12:], y_val=scenes.target[12:])
     first, *_, last = detector.history_
     assert first["f1"] < last["f1"] == scorer(detector, mel[12:], scenes.target[12:])

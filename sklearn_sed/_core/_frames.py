@@ -31,7 +31,7 @@ class Features:
         The recording's path or name, for error messages.
     fingerprint : str, optional
         Identifies the audio for the leak warning; by default a hash of `values`.
-    recipe : optional
+    recipe, source_rate : optional
         Set by this package's featurizers. Leave it out for custom features.
     """
 
@@ -41,6 +41,7 @@ class Features:
     origin: str | None = None
     fingerprint: str | None = None
     recipe: Recipe | None = None
+    source_rate: int | None = None  # of the audio, before any resampling
 
     def __post_init__(self) -> None:
         where = f"{self.origin}: " if self.origin else ""

@@ -27,6 +27,9 @@ class Spans:
         spans, ranks = expand(*np.searchsorted(frames[order], [self.start, self.stop]))
         return order[ranks], spans
 
+    def widened(self, frames: int) -> Spans:
+        return Spans(self.start - frames, self.stop + frames, self.column)
+
     def matrix(self, frames: np.ndarray, n_classes: int) -> np.ndarray:
         covered = np.zeros((len(frames), n_classes), bool)
         rows, spans = self.covering(frames)

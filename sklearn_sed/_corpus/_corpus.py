@@ -19,12 +19,11 @@ from .._core import (
     check_targets,
     merge_spans,
     name_of,
-    sorted_labels,
     supervise,
 )
-from ..exceptions import InputError
-from ._layout import FrameReader, Layout
-from ._measure import measure_layout
+from ..runtime import runs
+from ._bands import ClassBands, class_bands
+from ._layout import FrameReader, Layout, blocks
 from ._timing import Timing, class_timings
 
 # A rejected detection resembles its class, so it is no sample of the background. A span that was
@@ -57,6 +56,34 @@ class Corpus:
     def timings(self) -> list[Timing]:
         """One for each class."""
         return class_timings(self.targets, self.classes, self.layout.frame_rate)
+
+    @cached_property
+    def bands(self) -> list[ClassBands]:
+        """One for each class, if some stream has band levels."""
+        columns = range(len(self.classes)) if self.layout.level_stream is not None else ()
+        return [class_bands(self, column) for column in columns]
+
+    @property
+    def needed_bandwidth(self) -> float:
+        """The Hz up to which audio must reach to hold every class, and half of the bands.
+
+        A labelled recording with a lower sample rate shows that less will do.
+        """
+        edges = self.layout.band_edges
+        needed = max(edges[len(edges) // 2], *(bands.needed for bands in self.bands))
+        pairs = zip(self.rows, self.targets, strict=True)
+        rates = [row[0].source_rate or np.inf for row, events in pairs if events.labels]
+        return float(min(needed, min(rates) / 2))
+
+    @cached_property
+    def silences(self) -> list[np.ndarray]:
+        """For each recording, the (start, stop) of digital silence and the frames that touch it."""
+        found = []
+        for reader in self.readers:
+            is_silent = ~np.concatenate([reader.is_audible(b) for b in blocks(reader.length)])
+            spans = np.reshape(runs(is_silent), (-1, 2)) + np.array([-2, 2])
+            found.append(merge_spans(spans.clip(0, reader.length)).astype(np.int64))
+        return found
 
     @cached_property
     def active_frames(self) -> np.ndarray:
@@ -128,6 +155,24 @@ class Corpus:
             rows += [(index, start, stop) for start, stop in gaps_between(part, length)]
         return np.array(rows, np.int64).reshape(-1, 3)
 
+    def split_background(self, margin: int) -> tuple[np.ndarray, np.ndarray]:
+        """Split `labelled_ranges` into those near events or tags, and those of background alone.
+
+        Background is a whole recording without either, or a long stretch `margin` frames from any.
+        """
+        near, background = [], []
+        for index, start, stop in self.labelled_ranges.tolist():
+            labels, length = self.supervision[index], stop - start
+            events = np.column_stack([labels.events.start - margin, labels.events.stop + margin])
+            gaps = gaps_between(merge_spans((events - start).clip(0, length)), length)
+            is_whole = gaps[:, 1] - gaps[:, 0] == self.lengths[index]
+            gaps = gaps[(is_whole | (gaps[:, 1] - gaps[:, 0] > 2 * margin)) & ~labels.tags.any()]
+            background += [(index, start + a, start + b) for a, b in gaps]
+            near += [(index, start + a, start + b) for a, b in gaps_between(gaps, length)]
+        return np.array(near, np.int64).reshape(-1, 3), np.array(background, np.int64).reshape(
+            -1, 3
+        )
+
     @property
     def labelled_frames(self) -> int:
         return int((self.labelled_ranges[:, 2] - self.labelled_ranges[:, 1]).sum())
@@ -145,6 +190,8 @@ class Corpus:
 
     def of_streams(self, columns: Sequence[int]) -> Corpus:
         """Return the corpus with only these feature streams, at the same frame rate."""
+        if len(columns) == len(self.layout.streams):
+            return self
         layout = self.layout.of_streams(columns)
         readers = [reader.of_streams(columns, layout) for reader in self.readers]
         return replace(self, readers=readers, layout=layout)
@@ -153,9 +200,9 @@ class Corpus:
         """Return other recordings with this layout and these classes."""
         rows = check_streams(X)
         for index, row in enumerate(rows):
-            self.layout.check(row, index)
+            self.layout.with_bandwidth(0).check(row, index)
         readers = [self.layout.open(row) for row in rows]
-        return replace(self, readers=readers, targets=_targets(y, rows))
+        return replace(self, readers=readers, targets=checked_targets(y, rows))
 
 
 def gaps_between(ranges: np.ndarray, length: int) -> np.ndarray:
@@ -164,20 +211,6 @@ def gaps_between(ranges: np.ndarray, length: int) -> np.ndarray:
     return gaps[gaps[:, 0] < gaps[:, 1]]
 
 
-def build_corpus(
-    X: FeaturesLike, y: TargetsLike, *, absolute_levels: bool = False, causal: bool = False
-) -> Corpus:
-    rows = check_streams(X)
-    targets = _targets(y, rows)
-    classes = sorted_labels(label for events in targets for label in events.labels)
-    if not classes:
-        raise InputError(
-            "None of the training recordings has an event or a tag; there is nothing to learn."
-        )
-    layout, readers = measure_layout(rows, absolute_levels=absolute_levels, causal=causal)
-    return Corpus(readers, targets, classes, layout)
-
-
-def _targets(y: TargetsLike, rows: list[Streams]) -> list[Events]:
+def checked_targets(y: TargetsLike, rows: list[Streams]) -> list[Events]:
     names = [name_of(row, index) for index, row in enumerate(rows)]
     return check_targets(y, [row[0].duration for row in rows], names)

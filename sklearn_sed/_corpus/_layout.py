@@ -12,20 +12,31 @@ import torch
 
 from .._core import Features, Streams, name_of, same_rate
 from ..exceptions import InputError
-from ..features import Leveling, Recipe
-from ..runtime import Array, Reach, common_length, nearest_rows, strided
+from ..features import AudioRecipe, Leveling, Recipe
+from ..runtime import (
+    CHECKED_FRAMES,
+    SILENCE,
+    Array,
+    ContentCheck,
+    Reach,
+    check_bandwidth,
+    common_length,
+    nearest_rows,
+    strided,
+)
+from ._normalization import Normalization
 
 BLOCK_FRAMES = 4096
-# Standard deviations. Digital silence lies tens of them out, and would dominate any statistics.
-CLIP = 10.0
-DEPTH_DB = 60.0  # under the background; no recorder has real sound there
+CLIP = 10.0  # standard deviations
+DEPTH_DB = 60.0  # under the reference level; no recorder has real sound there
 
 
 @dataclass(frozen=True, eq=False)
 class StreamLayout:
     """One stream as `fit` saw it. `mean` and `scale` have the shape ``(bins, channels)``.
 
-    With `leveling`, the background level is subtracted, so the recorder's gain has no effect.
+    `normalization` removes the recorder's gain; in older model files, `leveling` does. Audio must
+    reach up to `bandwidth` Hz. With `skips_silence`, digital silence is treated as missing audio.
     """
 
     recipe: Recipe
@@ -33,6 +44,9 @@ class StreamLayout:
     leveling: Leveling | None
     mean: np.ndarray
     scale: np.ndarray
+    normalization: Normalization | None = None
+    bandwidth: float = 0.0
+    skips_silence: bool = False
 
     @cached_property
     def response(self) -> np.ndarray | None:
@@ -52,7 +66,7 @@ class StreamLayout:
         stride, before, after = self.leveling.stride, self.leveling.before, self.leveling.after
         return Reach(1, before * stride, after * stride, stride)
 
-    # The next four take ``(frames, bins, channels)``, as an array or, for export, as a tensor.
+    # The next take ``(..., frames, bins, channels)``, as an array or, for export, as a tensor.
 
     def background(self, values: Array) -> Array:
         """Return the background level every ``leveling.stride`` frames; empty without leveling."""
@@ -63,22 +77,39 @@ class StreamLayout:
         levels = self.leveling.background(self.recipe.levels(tensor.permute(2, 0, 1)).mean(dim=0))
         return levels.numpy() if isinstance(values, np.ndarray) else levels
 
-    def relative(self, values: Array, background: Array) -> Array:
-        """Subtract each frame's background level. This overwrites `values`."""
+    def relative(self, values: Array, reference: Array) -> Array:
+        """Subtract a level in dB from each frame."""
         gain, floor = (_like(values, array) for array in self._gain_and_floor)
-        values -= background[:, None, None] * gain
+        values = values - reference[..., None, None] * gain
         if isinstance(values, np.ndarray):
             return np.maximum(values, floor, out=values)
         return values.maximum(floor)
 
     def band_levels(self, values: Array) -> Array:
-        """Return ``(frames, bands)`` in dB, averaged over the channels."""
-        return self.recipe.levels(values.swapaxes(1, 2).swapaxes(0, 1)).mean(0)
+        """Return ``(..., frames, bands)`` in dB, averaged over the channels."""
+        levels = self.recipe.levels(values.swapaxes(-1, -2).swapaxes(-2, -3))
+        return levels[..., 0, :, :] if values.shape[-1] == 1 else levels.mean(-3)
+
+    def is_audible(self, values: Array) -> Array:
+        """Return False for each frame of digital silence, such as zero padding."""
+        return self.band_levels(values).mean(-1) > SILENCE
+
+    def normalized(self, values: Array) -> Array:
+        if self.normalization is None:
+            return values
+        return self.relative(values, self.normalization.reference(self.band_levels(values)))
 
     def standardized(self, values: Array) -> Array:
-        return ((values - _like(values, self.mean)) / _like(values, self.scale)).clip(-CLIP, CLIP)
+        """Return what a model sees. Digital silence looks like the training data's mean."""
+        result = self.normalized(values) - _like(values, self.mean)
+        result /= _like(values, self.scale)
+        if self.skips_silence and self.response is not None:
+            result *= self.is_audible(values)[..., None, None]
+        return result.clip(-CLIP, CLIP)
 
     def check(self, stream: Features, name: str) -> None:
+        if stream.source_rate:
+            check_bandwidth(name, stream.source_rate, self.bandwidth)
         if not same_rate(stream.frame_rate, self.frame_rate):
             raise InputError(
                 f"{name} has a frame rate of {stream.frame_rate:g}, but the detector expects "
@@ -133,6 +164,30 @@ class Layout:
         corners = self.recipes[self.level_stream or 0].band_corners()
         return np.r_[corners[0], (corners[1:-2] + corners[2:-1]) / 2, corners[-1]]
 
+    @property
+    def silence_stream(self) -> int | None:
+        """The stream that tells which frames are digital silence, if those are skipped."""
+        index = self.level_stream
+        return index if index is not None and self.streams[index].skips_silence else None
+
+    @property
+    def content_check(self) -> ContentCheck | None:
+        if (index := self.silence_stream) is None:
+            return None
+        stream = self.streams[index]
+        usual = stream.band_levels(stream.mean[None])[0]
+        return ContentCheck(usual, self.band_edges, stream.bandwidth)
+
+    def with_bandwidth(self, bandwidth: float) -> Layout:
+        """Return the layout of a model that needs no higher frequency than this."""
+        streams = [
+            replace(s, bandwidth=min(s.recipe.highest_frequency, bandwidth))
+            if isinstance(s.recipe, AudioRecipe) and s.bandwidth
+            else s
+            for s in self.streams
+        ]
+        return replace(self, streams=streams)
+
     def check(self, streams: Streams, index: int) -> None:
         """Refuse a recording whose features aren't comparable with those of `fit`."""
         name = name_of(streams, index)
@@ -160,7 +215,7 @@ class Layout:
         if stream.leveling:
             xp: ModuleType = np if isinstance(values, np.ndarray) else torch
             rows = xp.arange(values.shape[0]) // stream.leveling.stride
-            values = stream.relative(values * 1, stream.background(values)[rows])  # on a copy
+            values = stream.relative(values, stream.background(values)[rows])
         levels = {"levels": stream.band_levels(values)} if column == self.level_stream else {}
         return {"values": values, **levels}
 
@@ -170,12 +225,11 @@ class Layout:
         plain = [replace(stream, frame_rate=rate, leveling=None) for stream in self.streams]
         return Layout(rate, plain).open(tuple(Features(values, rate) for values in streams))
 
-    def standardize(self, batch: Sequence[np.ndarray]) -> None:
-        """Standardize ``(batch, channels, frames, bins)`` streams in place."""
-        for values, stream in zip(batch, self.streams, strict=True):
-            values -= stream.mean.T[:, None].copy()
-            values /= stream.scale.T[:, None].copy()
-            values.clip(-CLIP, CLIP, out=values)
+    def standardize(self, batch: list[np.ndarray]) -> None:
+        """Replace each of the ``(batch, channels, frames, bins)`` streams by what a model sees."""
+        for column, stream in enumerate(self.streams):
+            values = stream.standardized(batch[column].transpose(0, 2, 3, 1))
+            batch[column] = np.ascontiguousarray(values.transpose(0, 3, 1, 2))
 
 
 @dataclass(frozen=True, eq=False)
@@ -194,8 +248,19 @@ class FrameReader:
         rows = nearest_rows(frames + self.start, self.layout.ratios[column], len(values))
         values = values.take(rows, axis=0)
         if stream.leveling:
-            stream.relative(values, self.backgrounds[column][rows // stream.leveling.stride])
+            return stream.relative(values, self.backgrounds[column][rows // stream.leveling.stride])
         return values
+
+    def is_audible(self, frames: np.ndarray) -> np.ndarray:
+        """Return False for each frame that is skipped as digital silence."""
+        if (column := self.layout.silence_stream) is None:
+            return np.ones(len(frames), bool)
+        return self.layout.streams[column].is_audible(self.take(column, frames))
+
+    def sampled_levels(self) -> np.ndarray:
+        """Return the band levels of some audible frames, from all over."""
+        frames = np.arange(0, self.length, -(-self.length // CHECKED_FRAMES))
+        return self.band_levels(frames[self.is_audible(frames)])
 
     def band_levels(self, frames: np.ndarray) -> np.ndarray:
         """Return ``(frames, bands)`` in dB, averaged over the channels."""

@@ -17,20 +17,20 @@ def class_ranges(
     """Return disjoint rows of (start, stop), with frames numbered through the whole corpus.
 
     Background is where the class is known to be absent. With too little of that, it is all the
-    audio outside the class's events, in which its other calls are a small part.
+    audio outside the class's events, in which its other calls are a small part. Digital silence
+    is left out.
     """
     ranges = [np.empty((0, 2))]
     firsts = np.cumsum(corpus.lengths) - corpus.lengths
-    for first, length, known in zip(firsts, corpus.lengths, corpus.supervision, strict=True):
-        taken = _of_class(known.events, column)
-        if not len(taken) and (active or same_files):
+    parts = zip(firsts, corpus.lengths, corpus.supervision, corpus.silences, strict=True)
+    for first, length, labels, silence in parts:
+        events = _of_class(labels.events, column)
+        if not len(events) and (active or same_files):
             continue
-        if not active:
-            if known.reviewed is not None and not corpus.lacks_background[column]:
-                unknown = gaps_between(_of_class(known.reviewed, column), length)
-                taken = merge_spans(np.vstack([taken, unknown]))
-            taken = gaps_between(taken, length)
-        ranges.append(first + taken)
+        left_out = [silence, gaps_between(events, length) if active else events]
+        if not active and labels.reviewed is not None and not corpus.lacks_background[column]:
+            left_out.append(gaps_between(_of_class(labels.reviewed, column), length))
+        ranges.append(first + gaps_between(merge_spans(np.vstack(left_out)), length))
     return np.concatenate(ranges).astype(np.int64)
 
 

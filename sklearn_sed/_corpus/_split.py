@@ -21,7 +21,7 @@ def hold_out(
 
     Copies of a recording stay together, and every class keeps some training examples.
     """
-    member = _related(corpus, groups)
+    member = related_recordings(corpus, groups)
     labels: dict[int, set[Label]] = {group: set() for group in member.tolist()}
     for group, events in zip(member.tolist(), corpus.targets, strict=True):
         labels[group].update(events.labels)
@@ -45,7 +45,7 @@ def hold_out(
     return np.isin(member, chosen)
 
 
-def _related(corpus: Corpus, groups: Iterable[object] | None) -> np.ndarray:
+def related_recordings(corpus: Corpus, groups: Iterable[object] | None) -> np.ndarray:
     """Number the sets of recordings that share a group or their audio."""
     count = len(corpus.readers)
     keys: list[list[object]] = [[fingerprint(row) for row in corpus.rows]]

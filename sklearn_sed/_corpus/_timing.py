@@ -14,10 +14,11 @@ from .._core import Events, Label
 
 @dataclass(frozen=True)
 class Timing:
-    """In seconds."""
+    """Seconds: the 50th, 10th and 95th percentile of the events' lengths, and the 10th of gaps."""
 
     typical: float
     short: float
+    long: float
     short_gap: float
 
 
@@ -37,9 +38,12 @@ def class_timings(
         Timing(
             float(np.median(durations[label])),
             float(np.quantile(durations[label], 0.1)),
+            float(np.quantile(durations[label], 0.95)),
             float(np.quantile(gaps[label], 0.1)) if gaps[label] else np.inf,
         )
         if durations[label]
-        else Timing(5 / frame_rate, 2.5 / frame_rate, np.inf)  # tags: brief, so as not to blur
+        else Timing(
+            5 / frame_rate, 2.5 / frame_rate, np.inf, np.inf
+        )  # tags: brief, so as not to blur
         for label in classes
     ]

@@ -60,6 +60,7 @@ def load(
     options: ReadArguments,
     *,
     only_marked: bool = False,
+    background: list[Path] | None = None,
     to_stderr: bool,
 ) -> Bunch:
     """Load a folder, and show what it holds."""
@@ -71,6 +72,7 @@ def load(
         groups=groups,
         unlabelled=unlabelled and unlabelled.lower(),
         only_marked=only_marked,
+        background=background or (),
         format=options["format"],
         label_column=options["label_column"],
         default_label=options["default_label"],

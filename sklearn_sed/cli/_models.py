@@ -31,7 +31,7 @@ from ..features import (
     join_pretrained,
 )
 from ..model_files import load_model, save_model
-from ..runtime import Decoding
+from ..runtime import SETTINGS
 from ._console import note, say
 from ._settings import apply_settings, parse_value
 
@@ -44,7 +44,7 @@ MODELS: dict[str, Any] = {
 }
 _SIZES = ("filters", "hidden_size", "n_layers", "head_size", "n_networks", "absolute_levels")
 _SETTLED_AT_FIT = ("sample_rate", "fmin", "fmax", "frame_duration", "hop_duration")
-_PREDICTION_SETTINGS = (*Decoding._fields, "device", "memory", "n_jobs", "verbose")
+_PREDICTION_SETTINGS = (*SETTINGS, "device", "memory", "n_jobs", "verbose")
 
 
 def build(

@@ -22,6 +22,10 @@ OnlyMarked = Annotated[
     bool,
     Option("--only-marked", help="Only what is marked is known: the rest isn't background."),
 ]
+Background = Annotated[
+    list[Path] | None,
+    Option(help="A folder of recordings, from anywhere, with none of your sounds. Repeatable."),
+]
 Format = Annotated[
     str | None,
     Option(
@@ -74,7 +78,7 @@ DecodingSettings = Annotated[
     Option(
         "--set",
         metavar="NAME=VALUE",
-        help="Change threshold, smoothing, min_duration or min_gap. Repeatable.",
+        help="Change threshold, smoothing, min_duration, min_gap or edge_level. Repeatable.",
     ),
 ]
 Thresholds = Annotated[

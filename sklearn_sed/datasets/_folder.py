@@ -24,6 +24,7 @@ def load_folder(
     groups: GroupsLike | None = None,
     unlabelled: str | None = None,
     only_marked: bool = False,
+    background: PathLike | Sequence[PathLike] = (),
     format: str | None = None,
     label_column: str | None = None,
     default_label: Label | None = None,
@@ -53,6 +54,9 @@ def load_folder(
     only_marked : bool, default=False
         Take only the listed events, tags and reviewed spans as known, so that the audio between
         them isn't learned as background.
+    background : path or list of paths, optional
+        Folders or files, from anywhere, that hold none of the classes. Each recording is added
+        without events, in a group of its own.
     format, label_column, default_label, classes, distance_unit
         As in :func:`~sklearn_sed.io.read_events`.
 
@@ -66,9 +70,7 @@ def load_folder(
     check_choice(unlabelled, spelled("unlabelled"), ["error", "background", "unknown", "skip"])
     sources = None if annotations is None else to_sources(annotations)
     root = Path(audio).expanduser()
-    root, paths = (root.parent, [root]) if root.is_file() else (root, find_audio(root))
-    if not paths:
-        raise InputError(f"{audio} holds no audio files (WAV, FLAC, OGG, MP3 or AIFF).")
+    root, paths = root.parent if root.is_file() else root, _find_recordings(root)
     if annotations is None and Path(audio).is_file():
         raise InputError(f"{audio} is a single recording; give its annotation file too.")
     names = [path.relative_to(root).as_posix() for path in paths]
@@ -83,16 +85,29 @@ def load_folder(
         classes=classes,
         distance_unit=distance_unit,
     )
+    places = to_sources(background) if background else []
+    negatives = {p.resolve(): p for place in places for p in _find_recordings(place)}
+    for index, path in enumerate(paths if negatives else ()):
+        if negatives.pop(path.resolve(), None):  # it lies within `audio`
+            if index in known and known[index].labels:
+                raise _labelled_background(names[index], path)
+            known[index] = Events()
     _check_missing([n for i, n in enumerate(names) if i not in known], names, sources, unlabelled)
     kept = sorted(known) if unlabelled == "skip" else range(len(names))
     data, names = [str(paths[i]) for i in kept], [names[i] for i in kept]
     otherwise = Events(reviewed=[] if unlabelled == "unknown" else None)
     target = [known.get(i, otherwise) for i in kept]
+    given_groups = list(find_groups(groups, names, [rows.get(i, []) for i in kept]))
+    n_labelled, extra = len(data), [path.as_posix() for path in negatives.values()]
+    data, names, given_groups = data + extra, names + extra, given_groups + extra
+    target += [Events()] * len(extra)
     recordings = [open_audio(path) for path in data]
-    for path, events, recording in zip(data, target, recordings, strict=True):
-        check_within(events, recording.duration, path)
-    given_groups = find_groups(groups, names, [rows.get(i, []) for i in kept])
+    for file, events, recording in zip(data, target, recordings, strict=True):
+        check_within(events, recording.duration, file)
     copies = find_copies(recordings)
+    for same in copies:
+        if max(same) >= n_labelled and (labelled := [i for i in same if target[i].labels]):
+            raise _labelled_background(names[labelled[0]], Path(data[max(same)]))
     return dataset(
         data,
         target,
@@ -100,6 +115,19 @@ def load_folder(
         filenames=names,
         durations=[recording.duration for recording in recordings],
         copies=[[names[i] for i in same] for same in copies],
+    )
+
+
+def _find_recordings(place: Path) -> list[Path]:
+    if not (paths := [place] if place.is_file() else find_audio(place)):
+        raise InputError(f"{place} holds no audio files (WAV, FLAC, OGG, MP3 or AIFF).")
+    return paths
+
+
+def _labelled_background(name: str, path: Path) -> AnnotationError:
+    return AnnotationError(
+        f"{name} has labels, but the same audio is given as {spelled('background')}: {path}. "
+        "Background must hold none of the classes; move that file out of its folder."
     )
 
 

@@ -81,7 +81,7 @@ class Detector(DecodingMixin, BaseEstimator):
 
     @property
     def decoding_(self) -> dict[Label, Decoding]:
-        """The threshold, smoothing, minimum duration and minimum gap in force for each class."""
+        """The settings in force for each class, by which its scores become events."""
         check_is_fitted(self)
         return super().decoding_
 

@@ -6,6 +6,7 @@ from sklearn.pipeline import Pipeline
 
 from .._utils import MemoryLike, PathLike, RandomStateLike
 from ..features import AdaptiveBands, Featurizer, join_pretrained
+from ._pruning import PruningPipeline
 from .neural import CRNNDetector
 
 N_NETWORKS = 3
@@ -26,8 +27,8 @@ def make_detector(
     Parameters
     ----------
     pretrained : "yamnet", path, str or featurizer, optional
-        A frozen network whose embeddings join the bands. A further recurrent head is trained on
-        them, and `fit` learns how much to trust it. ``"yamnet"`` or the path of its file gives a
+        A frozen network whose embeddings join the bands. A linear probe on them says what
+        is heard, and the networks say when. ``"yamnet"`` or the path of its file gives a
         :class:`YAMNetEmbedding`; another file, or a Hugging Face name or folder, a
         :class:`ModelEmbedding`. A featurizer is cloned. Without it, nothing is downloaded.
     memory : path or joblib.Memory, optional
@@ -45,4 +46,5 @@ def make_detector(
     features = AdaptiveBands(memory=memory, n_jobs=n_jobs)
     features = join_pretrained(features, pretrained, memory=memory, n_jobs=n_jobs)
     detector = CRNNDetector(n_networks=N_NETWORKS, memory=memory, random_state=random_state)
-    return Pipeline([("features", features), ("detector", detector)])
+    kind = Pipeline if pretrained is None else PruningPipeline
+    return kind([("features", features), ("detector", detector)])

@@ -1,4 +1,4 @@
-"""Setting the default threshold and smoothing from a detector's scores on its training data."""
+"""Setting the default decoding from a detector's scores on its training data."""
 
 from __future__ import annotations
 
@@ -10,11 +10,12 @@ import numpy as np
 from .._core import Label
 from .._corpus import Corpus, FrameReader
 from .._utils import expand
-from ..runtime import Decoding, smoothed
+from ..runtime import LOWEST_SCORE, Decoding, moving_max, smoothed
 
 EXCERPT_FRAMES = 2048
 SAMPLE_FRAMES = 15_000  # of excerpts with events, and as many of those without
 SMOOTHING_FACTORS = (1.0, 0.5, 1.25)  # any more could be longer than the events
+EDGE_LEVELS = np.linspace(0.2, 0.8, 13)
 _UNMEASURED_F1 = 0.55
 _LEAST_GAIN = 0.005
 _LEAST_F1 = 0.5
@@ -63,9 +64,11 @@ def calibrate(
     log_odds: bool,
     probabilities: bool,
 ) -> dict[Label, Decoding]:
-    """Return the defaults with a threshold that suits the task, and scaled smoothing.
+    """Return the defaults with a threshold, smoothing and edge levels that suit the task.
 
-    Two numbers can't overfit. For probabilities, the threshold that gives the best F1 is half that
+    The first two are shared by the classes, so they can't overfit.
+
+    For probabilities, the threshold that gives the best F1 is half that
     F1 (Lipton et al., 2014), so each default, about a half, is scaled by it. Unlike a search, that
     holds when the training scores are too sure. Other scores are searched, but only downward: on
     the training data, a class stands out more than it will elsewhere.
@@ -87,7 +90,7 @@ def calibrate(
         if f1 > best[0] + _LEAST_GAIN:
             best = f1, threshold, factor
     f1, threshold, factor = best
-    return {
+    calibrated = {
         label: default._replace(
             threshold=round(max(f1, _LEAST_F1) * default.threshold, 4)
             if probabilities
@@ -96,6 +99,37 @@ def calibrate(
         )
         for label, default in defaults.items()
     }
+    return {
+        label: _with_edge_level(decoding, column, excerpts, scores)
+        if decoding.edge_level
+        else decoding
+        for column, (label, decoding) in enumerate(calibrated.items())
+    }
+
+
+def _with_edge_level(
+    decoding: Decoding, column: int, excerpts: Sequence[Excerpt], scores: Sequence[np.ndarray]
+) -> Decoding:
+    """Choose the edge level at which the class's detections are as long as its labels."""
+    rate = excerpts[0].reader.layout.frame_rate
+    reach, labelled, found = max(2, round(decoding.peak_reach * rate)), 0, 0 * EDGE_LEVELS
+    for excerpt, values in zip(excerpts, scores, strict=True):
+        active, is_known = excerpt.active[:, column], excerpt.weight[:, column] > 0
+        if active.any():
+            smooth = smoothed(values[:, column], decoding.smoothing * rate, False)
+            peaks = moving_max(smooth, reach)
+            # Misses and false alarms are the threshold's concern, so only found events count.
+            counts = is_known & moving_max(active, reach) & (peaks > decoding.threshold)
+            levels = np.maximum(LOWEST_SCORE, np.outer(EDGE_LEVELS, peaks[counts]))
+            labelled, found = (
+                labelled + active[counts].sum(),
+                found + (smooth[counts] > levels).sum(axis=1),
+            )
+    # The default wins where the level makes little difference, or the examples are few.
+    errors = np.abs(np.log((found + 20) / (labelled + 20))) + 0.3 * np.abs(
+        EDGE_LEVELS - decoding.edge_level
+    )
+    return decoding._replace(edge_level=round(float(EDGE_LEVELS[errors.argmin()]), 2))
 
 
 def best_f1(scores: np.ndarray, excerpts: Sequence[Excerpt]) -> tuple[float, float]:

@@ -6,8 +6,8 @@ import copy
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import tee
-from typing import Self
+from itertools import compress, tee
+from typing import Self, TypeVar
 
 import numpy as np
 import torch
@@ -17,6 +17,7 @@ from .._core import (
     Features,
     FeaturesLike,
     FrameScores,
+    Label,
     Streams,
     TargetsLike,
     check_streams,
@@ -31,6 +32,7 @@ from ._base import Detector
 from ._calibration import calibrate, sample_excerpts
 
 FEWEST_FRAMES = 10
+T = TypeVar("T")
 # From a reader for each window, and ``(windows, length)`` frame numbers, to outputs.
 ScoreWindows = Callable[[list[FrameReader], np.ndarray], Outputs]
 
@@ -38,12 +40,14 @@ ScoreWindows = Callable[[list[FrameReader], np.ndarray], Outputs]
 class FeatureDetector(Detector):
     """Base class. A detector adds `_learn` and `_outputs`."""
 
-    _causal = False
+    _level_lags: tuple[int, ...] = ()  # as in Normalization
     # Whether its scores are probabilities, and not merely a ranking.
     _gives_probabilities = False
     absolute_levels: bool
     verbose: int
     layout_: Layout
+    # Which of the streams given to fit it reads, if not all. `layout_` has only those.
+    used_streams_: Sequence[bool] = ()
     fingerprints_: frozenset[str]
     source_fingerprints_: frozenset[str]
 
@@ -71,7 +75,16 @@ class FeatureDetector(Detector):
             smoothing=min(timing.typical / 2, timing.short_gap, 1.0),
             min_duration=min(timing.short / 4, 0.25),
             min_gap=min(timing.typical / 4, timing.short_gap / 2, 0.5),
+            peak_reach=min(1.25 * timing.typical, 2.0),
         )
+
+    def _defaults(self, corpus: Corpus) -> dict[Label, Decoding]:
+        """Return each class's decoding before calibration."""
+        defaults = list(map(self._default_decoding, corpus.timings))
+        for column, bands in enumerate(corpus.bands):
+            limits = {"low_frequency": bands.low, "high_frequency": bands.high}
+            defaults[column] = defaults[column]._replace(**limits)
+        return dict(zip(corpus.classes, defaults, strict=True))
 
     def _source(self) -> FeatureDetector | None:
         """The fitted detector that training starts from, if any."""
@@ -95,7 +108,7 @@ class FeatureDetector(Detector):
         return self._fit(self._corpus(X, y), self._learn)
 
     def _corpus(self, X: FeaturesLike, y: TargetsLike) -> Corpus:
-        return build_corpus(X, y, absolute_levels=self.absolute_levels, causal=self._causal)
+        return build_corpus(X, y, absolute_levels=self.absolute_levels, lags=self._level_lags)
 
     def _fit(
         self,
@@ -106,9 +119,7 @@ class FeatureDetector(Detector):
         source = self._source()
         self._check_labels(corpus)
         _warn_of_scarce_classes(corpus)
-        defaults = dict(
-            zip(corpus.classes, map(self._default_decoding, corpus.timings), strict=True)
-        )
+        defaults = self._defaults(corpus)
         self._decoding(defaults)  # a bad value should fail now, not after training
         seen = frozenset(map(fingerprint, [*corpus.rows, *also_seen]))
         inherited = source.fingerprints_ | source.source_fingerprints_ if source else frozenset()
@@ -121,10 +132,17 @@ class FeatureDetector(Detector):
             source_fingerprints_=inherited - seen,
         )
         fitted.__dict__.update(learn(corpus))
-        fitted._calibrate(corpus)
+        columns = fitted._used(range(len(corpus.layout.streams)))
+        fitted.layout_ = fitted.layout_.of_streams(columns)
+        fitted._calibrate(corpus.of_streams(columns))
         # One update at the very end: an interrupted fit leaves the estimator as it was.
         self.__dict__.update(vars(fitted))
         return self
+
+    def _used(self, streams: Sequence[T]) -> list[T]:
+        """Drop the streams that it ignores, unless a pruned pipeline has already."""
+        is_whole = len(streams) == len(self.used_streams_)
+        return list(compress(streams, self.used_streams_) if is_whole else streams)
 
     def _calibrate(self, corpus: Corpus) -> None:
         excerpts = sample_excerpts(corpus)
@@ -142,9 +160,11 @@ class FeatureDetector(Detector):
 
     def _scores(self, X: FeaturesLike) -> Iterator[FrameScores]:
         check_is_fitted(self)
-        rows, layout = check_streams(X), self.layout_
+        rows, layout = [tuple(self._used(row)) for row in check_streams(X)], self.layout_
         for index, streams in enumerate(rows):
             layout.check(streams, index)
+            if check := layout.content_check:
+                check(layout.open(streams).sampled_levels(), name_of(streams, index))
         self._warn_of_leaks(rows)
         edges = None if layout.level_stream is None else layout.band_edges
         readers, again = tee(map(layout.open, progress(rows, "predicting", show=self.verbose)))
@@ -159,11 +179,12 @@ class FeatureDetector(Detector):
         """Return the steps from these featurizers to scores, for streams and export."""
         check_is_fitted(self)
         layout, (run, windows, context) = self.layout_, self._runner()
-        if not extractors:
+        if not (extractors := self._used(extractors)):
             raise InputError(f"{type(self).__name__} has no featurizer. Pass the whole Pipeline.")
         layout.check(tuple(map(_features_of_silence, extractors)), 0)
+        pairs = zip(extractors, layout.streams, strict=True)
         return Chain(
-            extractors,
+            [e._replace(bandwidth=max(e.bandwidth, s.bandwidth)) for e, s in pairs],
             [Leveler(s.reach, partial(layout.leveled, k)) for k, s in enumerate(layout.streams)],
             lambda streams, frames: run([layout.open_leveled(streams)] * len(frames), frames),
             windows,
@@ -171,6 +192,7 @@ class FeatureDetector(Detector):
             layout.frame_rate,
             tuple(self.classes_),
             None if layout.level_stream is None else layout.band_edges,
+            layout.content_check,
         )
 
     def traceable(self) -> torch.nn.Module | None:

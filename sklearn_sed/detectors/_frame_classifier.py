@@ -34,6 +34,9 @@ class FrameClassifierDetector(FramewiseDetector):
     threshold, smoothing, min_duration, min_gap : float or dict by label, optional
         How scores become events; the last three are seconds. By default they follow the
         training data. They take effect without refitting.
+    edge_level : float or dict by label, optional
+        An event ends where its score falls to this share of its peak, and `threshold` only keeps or
+        drops it. 0 thresholds each frame. By default 0.
     random_state : int, optional
         Also seeds a classifier that has no seed of its own.
     verbose : int, default=1
@@ -61,6 +64,7 @@ class FrameClassifierDetector(FramewiseDetector):
         smoothing: Setting = None,
         min_duration: Setting = None,
         min_gap: Setting = None,
+        edge_level: Setting = None,
         random_state: RandomStateLike = None,
         verbose: int = 1,
     ) -> None:
@@ -72,6 +76,7 @@ class FrameClassifierDetector(FramewiseDetector):
         self.smoothing = smoothing
         self.min_duration = min_duration
         self.min_gap = min_gap
+        self.edge_level = edge_level
         self.random_state = random_state
         self.verbose = verbose
 

@@ -19,14 +19,18 @@ class FramewiseDetector(FeatureDetector):
     def _score_frames(self, reader: FrameReader, frames: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
+    def _audible_scores(self, reader: FrameReader, frames: np.ndarray) -> np.ndarray:
+        scores = self._score_frames(reader, frames).astype(np.float32)
+        return scores * reader.is_audible(frames)[:, None]
+
     def _outputs(self, readers: Iterable[FrameReader]) -> Iterator[Outputs]:
         for reader in readers:
-            parts = [self._score_frames(reader, frames) for frames in blocks(reader.length)]
-            yield {"values": np.concatenate(parts, dtype=np.float32)}
+            parts = [self._audible_scores(reader, frames) for frames in blocks(reader.length)]
+            yield {"values": np.concatenate(parts)}
 
     def _runner(self) -> tuple[ScoreWindows, None, int]:
         def run(readers: list[FrameReader], frames: np.ndarray) -> Outputs:
-            return {"values": self._score_frames(readers[0], frames[0]).astype(np.float32)[None]}
+            return {"values": self._audible_scores(readers[0], frames[0])[None]}
 
         return run, None, getattr(self, "context_", 0)
 

@@ -48,6 +48,9 @@ class GMMEventDetector(FramewiseDetector):
     threshold, smoothing, min_duration, min_gap : float or dict by label, optional
         How scores become events; the last three are seconds. By default they follow the
         training data. They take effect without refitting.
+    edge_level : float or dict by label, optional
+        An event ends where its score falls to this share of its peak, and `threshold` only keeps or
+        drops it. 0 thresholds each frame. By default 0.
     random_state : int, optional
     verbose : int, default=1
         0 is silent, 1 shows a progress bar on a terminal.
@@ -84,6 +87,7 @@ class GMMEventDetector(FramewiseDetector):
         smoothing: Setting = None,
         min_duration: Setting = None,
         min_gap: Setting = None,
+        edge_level: Setting = None,
         random_state: RandomStateLike = None,
         verbose: int = 1,
     ) -> None:
@@ -100,6 +104,7 @@ class GMMEventDetector(FramewiseDetector):
         self.smoothing = smoothing
         self.min_duration = min_duration
         self.min_gap = min_gap
+        self.edge_level = edge_level
         self.random_state = random_state
         self.verbose = verbose
 

@@ -50,7 +50,8 @@ def fit_mixture(
 
 def restandardized(mixture: GaussianMixture, old: Layout, new: Layout) -> Start:
     """Return a mixture as starting values for frames that are standardized differently."""
-    if [stream.leveling for stream in old.streams] != [stream.leveling for stream in new.streams]:
+    kinds = [[(s.leveling, bool(s.normalization)) for s in each.streams] for each in (old, new)]
+    if kinds[0] != kinds[1]:
         old = new  # levels that count from different references only compare once standardized
     old_mean, old_scale, new_mean, new_scale = (
         np.concatenate([getattr(stream, name).ravel() for stream in layout.streams])

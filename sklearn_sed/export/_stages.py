@@ -60,7 +60,11 @@ class TraceableModel:
             if self.has_users_module:
                 values = values.reshape(-1, length, *stream.mean.shape)
             windows.append(stream.standardized(values).permute(0, 3, 1, 2))
-        return self.run_network(windows, length)
+        outputs = self.run_network(windows, length)
+        if (column := self.layout.silence_stream) is not None:
+            is_audible = self.layout.streams[column].is_audible(streams[column])
+            outputs["values"] = outputs["values"] * is_audible[frames][..., None]
+        return outputs
 
     def frame_scores(self, samples: torch.Tensor) -> Tensors:
         """All stages: what `predict_proba` computes for samples at the model's rate."""

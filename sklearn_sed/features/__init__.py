@@ -10,6 +10,7 @@ from ._level import Leveling as Leveling
 from ._mel import MelBandEnergy, MelRecipe as MelRecipe
 from ._mfcc import MFCCDelta, MFCCRecipe as MFCCRecipe
 from ._recipe import (
+    AudioRecipe as AudioRecipe,
     CustomRecipe as CustomRecipe,
     Recipe as Recipe,
     Symmetry as Symmetry,

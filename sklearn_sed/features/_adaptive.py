@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 
 from .._audio import Audio, one_channel
-from .._core import TargetsLike, check_targets
+from .._core import Events, TargetsLike, check_targets
 from .._utils import MAX_SAMPLE_RATE, MemoryLike, check_number
 from ._adaptive_rules import (
     AUDIBLE,
@@ -96,7 +96,16 @@ class AdaptiveBands(SpectralFeaturizer):
         return recordings if channel is None else [one_channel(a, channel) for a in recordings]
 
     def _plan(self, recordings: list[Audio], y: TargetsLike | None) -> MelRecipe:
-        labelled = [] if y is None else _describe_classes(self._chosen_channels(recordings), y)
+        labelled = []
+        if y is not None:
+            targets = check_targets(
+                y, [a.duration for a in recordings], [a.name for a in recordings]
+            )
+            labelled = _describe_classes(self._chosen_channels(recordings), targets)
+            # Hours of background from another recorder must not choose the sample rate.
+            recordings = [
+                a for a, t in zip(recordings, targets, strict=True) if t.labels
+            ] or recordings
         classes = deciding_classes(labelled)
         fmax = (
             choose_fmax(classes)
@@ -128,8 +137,7 @@ class AdaptiveBands(SpectralFeaturizer):
         )
 
 
-def _describe_classes(recordings: list[Audio], y: TargetsLike) -> list[Salience]:
-    targets = check_targets(y, [a.duration for a in recordings], [a.name for a in recordings])
+def _describe_classes(recordings: list[Audio], targets: list[Events]) -> list[Salience]:
     tagged = tag_saliences(recordings, targets)
     # In the audible range, a recording's most striking sound is too often not the tagged one.
     if not (all(s.high < AUDIBLE[0] for s in tagged) or all(s.low > AUDIBLE[1] for s in tagged)):

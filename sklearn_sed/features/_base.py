@@ -68,6 +68,8 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         Spacing of frames, in samples.
     """
 
+    # The detector says which sample rates it takes. In older model files, the featurizer does.
+    bandwidth_ = 0.0
     hop_duration: float = 0.02
     context: float = 1.0
     mono: bool = False
@@ -141,8 +143,7 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         for audio in recordings:
             self._check_channels(audio, recipe)
         self.recipe_ = recipe
-        slowest = min(audio.sample_rate for audio in recordings)
-        self.bandwidth_ = min(slowest / 2, recipe.highest_frequency)
+        self.__dict__.pop("bandwidth_", None)
         return self
 
     def transform(self, X: RecordingsLike) -> np.ndarray:
@@ -266,7 +267,9 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
             values[done : done + len(block)] = block
             done += len(block)
         origin = audio.name, reader.fingerprint
-        return Features(values[:done], recipe.frame_rate, audio.duration, *origin, recipe)
+        return Features(
+            values[:done], recipe.frame_rate, audio.duration, *origin, recipe, audio.sample_rate
+        )
 
     def _mapper(self) -> Mapper:
         """Return the `map` over a long recording's blocks. Users' code may not be thread-safe."""

@@ -49,6 +49,7 @@ class StoredFeatures(Features):
             origin=audio.name,
             fingerprint=trailer["fingerprint"],
             recipe=recipe,
+            source_rate=audio.sample_rate,
         )
 
     @property

@@ -1,4 +1,4 @@
-"""The level of the background, which stands in for the recorder's unknown gain."""
+"""The running background level, which the models that version 0.2 saved subtract."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import torch
 
+from ..runtime import SILENCE
 from ._traced import framed
 
-SILENCE = -135.0  # dB; frames below it are digital silence, which no gain changes
 _QUANTILE = 0.2
 
 
@@ -19,12 +19,6 @@ class Leveling:
     stride: int
     before: int
     after: int
-
-    @classmethod
-    def at(cls, frame_rate: float, *, causal: bool = False) -> Leveling:
-        """Ten seconds back and one ahead; at least as many frames for slow features."""
-        stride = max(5, round(frame_rate / 10)) if frame_rate > 20 else 1
-        return cls(stride, 100, 0 if causal else 10)
 
     def background(self, levels: torch.Tensor) -> torch.Tensor:
         """Return a level for each row of ``(measurements, bands)``, all in dB.

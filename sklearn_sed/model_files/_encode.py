@@ -12,9 +12,10 @@ from typing import cast
 import numpy as np
 import torch
 from sklearn.base import BaseEstimator
+from sklearn.pipeline import Pipeline
 from torch import nn
 
-from ..detectors import NetworkDetector
+from ..detectors import NetworkDetector, PruningPipeline, pruned
 from ..exceptions import ModelFileError
 from ..features import Embedding, Featurizer
 from ..nn import Activity, Network, Task, members_of, weights_of
@@ -40,6 +41,11 @@ class Encoder:
         self.tensors: dict[str, np.ndarray] = {}
 
     def __call__(self, value: object) -> object:
+        if type(value) in (
+            Pipeline,
+            PruningPipeline,
+        ):  # so that the file needs no weights that it ignores
+            value = pruned(value)
         name = STORED_NAMES.get(type(value))
         if isinstance(value, np.generic):
             return value.item()

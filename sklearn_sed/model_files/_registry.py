@@ -53,6 +53,7 @@ RECORDS: dict[str, type] = {
     "layout": _corpus.Layout,
     "layout.stream": _corpus.StreamLayout,
     "leveling": features.Leveling,
+    "normalization": _corpus.Normalization,
     "plan": nn.TrainingPlan,
     "recipe.custom": features.CustomRecipe,
     "recipe.gcc": features.GCCRecipe,

@@ -56,7 +56,11 @@ def window_runner(
         with torch.inference_mode():
             tensors = [torch.from_numpy(stream).to(device) for stream in streams]
             outputs = module(tensors, frames.shape[1])
-            return {name: values.cpu().numpy() for name, values in outputs.items()}
+            arrays = {name: values.cpu().numpy() for name, values in outputs.items()}
+        if "values" in arrays:
+            is_audible = list(map(FrameReader.is_audible, batch, frames))
+            arrays["values"] *= np.array(is_audible)[..., None]
+        return arrays
 
     return run
 

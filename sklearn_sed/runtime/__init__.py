@@ -8,6 +8,11 @@ from ._alignment import (
 )
 from ._blocks import Blocks as Blocks, Reach as Reach
 from ._buffer import Outputs as Outputs
+from ._content import (
+    CHECKED_FRAMES as CHECKED_FRAMES,
+    SILENCE as SILENCE,
+    ContentCheck as ContentCheck,
+)
 from ._decoding import decode as decode, to_frame_scores as to_frame_scores
 from ._min_scores import is_above as is_above
 from ._mixin import DecodingMixin as DecodingMixin, Setting as Setting
@@ -16,7 +21,7 @@ from ._onnx import OnnxModel, load_onnx
 from ._onnx_file import describe_onnx as describe_onnx, open_session as open_session
 from ._onnx_weights import pack_graph as pack_graph
 from ._runners import run_windows as run_windows
-from ._signals import runs as runs, smoothed as smoothed
+from ._signals import moving_max as moving_max, runs as runs, smoothed as smoothed
 from ._stages import (
     BANDWIDTH_SLACK as BANDWIDTH_SLACK,
     Chain as Chain,
@@ -28,7 +33,7 @@ from ._stages import (
     check_bandwidth as check_bandwidth,
 )
 from ._stream import Stream
-from ._thresholding import Decoding as Decoding
+from ._thresholding import LOWEST_SCORE as LOWEST_SCORE, SETTINGS as SETTINGS, Decoding as Decoding
 from ._windows import Windows as Windows
 
 # The other names are for this library's packages.

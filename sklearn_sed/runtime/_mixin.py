@@ -12,7 +12,7 @@ from .._core import Events, FrameScores, Label, as_list
 from .._utils import check_number, object_array
 from ..exceptions import InputError
 from ._decoding import decode
-from ._thresholding import Decoding
+from ._thresholding import SETTINGS, Decoding
 
 Setting = float | Mapping[Label, float] | None  # for all classes, by class, or the default
 
@@ -24,6 +24,7 @@ class DecodingMixin:
     smoothing: Setting
     min_duration: Setting
     min_gap: Setting
+    edge_level: Setting
     default_decoding_: dict[Label, Decoding]
 
     @property
@@ -68,9 +69,11 @@ class DecodingMixin:
                 value = value.get(label)
             if value is None:
                 return getattr(defaults[label], name)
-            return check_number(value, name, 0, 1 if name == "threshold" else np.inf)
+            return check_number(
+                value, name, 0, {"threshold": 1, "edge_level": 0.99}.get(name, np.inf)
+            )
 
-        for name in Decoding._fields:
+        for name in SETTINGS:
             # A fold may lack a class, so warn only if none of the labels is known.
             value = getattr(self, name)
             if isinstance(value, Mapping) and value and not value.keys() & defaults.keys():
@@ -78,7 +81,9 @@ class DecodingMixin:
                     f"{name} names {list(value)}, but the classes are {list(defaults)}.",
                     stacklevel=2,
                 )
-        return {c: Decoding(*(pick(name, c) for name in Decoding._fields)) for c in defaults}
+        return {
+            c: d._replace(**{name: pick(name, c) for name in SETTINGS}) for c, d in defaults.items()
+        }
 
     def _decode(self, scores: FrameScores, settings: dict[Label, Decoding]) -> Events:
         if not isinstance(scores, FrameScores) or not settings.keys() >= set(scores.classes):

@@ -22,7 +22,7 @@ from ._mixin import DecodingMixin, Setting
 from ._onnx_file import FORMAT, read_chain, split_file
 from ._scorers import StreamingScorer
 from ._stages import Chain, Extractor
-from ._thresholding import Decoding
+from ._thresholding import SETTINGS, Decoding
 
 
 def load_onnx(path: PathLike, *, n_threads: int | None = None) -> OnnxModel:
@@ -69,7 +69,7 @@ class OnnxModel(DecodingMixin):
         All audio is resampled to it.
     min_scores_ : dict of float by label
         Events that score lower are left out. It is empty unless thresholds were exported.
-    threshold, smoothing, min_duration, min_gap : float or dict by label
+    threshold, smoothing, min_duration, min_gap, edge_level : float or dict by label
         How scores become events, as on a detector. None stands for the exported value.
     """
 
@@ -84,9 +84,9 @@ class OnnxModel(DecodingMixin):
         self._log_odds, self._localizes = metadata("smooths_log_odds"), metadata("localizes")
         self.classes_ = object_array(self._chain.classes)
         self.sample_rate_ = metadata("sample_rate")
-        settings = map(Decoding, *map(metadata, Decoding._fields))
+        settings = map(Decoding, *(metadata(name) for name in Decoding._fields if name in entries))
         self.default_decoding_ = dict(zip(self._chain.classes, settings, strict=True))
-        self.threshold = self.smoothing = self.min_duration = self.min_gap = None
+        self.threshold = self.smoothing = self.min_duration = self.min_gap = self.edge_level = None
         lowest = zip(self._chain.classes, json.loads(entries.get("min_score", "[]")), strict=False)
         self.min_scores_ = {label: np.inf if value is None else value for label, value in lowest}
 
@@ -102,13 +102,13 @@ class OnnxModel(DecodingMixin):
 
     def get_params(self, deep: bool = True) -> dict[str, Setting]:
         """Return the decoding settings."""
-        return {name: getattr(self, name) for name in Decoding._fields}
+        return {name: getattr(self, name) for name in SETTINGS}
 
     def set_params(self, **params: Setting) -> Self:
         """Change decoding settings, and return the model."""
-        if unknown := sorted(params.keys() - set(Decoding._fields)):
+        if unknown := sorted(params.keys() - set(SETTINGS)):
             raise InputError(
-                f"An ONNX model can't change {unknown[0]}; it takes {', '.join(Decoding._fields)}."
+                f"An ONNX model can't change {unknown[0]}; it takes {', '.join(SETTINGS)}."
             )
         vars(self).update(params)
         return self

@@ -23,6 +23,7 @@ from .._version import __version__
 from ..exceptions import InputError
 from ._blocks import Reach
 from ._buffer import Outputs
+from ._content import ContentCheck
 from ._mixin import DecodingMixin
 from ._onnx_weights import PackedGraph, unpack_graph
 from ._stages import Chain, Extractor, Leveler, channels_of
@@ -61,6 +62,7 @@ def describe_onnx(
         "stages": {
             "streams": streams,
             "windows": chain.windows and asdict(chain.windows),
+            "content_check": chain.content_check,
             "graphs": graphs,
         },
     }
@@ -106,6 +108,7 @@ def read_chain(metadata: Callable[[str], Any], main: bytes, n_threads: int | Non
     cores = n_threads or _default_cores()
     graphs = [_Graph(unpack_graph(g, main), cores_per_thread(cores)) for g in stages["graphs"]]
     extractors, levelers, streams = [], [], stages["streams"]
+    check = stages.get("content_check")
     by_output = {name: graph for graph in graphs for name in graph.outputs}
     for column, (s, levels) in enumerate(zip(streams, graphs[-1 - len(streams) : -1], strict=True)):
         audio = s["n_channels"], s["averages_samples"], s["bandwidth"], Reach(*s["reach"])
@@ -121,6 +124,7 @@ def read_chain(metadata: Callable[[str], Any], main: bytes, n_threads: int | Non
         metadata("frame_rate"),
         tuple(metadata("classes")),
         edges and np.array(edges),
+        check and ContentCheck(np.array(check[0]), np.array(check[1]), check[2]),
         apply=threaded_map(cores),
     )
 

@@ -12,6 +12,7 @@ from ..exceptions import AudioError
 from ._alignment import Aligner, nearest_rows
 from ._blocks import Block
 from ._buffer import FrameBuffer, Outputs
+from ._content import CHECKED_FRAMES, SILENCE
 from ._decoding import to_frame_scores, to_outputs
 from ._frontend import Frontend
 from ._runners import FrameRunner, WindowRunner
@@ -29,7 +30,7 @@ class StreamingScorer:
         self.name, self._stages, self._extractors = name, stages, extractors_of(stages)
         for extractor in self._extractors:
             check_bandwidth(name, sample_rate, extractor.bandwidth)
-        self._scorer = _scorer_for(stages, sample_rate)
+        self._scorer = _scorer_for(stages, sample_rate, name)
         #: Seconds of audio that a featurizer goes over again for each block.
         self.margin = max(
             (e.reach.before + e.reach.after + e.reach.period) * e.reach.hop / e.sample_rate
@@ -74,8 +75,9 @@ class StreamingScorer:
 class _ChainScorer:
     """Computes each stream's features, aligns them, and runs one detector."""
 
-    def __init__(self, chain: Chain, sample_rate: int) -> None:
-        self.frame_rate, self._chain = chain.frame_rate, chain
+    def __init__(self, chain: Chain, sample_rate: int, name: str) -> None:
+        self.frame_rate, self._chain, self._name = chain.frame_rate, chain, name
+        self._opening: list[np.ndarray] = []  # the first audible band levels
         pairs = zip(chain.extractors, chain.levelers, strict=True)
         self._frontends = [Frontend(*pair, sample_rate) for pair in pairs]
         self._aligner = Aligner(self._frontends, chain.frame_rate, interpolates=False)
@@ -103,6 +105,7 @@ class _ChainScorer:
             new[f"stream_{column}"] = held["values"].take(rows, axis=0)
             if "levels" in held:
                 new["levels"] = held["levels"][rows].astype(np.float16)
+                self._check_content(new["levels"], last)
         buffer.append(new)
         start, first = runner.done, buffer.first
         streams = [rows for name, rows in buffer.held().items() if name != "levels"]
@@ -112,13 +115,20 @@ class _ChainScorer:
         buffer.forget(runner.first_needed)
         return outputs
 
+    def _check_content(self, levels: np.ndarray, last: bool) -> None:
+        """Look once at the first frames that aren't digital silence."""
+        if self._chain.content_check and (missing := CHECKED_FRAMES - len(self._opening)):
+            self._opening += list(levels[levels.mean(axis=1) > SILENCE][:missing])
+            if last or len(self._opening) == CHECKED_FRAMES:
+                self._chain.content_check(np.array(self._opening), self._name)
+
 
 class _EnsembleScorer:
     """Runs each member, and joins their scores on the fastest clock."""
 
-    def __init__(self, ensemble: EnsembleStages, sample_rate: int) -> None:
+    def __init__(self, ensemble: EnsembleStages, sample_rate: int, name: str) -> None:
         self.frame_rate, self._ensemble = ensemble.frame_rate, ensemble
-        self._members = [_scorer_for(member, sample_rate) for member in ensemble.members]
+        self._members = [_scorer_for(member, sample_rate, name) for member in ensemble.members]
         self._aligner = Aligner(self._members, ensemble.frame_rate, interpolates=True)
         self.lookahead = self._aligner.lookahead
 
@@ -135,10 +145,10 @@ class _EnsembleScorer:
         return to_outputs(self._ensemble.join(parts, positions))
 
 
-def _scorer_for(stages: Stages, sample_rate: int) -> _ChainScorer | _EnsembleScorer:
+def _scorer_for(stages: Stages, sample_rate: int, name: str) -> _ChainScorer | _EnsembleScorer:
     if isinstance(stages, Chain):
-        return _ChainScorer(stages, sample_rate)
-    return _EnsembleScorer(stages, sample_rate)
+        return _ChainScorer(stages, sample_rate, name)
+    return _EnsembleScorer(stages, sample_rate, name)
 
 
 def _scores(stages: Stages, outputs: Outputs, duration: float = 0.0) -> FrameScores:

@@ -30,6 +30,14 @@ def smoothed(values: np.ndarray, frames: float, log_odds: bool) -> np.ndarray:
     return 1 / (1 + np.exp(-moving_mean(np.log(values / (1 - values)), half)))
 
 
+def moving_max(values: np.ndarray, half: int) -> np.ndarray:
+    """Return the maximum of a series over `half` entries on either side."""
+    result, covered = np.pad(values, half, mode="edge"), 1
+    while (step := min(covered, 2 * half + 1 - covered)) > 0:  # the window doubles each time
+        result, covered = np.maximum(result[step:], result[:-step]), covered + step
+    return result
+
+
 def runs(active: np.ndarray, min_gap: float = 0, min_length: float = 0) -> list[tuple[int, int]]:
     """Return the (start, stop) of true stretches, closing short gaps, then dropping short runs."""
     if not active.any():

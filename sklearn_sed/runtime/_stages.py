@@ -15,6 +15,7 @@ from .._utils import Mapper, spelled
 from ..exceptions import AudioError
 from ._blocks import Reach
 from ._buffer import Outputs
+from ._content import ContentCheck
 from ._windows import Windows
 
 if TYPE_CHECKING:
@@ -60,6 +61,7 @@ class Chain(NamedTuple):
     frame_rate: float
     classes: tuple[Label, ...]
     band_edges: np.ndarray | None
+    content_check: ContentCheck | None = None
     apply: Mapper = map  # may run the stages on several blocks at once
 
 
@@ -77,11 +79,11 @@ Stages = Chain | EnsembleStages
 
 
 def check_bandwidth(name: str, sample_rate: int, bandwidth: float) -> None:
-    """Refuse audio that lacks bands which the model was trained on."""
+    """Refuse audio that lacks bands which the model needs."""
     if sample_rate / 2 < BANDWIDTH_SLACK * bandwidth:
         raise AudioError(
             f"{name} is sampled at {sample_rate} Hz, so it lacks the bands from "
-            f"{sample_rate / 2:g} to {bandwidth:g} Hz that were there at fit. "
+            f"{sample_rate / 2:g} to {bandwidth:.0f} Hz, which the model needs. "
             f"To use such audio, fit again with {spelled('sample_rate')}={sample_rate}."
         )
 

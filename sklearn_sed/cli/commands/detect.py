@@ -38,7 +38,7 @@ def detect(
         Option(
             "--set",
             metavar="NAME=VALUE",
-            help="Change threshold, smoothing, min_duration, min_gap or device. Repeatable.",
+            help="Change device, threshold, smoothing, min_duration, min_gap or edge_level.",
         ),
     ] = None,
     thresholds: Thresholds = None,

@@ -12,6 +12,7 @@ from .._options import (
     Array,
     AudioFolder,
     Average,
+    Background,
     Channel,
     Classes,
     Collar,
@@ -55,6 +56,7 @@ def evaluate(
     channel: Channel = None,
     unlabelled: Unlabelled = None,
     only_marked: OnlyMarked = False,
+    background: Background = None,
     format: Format = None,
     label_column: LabelColumn = None,
     default_label: DefaultLabel = None,
@@ -78,7 +80,14 @@ def evaluate(
         scoring = Scoring(segment, collar, average, version, max_angle)
         options = reading(format, label_column, default_label, classes, distance_unit)
         data = load(
-            audio, annotations, groups, unlabelled, options, only_marked=only_marked, to_stderr=True
+            audio,
+            annotations,
+            groups,
+            unlabelled,
+            options,
+            only_marked=only_marked,
+            background=background,
+            to_stderr=True,
         )
 
         from .._evaluate import cross_validate, held_out_test

@@ -10,6 +10,7 @@ from .._options import (
     Annotations,
     Array,
     AudioFolder,
+    Background,
     Channel,
     Classes,
     DefaultLabel,
@@ -45,6 +46,7 @@ def train(
     channel: Channel = None,
     unlabelled: Unlabelled = None,
     only_marked: OnlyMarked = False,
+    background: Background = None,
     format: Format = None,
     label_column: LabelColumn = None,
     default_label: DefaultLabel = None,
@@ -60,7 +62,14 @@ def train(
         refuse_overwrite([output], overwrite)
         options = reading(format, label_column, default_label, classes, distance_unit)
         data = load(
-            audio, annotations, None, unlabelled, options, only_marked=only_marked, to_stderr=False
+            audio,
+            annotations,
+            None,
+            unlabelled,
+            options,
+            only_marked=only_marked,
+            background=background,
+            to_stderr=False,
         )
 
         from .._models import build, fit_and_save

@@ -15,6 +15,7 @@ from ..._core import FrameScores, Label, TargetsLike, as_list, sorted_labels
 from ..._utils import check_number, final_detector, object_array
 from ...exceptions import InputError
 from ...runtime import (
+    SETTINGS,
     Decoding,
     EnsembleStages,
     Extractor,
@@ -44,6 +45,9 @@ class EnsembleDetector(MetaEstimatorMixin, Detector):
     threshold, smoothing, min_duration, min_gap : float or dict by label, optional
         How scores become events; the last three are seconds. By default the weighted mean of the
         members' settings.
+    edge_level : float or dict by label, optional
+        An event ends where its score falls to this share of its peak, and `threshold` only keeps or
+        drops it. 0 thresholds each frame. By default the members' mean, or 0 if any member's is.
     n_jobs : int, optional
         Members to train in parallel.
 
@@ -64,6 +68,7 @@ class EnsembleDetector(MetaEstimatorMixin, Detector):
         smoothing: Setting = None,
         min_duration: Setting = None,
         min_gap: Setting = None,
+        edge_level: Setting = None,
         n_jobs: int | None = None,
     ) -> None:
         self.estimators = estimators
@@ -72,6 +77,7 @@ class EnsembleDetector(MetaEstimatorMixin, Detector):
         self.smoothing = smoothing
         self.min_duration = min_duration
         self.min_gap = min_gap
+        self.edge_level = edge_level
         self.n_jobs = n_jobs
 
     def fit(self, X: Iterable[object], y: TargetsLike) -> Self:
@@ -105,9 +111,10 @@ class EnsembleDetector(MetaEstimatorMixin, Detector):
     def default_decoding_(self) -> dict[Label, Decoding]:  # type: ignore[override]
         settings = [final_detector(member).decoding_ for member in self.estimators_]
         shares = self._shares([list(by_label) for by_label in settings])
-        unused = Decoding(0, 0, 0, 0)  # for a class that a member lacks
         return {
-            label: Decoding(*(share @ np.array([s.get(label, unused) for s in settings])).tolist())
+            label: _mean_decoding(
+                [s[label] for s in settings if label in s], share[[label in s for s in settings]]
+            )
             for label, share in zip(self.classes_, shares.T, strict=True)
         }
 
@@ -201,3 +208,11 @@ class EnsembleDetector(MetaEstimatorMixin, Detector):
             if part.levels is not None and extras["levels"] is None:
                 extras |= {"levels": part.levels[nearest], "band_edges": part.band_edges}
         return replace(clock, values=values.clip(0, 1), classes=tuple(classes), **extras)
+
+
+def _mean_decoding(settings: list[Decoding], shares: np.ndarray) -> Decoding:
+    """Average the members' settings for one class. Its band is the first member's."""
+    names = (*SETTINGS, "peak_reach")
+    means = shares @ np.array([[getattr(each, name) for name in names] for each in settings])
+    mean = settings[0]._replace(**dict(zip(names, means.tolist(), strict=True)))
+    return mean if all(s.edge_level for s in settings) else mean._replace(edge_level=0.0)

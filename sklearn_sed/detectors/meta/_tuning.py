@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 
 from ..._core import Events, FrameScores, Label
 from ..._utils import object_array
-from ...runtime import Decoding
+from ...runtime import SETTINGS, Decoding
 from .._base import Detector
 
 MIN_EVENTS = 15  # a class with fewer, or in fewer than MIN_RECORDINGS, isn't tuned separately
@@ -22,7 +22,10 @@ JACKKNIFE_BLOCKS = 10
 # classes, often gains one or two by chance alone.
 SHARED_EVIDENCE = 1.5
 CLASS_EVIDENCE = 2.0
-_THRESHOLDS = (0.1, 0.2, 0.3, 0.35, 0.4, 0.45, 0.5, 0.55, 0.6, 0.7, 0.8, 0.9)
+_LEVELS = {
+    "threshold": (0.1, 0.2, 0.3, 0.35, 0.4, 0.45, 0.5, 0.55, 0.6, 0.7, 0.8, 0.9),
+    "edge_level": (0.15, 0.25, 0.35, 0.5, 0.65),
+}
 _FACTORS = (0.0, 0.5, 2.0, 4.0, 8.0)
 
 
@@ -59,10 +62,10 @@ class DecodingSearch:
 
     def run(self) -> dict[Label, Decoding]:
         labels = list(self.settings)
-        for field in Decoding._fields:
+        for field in SETTINGS:
             self._improve(labels, field, SHARED_EVIDENCE)
         for label in filter(self._is_common, labels):
-            for field in Decoding._fields:
+            for field in SETTINGS:
                 self._improve([label], field, CLASS_EVIDENCE)
         return self.settings
 
@@ -74,10 +77,12 @@ class DecodingSearch:
         return bool(counts.sum() >= MIN_EVENTS and np.count_nonzero(counts) >= MIN_RECORDINGS)
 
     def _improve(self, labels: list[Label], field: str, evidence: float) -> None:
+        if field == "edge_level" and not all(self.settings[c].edge_level for c in labels):
+            return  # the kind of decoding stays as it is
         frame = 1 / self.scores[0].frame_rate
         candidates = [
             {label: _varied(self.settings[label], field, value, frame) for label in labels}
-            for value in (_THRESHOLDS if field == "threshold" else _FACTORS)
+            for value in _LEVELS.get(field, _FACTORS)
         ]
         best = max(candidates, key=lambda change: self._score(self._joined(self._decode(change))))
         decoded = self._decode(best)
@@ -110,13 +115,11 @@ class DecodingSearch:
 
 def as_params(settings: dict[Label, Decoding]) -> dict[str, dict[Label, float]]:
     """Return a detector's decoding parameters, each a dict by label."""
-    return {
-        name: {c: getattr(each, name) for c, each in settings.items()} for name in Decoding._fields
-    }
+    return {name: {c: getattr(each, name) for c, each in settings.items()} for name in SETTINGS}
 
 
 def _varied(setting: Decoding, field: str, value: float, frame: float) -> Decoding:
-    """Set the threshold, or scale a duration, so that each class keeps its time scale."""
-    if field != "threshold":
+    """Set a level, or scale a duration, so that each class keeps its time scale."""
+    if field not in _LEVELS:
         value *= max(getattr(setting, field), frame)
     return setting._replace(**{field: value})

@@ -39,6 +39,7 @@ class NeuralDetector(TrainingParameters, FeatureDetector):
     # With metadata routing switched on, these arrive without a set_fit_request call.
     __metadata_request__fit = {"groups": True, "X_val": True, "y_val": True}  # noqa: RUF012
     _gives_probabilities = True
+    _level_lags = (1, 2, 4)
     module_: nn.Module
     plan_: TrainingPlan
     windows_: Windows
@@ -121,11 +122,10 @@ class NeuralDetector(TrainingParameters, FeatureDetector):
         validation: Corpus | None = None,
     ) -> dict[str, object]:
         plan = self._plan(corpus)
-        defaults = zip(corpus.classes, map(self._default_decoding, corpus.timings), strict=True)
         trainer = Trainer(
             plan,
             windows=self._windows(plan.block_frames),
-            decoding=self._decoding(dict(defaults)),
+            decoding=self._decoding(self._defaults(corpus)),
             localizes=self.localizes,
             groups=groups,
             validation=validation,
@@ -136,12 +136,14 @@ class NeuralDetector(TrainingParameters, FeatureDetector):
         )
         networks = self._train(corpus, trainer)
         fitted = {"plan_": trainer.plan, "history_": trainer.history, "windows_": trainer.windows}
+        if plan.augment.low_pass:
+            fitted["layout_"] = corpus.layout.with_bandwidth(corpus.needed_bandwidth)
         return {**networks, **fitted}
 
     def _default_decoding(self, timing: Timing) -> Decoding:
         # A network blurs in time, so a brief event's score peaks lower.
-        threshold = float(np.interp(timing.typical, [0.25, 1.0], [0.325, 0.5]))
-        return super()._default_decoding(timing)._replace(threshold=threshold)
+        threshold = float(np.interp(timing.typical, [0.25, 1.0], [0.4, 0.55]))
+        return super()._default_decoding(timing)._replace(threshold=threshold, edge_level=0.4)
 
     def _outputs(self, readers: Iterable[FrameReader]) -> Iterator[Outputs]:
         return predict_frames(self._jobs(), readers, self.windows_, prediction_device(self.device))

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..._corpus import Corpus, FrameReader
 from ...nn import Job, TrainingPlan, predict_frames, prediction_device
+from ._planning import with_pseudo_labels
 from ._pseudo_labels import PseudoLabeller
 from ._trainer import Trainer
 
@@ -21,21 +22,21 @@ def member_seeds(seed: int, count: int) -> list[int]:
     return [seed, *np.random.default_rng(seed).integers(2**31, size=count).tolist()]
 
 
-def train_members(trainer: Trainer, corpus: Corpus, train_member: MemberTrainer) -> list[Job]:
+def train_members(
+    trainer: Trainer,
+    corpus: Corpus,
+    train_member: MemberTrainer,
+    make_plan: Callable[[Corpus], TrainingPlan],
+) -> list[Job]:
     """Train the plan's networks; with pseudo-labels, each teaches those after it."""
     plan, labeller = trainer.plan, PseudoLabeller(corpus)
     members = [train_member(0, corpus, "sed", plan)]
-    if plan.pseudo_label_epochs is not None:
-        # Pseudo-labels take the place of the assumed negatives.
-        plan = replace(
-            plan,
-            max_epochs=plan.pseudo_label_epochs,
-            unknown_as_negatives=0.0,
-            unknown_share=members[0].task.unknown_share,
-        )
     for number in range(1, plan.n_networks):
         if plan.pseudo_labels:
             corpus = labeller.add(frame_scores(trainer, members[-1], labeller.readers))
+        if plan.pseudo_labels and number == 1:
+            plan = with_pseudo_labels(plan, make_plan(corpus))
+            trainer.plan = replace(trainer.plan, pseudo_label_epochs=plan.max_epochs)
         members.append(train_member(number, corpus, f"sed {number + 1}", plan))
     return members
 

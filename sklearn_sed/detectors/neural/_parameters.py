@@ -26,6 +26,8 @@ class TrainingParameters:
     weight_decay: float | None = None
     lr_schedule: str = "one_cycle"
     augment: bool | Augmentation = True
+    background_share: float | None = None
+    hard_negatives: float | None = None
     event_share: float | None = None
     unknown_share: float | None = None
     unknown_as_negatives: Strength = None
@@ -36,6 +38,7 @@ class TrainingParameters:
     smoothing: Setting = None
     min_duration: Setting = None
     min_gap: Setting = None
+    edge_level: Setting = None
     device: str | torch.device = "auto"
     memory: MemoryLike = None
     validation_fraction: float | None = None
@@ -65,11 +68,16 @@ SHARED_PARAMETERS = """block_frames : int, optional
     lr_schedule : {"one_cycle", "constant"}, default="one_cycle"
     augment : bool or Augmentation, default=True
         Random changes to each crop. ``augment__mix`` and the like set one strength.
+    background_share : float, optional
+        The share of crops from labelled audio that is far from any event. By default it follows the
+        amount of such audio, up to 0.4, and the training grows by as much.
+    hard_negatives : float, optional
+        The share of those that are drawn by how high the network scores them. By default 0.6.
     event_share : float, optional
-        The share of crops that are placed on events. By default 0.25, and up to 0.5 where
+        The share of the other crops that are placed on events. By default 0.25, and up to 0.5 where
         unlabelled audio serves as negatives.
     unknown_share : float, optional
-        The share of the other crops that come from audio without labels.
+        The share of the remaining crops that come from audio without labels.
     unknown_as_negatives : float or dict by label, optional
         The weight, from 0 to 1, with which unlabelled frames count as negatives, except those that
         score highest. By default it rises as a class has less known background.
@@ -79,6 +87,9 @@ SHARED_PARAMETERS = """block_frames : int, optional
     threshold, smoothing, min_duration, min_gap : float or dict by label, optional
         How scores become events; the last three are seconds. By default they follow the
         training data. They take effect without refitting.
+    edge_level : float or dict by label, optional
+        An event ends where its score falls to this share of its peak, and `threshold` only keeps or
+        drops it. 0 thresholds each frame. By default it is fitted to the labelled lengths.
     device : str, default="auto"
         CUDA or MPS where present, otherwise the CPU.
     memory : path or joblib.Memory, optional

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, TypeVar
 
@@ -27,8 +28,8 @@ MIN_EPOCHS, MIN_STEPS_PER_EPOCH = 5, 10
 MIN_TRAINING = 0.2  # of the training for ten minutes, however little audio there is
 LONGEST_TAGGED_CROP = 512  # frames
 EVENT_SHARE = 0.25  # so that rare sounds in long recordings are seen at all
+MAX_BACKGROUND_SHARE, HARD_NEGATIVES = 0.4, 0.6
 NEGATIVES_PER_EXAMPLE = 7  # assumed negatives lengthen the training by so many frames for each
-PSEUDO_LABEL_FRAMES = 200_000  # at most; about an hour
 WEIGHT_DECAY = 0.05
 T = TypeVar("T")
 
@@ -71,23 +72,33 @@ def make_plan(
         if shortage.any()
         else "enough audio is known to be without each class",
     )
+    background = int(np.diff(corpus.split_background(block_frames)[1][:, 1:]).sum())
+    frames = _training_frames(corpus, negatives, background)
+    background_share = choose(
+        "background_share",
+        partial(check_number, low=0, high=0.9),
+        min(MAX_BACKGROUND_SHARE, (1 - EVENT_SHARE) * background / (background + frames)),
+        f"{background / corpus.layout.frame_rate / 60:.3g} minutes are known to hold no event",
+    )
+    hard_negatives = choose(
+        "hard_negatives", share, HARD_NEGATIVES, "of those, drawn by their score"
+    )
     event_share = EVENT_SHARE * (1 + float(negatives.max()))
     event_share = choose("event_share", share, event_share, "more where examples are few")
-    unknown_share = choose("unknown_share", share, *_unknown_share(corpus, task, negatives))
+    unknown_share = choose(
+        "unknown_share", share, *_unknown_share(corpus, task, negatives, background)
+    )
 
     batch_size = check_count(given.batch_size, "batch_size")
-    frames = _training_frames(corpus, negatives)
-    steps = max(MIN_STEPS_PER_EPOCH, math.ceil(frames / (batch_size * block_frames)))
+    crops_per_epoch = frames / block_frames / (1 - background_share)
+    steps = max(MIN_STEPS_PER_EPOCH, math.ceil(crops_per_epoch / batch_size))
     steps = choose("steps_per_epoch", check_count, steps, "covers the labels once; at least 10")
 
-    def epochs_for(frames: float) -> tuple[int, str]:
-        crops = architecture.crops * _training_scale(frames, block_frames)
-        minutes = frames / corpus.layout.frame_rate / 60
-        epochs = max(MIN_EPOCHS, math.ceil(crops / batch_size / steps))
-        return epochs, f"suits {minutes:.3g} minutes of labelled audio"
-
-    max_epochs = choose("max_epochs", count_or_zero, *epochs_for(frames))
-    augment, why = choose_augmentation(as_augmentation(given.augment), corpus)
+    crops = architecture.crops * _training_scale(frames, block_frames) / (1 - background_share)
+    epochs = max(MIN_EPOCHS, math.ceil(crops / batch_size / steps))
+    reason = f"suits {frames / corpus.layout.frame_rate / 60:.3g} minutes of audio around events"
+    max_epochs = choose("max_epochs", count_or_zero, epochs, reason)
+    augment, why = choose_augmentation(as_augmentation(given.augment), corpus, block_frames)
     reasons |= {f"augment__{name}": reason for name, reason in why.items()}
 
     n_networks = check_count(getattr(given, "n_networks", 1), "n_networks")
@@ -96,10 +107,10 @@ def make_plan(
         is_useful = not (corpus.is_complete or task.localizes)
         reason = "some audio has no labels" if is_useful else "there is nothing to add"
         pseudo_labels = choose("pseudo_labels", _check_flag, is_useful, reason) and is_useful
-    if pseudo_labels:
-        frames = min(corpus.lengths.sum(), corpus.labelled_frames + PSEUDO_LABEL_FRAMES)
-        later = epochs_for(frames) if given.max_epochs is None else (max_epochs, "as max_epochs")
-        later_epochs = choose("pseudo_label_epochs", count_or_zero, *later)
+    if pseudo_labels:  # the automatic number is known once there are pseudo-labels
+        fixed = None if given.max_epochs is None else max_epochs
+        reason = "suits the pseudo-labelled audio" if fixed is None else "as max_epochs"
+        later_epochs = choose("pseudo_label_epochs", count_or_zero, fixed, reason)
 
     if not callable(given.optimizer):
         check_choice(given.optimizer, "optimizer", OPTIMIZERS)
@@ -117,6 +128,8 @@ def make_plan(
         learning_rate=check_number(given.learning_rate, "learning_rate"),
         weight_decay=choose("weight_decay", check_number, decay, f"the default for {name!s:.30}"),
         lr_schedule=given.lr_schedule,
+        background_share=background_share,
+        hard_negatives=hard_negatives,
         event_share=event_share,
         unknown_share=unknown_share,
         unknown_as_negatives=compact(negatives, corpus.classes),
@@ -126,6 +139,14 @@ def make_plan(
         pseudo_label_epochs=later_epochs,
         reasons=reasons,
     )
+
+
+def with_pseudo_labels(plan: TrainingPlan, later: TrainingPlan) -> TrainingPlan:
+    """Return the plan for the later networks; `later` was made from the pseudo-labelled corpus."""
+    epochs = math.ceil(later.n_steps / plan.steps_per_epoch)
+    epochs = epochs if plan.pseudo_label_epochs is None else plan.pseudo_label_epochs
+    sampling = ("background_share", "event_share", "unknown_share", "unknown_as_negatives")
+    return replace(plan, max_epochs=epochs, **{name: getattr(later, name) for name in sampling})
 
 
 def _time_pool(corpus: Corpus) -> tuple[int, str]:
@@ -149,21 +170,25 @@ def _block_frames(corpus: Corpus, time_pool: int, multiple: int) -> tuple[int, s
     return multiple * math.ceil(frames / multiple), reason
 
 
-def _unknown_share(corpus: Corpus, task: Task, negatives: np.ndarray) -> tuple[float, str]:
-    unknown = 1 - corpus.labelled_frames / corpus.lengths.sum()
+def _unknown_share(
+    corpus: Corpus, task: Task, negatives: np.ndarray, background: int
+) -> tuple[float, str]:
+    unknown = (corpus.lengths.sum() - corpus.labelled_frames) / max(
+        1, corpus.lengths.sum() - background
+    )
     if unknown == 0:
         return 0.0, "all audio has labels"
     if task.unknown_share > (share := float(unknown * negatives.max())):
         return task.unknown_share, f"{type(task).__name__} asks for it"
-    return share, f"{unknown:.0%} of the audio has no labels, and serves only as negatives"
+    return share, f"{unknown:.0%} of the audio is unlabelled: negatives at most"
 
 
-def _training_frames(corpus: Corpus, negatives: np.ndarray) -> float:
-    """Return how many frames there are to learn from. Assumed negatives count little."""
+def _training_frames(corpus: Corpus, negatives: np.ndarray, background: int) -> float:
+    """Return the frames to learn from, without the background. Assumed negatives count little."""
     tags = np.array([labels.tags for labels in corpus.supervision])
     examples = corpus.active_frames + corpus.lengths @ tags
     frames = corpus.labelled_frames + NEGATIVES_PER_EXAMPLE * (negatives @ examples)
-    return float(min(frames, corpus.lengths.sum()))
+    return float(max(1, min(frames, corpus.lengths.sum()) - background))
 
 
 def _training_scale(frames: float, block_frames: int) -> float:

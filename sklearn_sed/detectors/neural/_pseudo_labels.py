@@ -11,8 +11,8 @@ from scipy.special import expit, logit
 from ..._core import Events, Label
 from ..._corpus import Corpus
 from ...runtime import runs, smoothed
-from ._planning import PSEUDO_LABEL_FRAMES
 
+MOST_FRAMES = 200_000  # about an hour
 PRESENT, ABSENT = 0.4, 0.1  # a score between them leaves its frame unknown
 TAG_PRESENT, TAG_ABSENT = 0.2, 0.02  # as shares of a tagged class's top score in the recording
 
@@ -23,7 +23,7 @@ class PseudoLabeller:
     def __init__(self, corpus: Corpus) -> None:
         partial = [i for i, labels in enumerate(corpus.supervision) if labels.reviewed is not None]
         partial.sort(key=lambda index: not corpus.targets[index].labels)  # those with labels first
-        count = np.searchsorted(np.cumsum(corpus.lengths[partial]), PSEUDO_LABEL_FRAMES, "right")
+        count = np.searchsorted(np.cumsum(corpus.lengths[partial]), MOST_FRAMES, "right")
         self.corpus, self.indices = corpus, partial[: max(1, int(count))]
         self.readers = [corpus.readers[index] for index in self.indices]
         self._logits: list[list[np.ndarray]] = []

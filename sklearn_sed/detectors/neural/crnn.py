@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import cast
 
 from ..._corpus import Corpus, Layout
@@ -15,6 +15,7 @@ from ...nn import (
     CRNNEnsemble,
     Direction,
     Job,
+    LinearProbe,
     Network,
     StreamConfig,
     TrainingPlan,
@@ -26,7 +27,7 @@ from ._base import NeuralDetector
 from ._members import member_seeds, train_members
 from ._parameters import ENSEMBLE_PARAMETERS, SHARED_ATTRIBUTES, SHARED_PARAMETERS
 from ._planning import Architecture, make_plan
-from ._pretrained import learn_share
+from ._pretrained import Judgement, fit_probe, judge, sample_rows
 from ._trainer import Trainer, set_base_rates
 
 CRNN_PARAMETERS = f"""filters : tuple of int, default=(16, 32, 64, 64)
@@ -37,7 +38,8 @@ CRNN_PARAMETERS = f"""filters : tuple of int, default=(16, 32, 64, 64)
         Input frames for each recurrent step. By default as many as the shortest class allows.
     {ENSEMBLE_PARAMETERS}
     pretrained_weight : float, optional
-        How much pretrained streams count in the scores, from 0 to 1. By default it is measured.
+        How much a linear probe on the pretrained streams counts in the scores, from 0 to 1. By
+        default 0.5, or less if it can hardly tell the classes apart on held-out recordings.
     learning_rate : float, default=0.007
         The peak of the schedule."""
 
@@ -61,7 +63,8 @@ class CRNNDetector(NeuralDetector):
     ----------
     {SHARED_ATTRIBUTES}
     module_ : torch.nn.Module
-        The network, with ``.cnn`` and ``.bgru``; of several, each is in ``.members``.
+        The network, with ``.cnn`` and ``.bgru``; of several, each is in ``.members``, and a
+        probe on pretrained streams is ``.probe``.
     """
 
     filters: Sequence[int] = (16, 32, 64, 64)
@@ -72,6 +75,7 @@ class CRNNDetector(NeuralDetector):
     pseudo_labels: bool | None = None
     pseudo_label_epochs: int | None = None
     pretrained_weight: float | None = None
+    probe_f1_: float = field(init=False)
 
     def _source(self) -> CRNNDetector | None:
         return fitted_source(self.transfer_from, CRNNDetector, "a fitted CRNN detector or pipeline")
@@ -83,42 +87,65 @@ class CRNNDetector(NeuralDetector):
         main = corpus.of_streams(split_streams(corpus.layout)[0])
         return make_plan(self, main, Activity(len(corpus.classes)), Architecture(), {})
 
-    def _train(self, corpus: Corpus, trainer: Trainer) -> dict[str, Network]:
-        return {
-            "module_": self._train_detection(corpus, trainer, draw_seeds(self.random_state, 1)[0])
-        }
+    def _train(self, corpus: Corpus, trainer: Trainer) -> dict[str, object]:
+        (seed,) = draw_seeds(self.random_state, 1)
+        network, fitted = self._train_detection(corpus, trainer, seed)
+        return {"module_": network, **fitted}
 
     def _train_detection(
         self, corpus: Corpus, trainer: Trainer, seed: int, source: CRNN | None = None
-    ) -> Network:
-        """Train the plan's detection networks, and one more on any pretrained streams."""
+    ) -> tuple[Network, dict[str, object]]:
+        """Return the plan's networks, joined with any probe, and fitted attributes for that."""
         main, pretrained = split_streams(corpus.layout)
         count, task = trainer.plan.n_networks, Activity(len(corpus.classes))
         seeds = member_seeds(seed, count)
 
         def train_member(number: int, data: Corpus, name: str, plan: TrainingPlan) -> Job:
-            columns = main if number < count else pretrained
-            start = (source or self._source_network(task, number)) if number < count else None
-            network = self._build(data.of_streams(columns), task, plan, seeds[number], start)
-            trainer.train(job := Job(network, task, columns), data, name, seeds[number], plan)
+            start = source or self._source_network(task, number)
+            network = self._build(data.of_streams(main), task, plan, seeds[number], start)
+            trainer.train(job := Job(network, task, main), data, name, seeds[number], plan)
             return job
 
-        def train_trials(data: Corpus) -> list[Job]:
-            return [train_member(k, data, f"trial {k + 1}", trainer.plan) for k in (0, count)]
-
-        jobs, shares = train_members(trainer, corpus, train_member), [1 / count] * count
+        probe, probe_f1 = None, 0.0
         if pretrained:
-            weight, reason = self.pretrained_weight, "given"
-            if weight is None:
-                weight, reason = learn_share(corpus, trainer, train_trials, seed)
-            weight, plan = check_number(weight, "pretrained_weight", 0, 1), trainer.plan
-            reasons = {**plan.reasons, "pretrained_weight": reason}
-            trainer.plan = replace(plan, pretrained_weight=weight, reasons=reasons)
-            jobs.append(train_member(count, corpus, f"sed {count + 1}", plan))
-            shares = [(1 - weight) / count] * count + [weight]
-        networks = [cast(CRNN, job.network) for job in jobs]
-        columns = [job.columns for job in jobs]
-        return CRNNEnsemble.of(networks, columns, shares) if jobs[1:] else networks[0]
+            probe, probe_f1 = self._train_probe(corpus.of_streams(pretrained), trainer, seed)
+        jobs = train_members(trainer, corpus, train_member, self._plan)
+        members, shares = [cast(CRNN, job.network) for job in jobs], [1 / count] * count
+        used = [k in main or probe is not None for k in range(len(corpus.layout.streams))]
+        fitted: dict[str, object] = {"used_streams_": used, "probe_f1_": probe_f1}
+        if probe is None:
+            columns = [list(range(len(main)))] * count
+            return CRNNEnsemble.of(members, columns, shares) if count > 1 else members[0], fitted
+        shares.append(trainer.plan.pretrained_weight or 0.0)
+        return CRNNEnsemble.of(members, [main] * count + [pretrained], shares, probe), fitted
+
+    def _train_probe(
+        self, corpus: Corpus, trainer: Trainer, seed: int
+    ) -> tuple[LinearProbe | None, float]:
+        """Put the probe's weight in the plan. Return it, if it has any, and its held-out F1."""
+        plan, probe, judgement = trainer.plan, None, Judgement(0.0, "given", 0.0)
+        if (given := self.pretrained_weight) is None or check_number(
+            given, "pretrained_weight", 0, 1
+        ):
+            rows = sample_rows(corpus, plan, seed)
+            judgement = judge(rows, corpus, trainer.groups)
+            if given is not None:
+                judgement = judgement._replace(weight=float(given), reason="given")
+        if judgement.weight:
+            probe = fit_probe(rows, corpus, plan, _describe_streams(corpus.layout, plan.time_pool))
+        reasons = {**plan.reasons, "pretrained_weight": judgement.reason}
+        trainer.plan = replace(plan, pretrained_weight=judgement.weight, reasons=reasons)
+        return probe, judgement.f1
+
+    def _calibrate(self, corpus: Corpus) -> None:
+        super()._calibrate(corpus)
+        # The probe's best threshold is half its F1 too, and the two join as the scores do.
+        if weight := self.plan_.pretrained_weight:
+            factor = (self.probe_f1_ / 2) ** weight
+            self.default_decoding_ = {
+                label: d._replace(threshold=round(d.threshold ** (1 - weight) * factor, 4))
+                for label, d in self.default_decoding_.items()
+            }
 
     def _source_network(self, task: Activity | Direction, number: int = 0) -> CRNN | None:
         """Return a network of `transfer_from` that has this task, or else one of its first."""
@@ -159,10 +186,7 @@ class CRNNDetector(NeuralDetector):
 
 
 def split_streams(layout: Layout) -> tuple[list[int], list[int]]:
-    """Return the columns of the main networks, and the pretrained ones, which train apart.
-
-    In one network, embeddings would keep the other streams from being mixed and stretched.
-    """
+    """Return the columns of the main networks, and the pretrained ones for a probe beside them."""
     columns = range(len(layout.streams))
     pretrained = [k for k in columns if layout.recipes[k].pretrained]
     main = [k for k in columns if k not in pretrained]

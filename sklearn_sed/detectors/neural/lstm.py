@@ -44,7 +44,6 @@ class MultiLabelLSTMDetector(NeuralDetector):
         The network, with ``.shared`` and ``.heads``.
     """
 
-    _causal = True
     hidden_size: int = 128
     head_size: int = 4
     time_pool: int | None = None

@@ -159,7 +159,7 @@ class NetworkDetector(NeuralDetector):
                 trainer.train(job, data, name, seeds[number], plan, key)
             return job
 
-        members = [job.network for job in train_members(trainer, corpus, train_member)]
+        members = [job.network for job in train_members(trainer, corpus, train_member, self._plan)]
         module = ModuleEnsemble(members, task.average) if members[1:] else members[0]
         return {"module_": module, "task_": task}
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import cast
 
 import numpy as np
+from sklearn.base import clone
 
 from ..._corpus import Corpus
 from ..._utils import check_count, check_number, draw_seeds
@@ -80,22 +81,26 @@ class CRNNSELD(CRNNDetector):
 
     def _plan(self, corpus: Corpus) -> TrainingPlan:
         plan = super()._plan(corpus)
-        if not self._direction_task(corpus).distance:
+        if not any(event.distance for events in corpus.targets for event in events):
             return replace(plan, sel_augment=plan.augment)
         main = corpus.of_streams(split_streams(corpus.layout)[0])
-        augment, _ = choose_augmentation(as_augmentation(self.augment), main, DISTANCE_GAIN_DB)
+        augment, _ = choose_augmentation(
+            as_augmentation(self.augment), main, plan.block_frames, DISTANCE_GAIN_DB
+        )
         reasons = {
             **plan.reasons,
             "sel_augment__gain": "distance needs the level; augment__gain sets both",
         }
         return replace(plan, sel_augment=augment, reasons=reasons)
 
-    def _train(self, corpus: Corpus, trainer: Trainer) -> dict[str, Network]:
+    def _train(self, corpus: Corpus, trainer: Trainer) -> dict[str, object]:
         # Each network has its seed whichever trains first. A transfer source is then the very
         # network that trains without transfer, and the cache can share it between conditions.
         sed_seed, sel_seed = draw_seeds(self.random_state, 2)
         task, columns = self._direction_task(corpus), split_streams(corpus.layout)[0]
-        plan = replace(trainer.plan, augment=trainer.plan.sel_augment or trainer.plan.augment)
+        # Only frames with a source teach directions, so negatives would be wasted.
+        augment = clone(trainer.plan.sel_augment).set_params(shifted_negatives=0, steady_tones=0)
+        plan = replace(trainer.plan, augment=augment, background_share=0.0)
 
         def train_directions(source: CRNN | None) -> CRNN:
             source = source or self._source_network(task)
@@ -105,9 +110,9 @@ class CRNNSELD(CRNNDetector):
 
         first = self.transfer_from if isinstance(self.transfer_from, str) else None
         sel = train_directions(None) if first == "sel" else None
-        sed = self._train_detection(corpus, trainer, sed_seed, sel)
+        sed, fitted = self._train_detection(corpus, trainer, sed_seed, sel)
         sel = sel or train_directions(cast(CRNN, members_of(sed)[0]) if first == "sed" else None)
-        return {"sed_module_": sed, "sel_module_": sel}
+        return {"sed_module_": sed, "sel_module_": sel, **fitted}
 
     def _jobs(self) -> list[Job]:
         everything = list(range(len(self.layout_.streams)))

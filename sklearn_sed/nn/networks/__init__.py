@@ -4,12 +4,14 @@ from ._crnn import CRNN, StreamConfig
 from ._ensemble import CRNNEnsemble, ModuleEnsemble, members_of
 from ._lstm import MultiLabelLSTM
 from ._network import Dropout, Network, load_weights, move, strides_of, to_frames, weights_of
+from ._probe import LinearProbe
 from ._user_module import ModuleLike, build_module, check_output, probe, seeded_torch
 
 __all__ = [
     "CRNN",
     "CRNNEnsemble",
     "Dropout",
+    "LinearProbe",
     "ModuleEnsemble",
     "ModuleLike",
     "MultiLabelLSTM",

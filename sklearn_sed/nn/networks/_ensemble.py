@@ -10,36 +10,49 @@ from torch import Tensor, nn
 
 from ._crnn import CRNN
 from ._network import Config, Network
+from ._probe import LinearProbe
 
 
 class CRNNEnsemble(Network):
-    """The weighted mean of several CRNNs' logits.
+    """The weighted mean of several CRNNs' logits, perhaps joined with a probe.
 
     Parameters
     ----------
     members : sequence of dict
         Each network's config. All have the same ``time_pool``.
     columns : sequence of sequence of int
-        The streams that each reads.
+        The streams that each reads, and then those of the probe.
     shares : sequence of float
-        The weight of each.
+        The weight of each, and then that of the probe.
+    probe : dict, optional
+        The config of a `LinearProbe`. The result is then the weighted geometric mean of the two
+        probabilities, so a sound must convince both.
     """
 
     def __init__(
-        self, members: Sequence[Config], columns: Sequence[Sequence[int]], shares: Sequence[float]
+        self,
+        members: Sequence[Config],
+        columns: Sequence[Sequence[int]],
+        shares: Sequence[float],
+        probe: Config | None = None,
     ) -> None:
         super().__init__()
-        self.config = {"members": members, "columns": columns, "shares": shares}
+        self.config = {"members": members, "columns": columns, "shares": shares, "probe": probe}
         self.members = cast(list[CRNN], nn.ModuleList(CRNN(**config) for config in members))
+        self.probe = None if probe is None else LinearProbe(**probe)
 
     @classmethod
     def of(
-        cls, members: Sequence[CRNN], columns: Sequence[Sequence[int]], shares: Sequence[float]
+        cls,
+        members: Sequence[CRNN],
+        columns: Sequence[Sequence[int]],
+        shares: Sequence[float],
+        probe: LinearProbe | None = None,
     ) -> Self:
         """Join networks that are already built."""
-        configs = [member.config for member in members]
-        ensemble = cls.empty({"members": configs, "columns": columns, "shares": shares})
-        ensemble.members = cast(list[CRNN], nn.ModuleList(members))
+        configs = {"members": [m.config for m in members], "probe": probe and probe.config}
+        ensemble = cls.empty({**configs, "columns": columns, "shares": shares})
+        ensemble.members, ensemble.probe = cast(list[CRNN], nn.ModuleList(members)), probe
         return ensemble.eval()
 
     @property
@@ -48,17 +61,23 @@ class CRNNEnsemble(Network):
 
     @property
     def strides(self) -> list[int]:
+        parts: list[CRNN | LinearProbe] = [*self.members, *([self.probe] if self.probe else [])]
         found = {
             column: stride
-            for member, columns in zip(self.members, self.config["columns"], strict=True)
-            for column, stride in zip(columns, member.strides, strict=True)
+            for part, columns in zip(parts, self.config["columns"], strict=True)
+            for column, stride in zip(columns, part.strides, strict=True)
         }
         return [found[column] for column in range(len(found))]
 
     def forward(self, *streams: Tensor) -> Tensor:
-        parts = zip(self.members, self.config["columns"], self.config["shares"], strict=True)
-        logits = (share * net(*(streams[k] for k in columns)) for net, columns, share in parts)
-        return cast(Tensor, sum(logits))
+        inputs = [[streams[k] for k in columns] for columns in self.config["columns"]]
+        parts = zip(self.members, inputs, self.config["shares"], strict=False)
+        logits = cast(Tensor, sum(share * member(*part) for member, part, share in parts))
+        if self.probe is None:
+            return logits
+        weight, softplus = self.config["shares"][-1], nn.functional.softplus
+        log_mean = -(1 - weight) * softplus(-logits) - weight * softplus(-self.probe(*inputs[-1]))
+        return log_mean - (1 - log_mean.exp()).clamp(min=1e-7).log()
 
 
 class ModuleEnsemble(nn.Module):

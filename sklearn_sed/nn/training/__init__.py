@@ -17,4 +17,5 @@ from ._callbacks import (
     share_callbacks as share_callbacks,
 )
 from ._plan import OptimizerLike as OptimizerLike, TrainingPlan as TrainingPlan
+from ._regression import fit_logistic as fit_logistic
 from ._train import OPTIMIZERS as OPTIMIZERS, train as train

@@ -13,6 +13,7 @@ from ..._corpus import Corpus
 from ..._utils import check_number
 from ...exceptions import InputError
 from ...features import shared_symmetries
+from ._negatives import MIN_SHIFT
 from ._symmetries import labels_confirm
 from ._variability import class_variability
 
@@ -20,7 +21,7 @@ Strength = float | Mapping[Label, float] | None
 MAX_GAIN_DB = 6.0
 STEADY_DB = 3.0  # classes whose level varies by less are mixed and masked less often
 _LIMITS = {"gain": 60, "tilt": 60}  # the other strengths are shares or probabilities
-_WHOLE_BATCH = ("stretch", "swap")
+_WHOLE_BATCH = ("stretch", "swap", "low_pass")
 
 
 @dataclass(kw_only=True, repr=False)
@@ -31,8 +32,8 @@ class Augmentation(BaseEstimator):
     classes which differ only in pitch or loudness stay apart; ``plan_`` shows the result. A
     change is made only to features for which it is valid.
 
-    All but `stretch` and `swap` also take a dict by label. A crop then gets the least strength
-    among its recording's classes.
+    All but `stretch`, `swap` and `low_pass` also take a dict by label. A crop then gets the least
+    strength among its recording's classes, except for the two kinds of synthetic negative.
 
     Parameters
     ----------
@@ -53,6 +54,15 @@ class Augmentation(BaseEstimator):
     swap : float, optional
         The probability of turning or mirroring an array's scene at random, by swapping channels.
         By default 1 if the array's symmetries are known, or the labels confirm them.
+    low_pass : float, optional
+        The probability of emptying the top bands, down to where the classes lie. The model then
+        takes audio of a lower sample rate. By default 0.3, except for spatial features.
+    shifted_negatives : float, optional
+        The probability of moving a crop's sounds far in pitch, and dropping its labels. By default
+        0.2 for a class that keeps to its pitch. Any other class counts as unknown in such a crop.
+    steady_tones : float, optional
+        The probability of holding one frame of a call, or a whine or hum, throughout a crop. By
+        default 0.06 for a class whose events are all brief. Others count as unknown in such a crop.
     """
 
     gain: Strength = None
@@ -62,6 +72,9 @@ class Augmentation(BaseEstimator):
     mix: Strength = None
     mask: Strength = None
     swap: float | None = None
+    low_pass: float | None = None
+    shifted_negatives: Strength = None
+    steady_tones: Strength = None
 
 
 def as_augmentation(augment: object) -> Augmentation:
@@ -77,7 +90,7 @@ def as_augmentation(augment: object) -> Augmentation:
 
 
 def choose_augmentation(
-    given: Augmentation, corpus: Corpus, max_gain: float = MAX_GAIN_DB
+    given: Augmentation, corpus: Corpus, block_frames: int, max_gain: float = MAX_GAIN_DB
 ) -> tuple[Augmentation, dict[str, str]]:
     """Return the augmentation with every strength filled in, and the reason for each."""
     recipes = corpus.layout.recipes
@@ -88,6 +101,9 @@ def choose_augmentation(
     symmetries, by_level = shared_symmetries(recipes), "as far as each class varies in level"
     if_steady = "less for classes of steady level"
     is_confirmed = len(symmetries) > 1 and labels_confirm(corpus, symmetries)
+    is_spectrum = has_levels and is_physical
+    likeness = [bands.self_similarity(MIN_SHIFT) for bands in corpus.bands] or 1.0
+    crop_shares = [t.long * corpus.layout.frame_rate / block_frames for t in corpus.timings]
     # For each change: whether the features allow it, its automatic strength, and the reason.
     rules: dict[str, tuple[bool, np.ndarray | float, str]] = {
         "gain": (has_levels, gain, by_level),
@@ -100,6 +116,21 @@ def choose_augmentation(
             len(symmetries) > 1,
             float(is_confirmed),
             "the array is symmetric" if is_confirmed else "the labels show no left and right",
+        ),
+        "low_pass": (
+            has_levels and not any(recipe.spatial for recipe in recipes),
+            0.3,
+            f"the classes lie under {corpus.needed_bandwidth if has_levels else 0:.0f} Hz",
+        ),
+        "shifted_negatives": (
+            is_spectrum,
+            np.interp(likeness, [0.5, 0.7], [0.2, 0]),
+            "for classes that keep to their pitch",
+        ),
+        "steady_tones": (
+            is_spectrum,
+            np.interp(crop_shares, [0.5, 0.9], [0.06, 0]),
+            "for classes whose events are much shorter than a crop",
         ),
     }
     strengths, reasons = {}, {}

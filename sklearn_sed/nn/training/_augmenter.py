@@ -6,11 +6,14 @@ import numpy as np
 
 from ..._corpus import Corpus
 from ...features import Symmetry, shared_symmetries
+from ...runtime import BANDWIDTH_SLACK
 from ..tasks import MAX_SOURCES
 from ._augmentation import Augmentation, by_class
+from ._negatives import add_steady_tones, shift_far
 
 Target = dict[str, np.ndarray]
 MASK_WIDTH = 0.08  # of the bins; wider masks hide narrow-band sounds whole, and teach false labels
+MAX_CUT_DB = 90.0
 _DB_TO_NEPERS = np.float32(np.log(10) / 10)
 
 
@@ -27,14 +30,17 @@ class Augmenter:
         self.level_streams = [
             k for k, r in enumerate(self.recipes) if r.gain_response() is not None
         ]
+        self.layout = corpus.layout
+        self.lowest_cutoff = corpus.needed_bandwidth if self.level_streams else np.inf
+        self.by_class = {k: by_class(v, 0, corpus.classes) for k, v in vars(augmentation).items()}
         # A recording gets the least strength among its classes, or among all if it has none.
         has_class = np.array([known.tags for known in corpus.supervision])
         for row, known in zip(has_class, corpus.supervision, strict=True):
             row[known.events.column] = True
         has_class[~has_class.any(axis=1)] = True
         self.strengths = {
-            name: np.where(has_class, by_class(value, 0, corpus.classes), np.inf).min(axis=1)
-            for name, value in vars(augmentation).items()
+            name: np.where(has_class, values, np.inf).min(axis=1)
+            for name, values in self.by_class.items()
         }
 
     def speeds(self, indices: np.ndarray) -> np.ndarray:
@@ -61,12 +67,22 @@ class Augmenter:
             k: _shift_and_equalize(self.recipes[k].levels(streams[k]), shift, response)
             for k in self.level_streams
         }
+        if self.is_physical:
+            self._shift_far(levels, target)
         if self.is_physical and count > 1:
             rows = np.flatnonzero(rng.random(count) < strength["mix"])
             others = (rows + rng.integers(1, count)) % count
-            self._mix(streams, levels, rows, others)
+            self._mix(streams, levels, rows, others, response[:, 0])
             mix_targets(target, rows, others)
+        if self.is_physical:
+            self._add_tones(levels, target)
+        rows = np.flatnonzero(rng.random(count) < strength["low_pass"])
+        cutoffs, depths = rng.random(len(rows)), rng.uniform(10, MAX_CUT_DB, len(rows))
         for k, values in levels.items():
+            centres = self.recipes[k].band_corners()[1:-1]
+            first = np.searchsorted(centres, BANDWIDTH_SLACK * self.lowest_cutoff)
+            past = np.arange(len(centres)) - (first + cutoffs * (len(centres) - first))[:, None]
+            values[rows] -= (depths[:, None] * (0.5 + past / 2).clip(0, 1) ** 2)[:, None, None]
             self.recipes[k].store_levels(streams[k], values)
 
     def mask(self, streams: list[np.ndarray], indices: np.ndarray) -> None:
@@ -77,6 +93,35 @@ class Augmenter:
                 width = self.rng.integers(int(MASK_WIDTH * bins) + 1)
                 start = self.rng.integers(bins - width + 1)
                 stream[row, :, :, start : start + width] = 0
+
+    def _shift_far(self, levels: dict[int, np.ndarray], target: Target) -> None:
+        rows, is_safe = self._choose("shifted_negatives", len(target["valid"]))
+        present = target["activity"][rows].any(axis=1) | target["tags"][rows]
+        # A crop whose classes can't be made negatives would only lose its labels.
+        keep = (present & is_safe).any(axis=1) | ~present.any(axis=1)
+        rows, is_safe, seed = rows[keep], is_safe[keep], self.rng.integers(2**31)
+        for values in levels.values():  # with one seed, so that all streams describe one sound
+            values[rows] = shift_far(values[rows], np.random.default_rng(seed))
+        # An event may have moved in time, so it is absent everywhere or unknown everywhere.
+        target["known"][rows] = is_safe[:, None]
+        _drop_labels(target, rows)
+
+    def _add_tones(self, levels: dict[int, np.ndarray], target: Target) -> None:
+        rows, is_safe = self._choose("steady_tones", len(target["valid"]))
+        is_active = (target["activity"][rows] & is_safe[:, None]).any(axis=2)
+        seed = self.rng.integers(2**31)
+        for k, values in levels.items():
+            centres, rng = self.recipes[k].band_corners()[1:-1], np.random.default_rng(seed)
+            values[rows] = add_steady_tones(values[rows], centres, is_active, rng)
+        # The tone may drown an event, and a label without a sound would teach false alarms.
+        target["known"][rows] &= is_safe[:, None] & ~target["activity"][rows]
+        _drop_labels(target, rows)
+
+    def _choose(self, name: str, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the crops that get a synthetic negative, and for which classes it is one."""
+        is_safe = self.rng.random((count, 1)) < self.by_class[name]
+        rows = np.flatnonzero(is_safe.any(axis=1))
+        return rows, is_safe[rows]
 
     def _swap(
         self, streams: list[np.ndarray], target: Target, row: int, symmetry: Symmetry
@@ -93,10 +138,19 @@ class Augmenter:
         levels: dict[int, np.ndarray],
         rows: np.ndarray,
         others: np.ndarray,
+        applied_gains: np.ndarray,
     ) -> None:
         """Add the crops `others` to the crops `rows`, in the power domain."""
+        gains = np.zeros((len(rows), 1, 1, 1), np.float32)
+        if self.layout.streams[self.level_streams[0]].normalization:
+            # The recorders' gains are unknown, so the two backgrounds are made equally loud,
+            # but for the random gains.
+            quiet = np.quantile(levels[self.level_streams[0]].mean(axis=(1, 3)), 0.2, axis=1)
+            quiet -= applied_gains
+            gains[:, 0, 0, 0] = quiet[rows] - quiet[others]
         for k in reversed(self.level_streams):
-            base, added = (np.exp(levels[k][part] * _DB_TO_NEPERS) for part in (rows, others))
+            base = np.exp(levels[k][rows] * _DB_TO_NEPERS)
+            added = np.exp((levels[k][others] + gains) * _DB_TO_NEPERS)
             levels[k][rows] = np.log(base + added) / _DB_TO_NEPERS
         if not any(recipe.spatial for recipe in self.recipes):
             return
@@ -106,6 +160,11 @@ class Augmenter:
         for stream, recipe in zip(streams, self.recipes, strict=True):
             if recipe.spatial:
                 stream[rows] = recipe.mix(stream[rows], stream[others], share, corners)
+
+
+def _drop_labels(target: Target, rows: np.ndarray) -> None:
+    for name in target.keys() & {"activity", "tags", "sources"}:
+        target[name][rows] = 0
 
 
 def mix_targets(target: Target, rows: np.ndarray, others: np.ndarray) -> None:

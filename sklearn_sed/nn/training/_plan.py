@@ -24,8 +24,10 @@ class TrainingPlan:
         Frames in a recurrent step, and in a training crop.
     batch_size, steps_per_epoch, max_epochs : int
     optimizer, optimizer_settings, learning_rate, weight_decay, lr_schedule
+    background_share, hard_negatives : float
+        The share of crops from audio far from any event, and of those that are drawn by score.
     event_share, unknown_share : float
-        The share of crops placed on events, and of the others placed on audio without labels.
+        Of the other crops, the share placed on events; and of the rest, that on unlabelled audio.
     unknown_as_negatives : float or dict by label
         The weight, from 0 to 1, with which unlabelled frames count as negatives.
     augment : Augmentation
@@ -53,6 +55,8 @@ class TrainingPlan:
     learning_rate: float
     weight_decay: float | None
     lr_schedule: str
+    background_share: float
+    hard_negatives: float
     event_share: float
     unknown_share: float
     unknown_as_negatives: Strength

@@ -44,7 +44,13 @@ def train(
     """Train `network` in place, leave it on the CPU, and return one record an epoch."""
     net = _build_net(network, plan, device, callbacks, verbose)
     net.name, net.task, net.predictor = name, task, predictor
-    batches = BatchDataset(TrainingBatches(corpus, network, task, plan, seed))
+
+    @torch.no_grad()
+    def score(streams: list[np.ndarray]) -> np.ndarray:
+        tensors = [torch.from_numpy(stream).to(device) for stream in streams]
+        return task.read(network.eval(), tensors, plan.block_frames)["values"].cpu().numpy()
+
+    batches = BatchDataset(TrainingBatches(corpus, network, task, plan, seed, score))
     if validation is not None:
         held_out = BatchDataset(ValidationBatches(validation, network, task, plan))
         net.train_split = lambda _: (batches, held_out)
