@@ -8,6 +8,7 @@ import soundfile
 from common import (
     add_training_options,
     configured,
+    for_run,
     load,
     parser,
     print_hardware,
@@ -83,7 +84,7 @@ def run(name, data, options):
     for seed in options.seeds:
         results = Parallel(options.jobs)(
             delayed(fit_and_predict)(
-                configured(build(data), random_state=seed, memory=options.memory),
+                for_run(build(data), seed, options),
                 data,
                 *split,
                 options.gains,

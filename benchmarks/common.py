@@ -39,6 +39,7 @@ def add_training_options(arguments):
     arguments.add_argument("--folds", nargs="+", type=int, help="test on these instead")
     arguments.add_argument("--jobs", type=int, default=1, help="fits at once; they share the cores")
     arguments.add_argument("--memory", help="keeps features and networks, so a run can resume")
+    arguments.add_argument("--networks", type=int, help="fewer than the default, to save time")
 
 
 def load(name, root, *, directions=False, folds=None):
@@ -80,6 +81,12 @@ def configured(model, **params):
     """Set these parameters on every step of a pipeline that has them."""
     keys = [key for key in model.get_params() if "__" in key]
     return model.set_params(**{k: params[n] for k in keys if (n := k.split("__")[-1]) in params})
+
+
+def for_run(model, seed, options):
+    """Apply a seed and the training options."""
+    networks = {"n_networks": options.networks} if options.networks else {}
+    return configured(model, random_state=seed, memory=options.memory, **networks)
 
 
 def print_hardware():

@@ -8,8 +8,8 @@ import peers
 import soundfile
 from common import (
     add_training_options,
-    configured,
     five_examples,
+    for_run,
     load,
     parser,
     print_hardware,
@@ -131,10 +131,7 @@ def _answer(item, truth):
 
 def run_fold(study, data, train, test, seed, options):
     def fit(X, y):
-        model = sed.make_detector(
-            pretrained=options.pretrained, memory=options.memory, random_state=seed
-        )
-        return configured(model, n_networks=options.networks or model[-1].n_networks).fit(X, y)
+        return for_run(sed.make_detector(pretrained=options.pretrained), seed, options).fit(X, y)
 
     rng = np.random.default_rng(seed)
     return study(fit, data.data[train], data.target[train], data.data[test], rng)
@@ -144,7 +141,6 @@ def main():
     studies = {study.__name__: study for study in (tags, quarter, five, curve)}
     arguments = parser(__doc__, "birds")
     arguments.add_argument("--only", nargs="+", choices=studies, default=list(studies))
-    arguments.add_argument("--networks", type=int, help="fewer than the default, to save time")
     arguments.add_argument("--pretrained", help="as make_detector takes it")
     arguments.add_argument("--plot", help="file for a picture of the curve")
     add_training_options(arguments)

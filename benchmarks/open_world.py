@@ -12,6 +12,7 @@ import soxr
 from common import (
     add_training_options,
     configured,
+    for_run,
     load,
     parser,
     print_hardware,
@@ -99,7 +100,7 @@ def run_fold(name, with_absent, data, train, test, seed, options):
         found = {k: list(peers.birdnet_classifier(*arguments, v, 0.25)) for k, v in audio.items()}
         return found | {"ranked": list(peers.birdnet_classifier(*arguments, audio["birds"], 0.01))}
     extra = data.absent[~is_test] if with_absent else []
-    model = configured(SYSTEMS[name](options), random_state=seed, memory=options.memory)
+    model = for_run(SYSTEMS[name](options), seed, options)
     model.fit([*data.data[train], *extra], [*data.target[train], *[[]] * len(extra)])
     found = {kind: list(model.predict(paths)) for kind, paths in audio.items()}
     configured(model, memory=None)
@@ -152,6 +153,9 @@ def main():
     arguments.add_argument("--birdnet", type=Path, help="BirdNET 2.4's TFLite file")
     arguments.add_argument("--birdnet-labels", type=Path, help="and its list of species")
     arguments.add_argument("--copies", nargs="*", choices=COPIES, default=list(COPIES))
+    arguments.add_argument(
+        "--absent-in-training", nargs="+", choices=["no", "yes"], default=["no", "yes"]
+    )
     add_training_options(arguments)
     options = arguments.parse_args()
     data = load("birds", options.birds, folds=options.folds)
@@ -163,7 +167,8 @@ def main():
     data.elsewhere = sorted(map(str, options.elsewhere.iterdir()))
     print_hardware()
     for name in options.systems:
-        for with_absent in (False, True) if SYSTEMS[name] else (False,):
+        for answer in options.absent_in_training if SYSTEMS[name] else ["no"]:
+            with_absent = answer == "yes"
             seeds = options.seeds if "birdnet_" not in name else [0]  # the peers aren't random
             results = Parallel(options.jobs)(
                 delayed(run_fold)(name, with_absent, data, *split, seed, options)

@@ -4,8 +4,8 @@ import numpy as np
 import peers
 from common import (
     add_training_options,
-    configured,
     five_examples,
+    for_run,
     load,
     parser,
     print_hardware,
@@ -29,7 +29,7 @@ def run_fold(condition, data, train, test, seed, options):
         y = five_examples(y, np.random.default_rng(seed))
     if condition == CONDITIONS[2]:
         return peers.match_templates(X, y, data.data[test]), None
-    model = configured(sed.make_detector(), random_state=seed, memory=options.memory).fit(X, y)
+    model = for_run(sed.make_detector(), seed, options).fit(X, y)
     scores = model.predict_proba(data.data[test])
     default = model[-1].decode(scores)
     return model[-1].set_params(threshold=LOW_THRESHOLD).decode(scores), default

@@ -21,8 +21,7 @@ def plan_for(y, cls=CRNNDetector, **params):
 def test_training_length_follows_the_data():
     events = [(start, start + 2, "a") for start in range(0, 60, 4)]
     few, many = (
-        plan_for([events] * minutes, MultiLabelLSTMDetector, batch_size=8)
-        for minutes in (5, 3000)
+        plan_for([events] * minutes, MultiLabelLSTMDetector, batch_size=8) for minutes in (5, 3000)
     )
     assert 500 < few.n_steps < many.n_steps < 30 * few.n_steps
     assert few.max_epochs > 10 * many.max_epochs >= 30
