@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import matplotlib.pyplot as plt
+import numpy as np
 import pytest
 import soundfile
 from helpers import ROOT
@@ -39,12 +40,13 @@ def users_folder(corpus, scenes, yamnet, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     table = dict(list(read_event_table(corpus / "events.tsv").items())[:4])
     write_event_table(table, "labels.csv")
-    for folder in ("recordings", "new", "clips/a", "clips/b"):
+    for folder in ("recordings", "new", "noise", "clips/a", "clips/b"):
         (tmp_path / folder).mkdir(parents=True)
     for name, folder in zip(table, ["clips/a", "clips/b"] * 2, strict=True):
         shutil.copy(corpus / name, "recordings")
         shutil.copy(corpus / name, folder)
     soundfile.write("new/dawn.wav", scenes.data[15].samples, 16_000)
+    soundfile.write("noise/wind.wav", np.random.default_rng(0).normal(0, 0.01, 48_000), 16_000)
     yield
     plt.close("all")
 
