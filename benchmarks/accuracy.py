@@ -30,6 +30,12 @@ def localizer(data, *more_features, **params):
     )
 
 
+def array_localizer(data):
+    # Sound goes around a head, which delays it about as much as 24 cm of air.
+    positions = [[0, 0.12, 0], [0, -0.12, 0]] if data.name == "heads" else "tetrahedral"
+    return sed.ArrayLocalizer(sed.make_detector(), positions)
+
+
 DETECTORS = {
     "best": lambda data: sed.make_detector(),
     "pretrained": lambda data: sed.make_detector(pretrained="yamnet"),
@@ -40,6 +46,7 @@ DETECTORS = {
     "frozen_embedding": lambda data: peers.frozen_embedding(),
 }
 LOCALIZERS = {
+    "array": array_localizer,
     "seld": localizer,
     "seld_three": lambda data: localizer(data, n_networks=3),
     "seld_pretrained": lambda data: localizer(data, sed.YAMNetEmbedding(), n_networks=3),
@@ -52,11 +59,18 @@ def amplified(path, decibels):
     return sed.Recording(samples.T * np.float32(10 ** (decibels / 20)), rate)
 
 
+def without_directions(events):
+    return [(event.onset, event.offset, event.label) for event in events]
+
+
 def fit_and_predict(model, data, train, test, gains):
     """Return the seconds that the detector took to fit, and its predictions at each gain."""
-    features = model[0].fit_transform(data.data[train], data.target[train])
+    pipeline, targets = model, data.target[train]
+    if isinstance(model, sed.ArrayLocalizer):
+        pipeline, targets = model.estimator, [without_directions(events) for events in targets]
+    features = pipeline[0].fit_transform(data.data[train], targets)
     start = time.process_time()
-    model[-1].fit(features, data.target[train])
+    pipeline[-1].fit(features, targets)
     seconds, predictions = time.process_time() - start, [model.predict(data.data[test])]
     configured(model, memory=None)
     for gain in gains:
@@ -101,7 +115,10 @@ def run(name, data, options):
 def main():
     arguments = parser(__doc__, "birds", "lungs", "rooms", "crowds", "heads")
     arguments.add_argument(
-        "--systems", nargs="+", choices=[*DETECTORS, *LOCALIZERS], default=[*DETECTORS, "seld"]
+        "--systems",
+        nargs="+",
+        choices=[*DETECTORS, *LOCALIZERS],
+        default=[*DETECTORS, "array", "seld"],
     )
     arguments.add_argument(
         "--gains", nargs="*", type=float, default=[-20, 20], help="dB, on the test audio"

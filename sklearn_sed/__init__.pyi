@@ -22,6 +22,7 @@ from ._core import (
 from ._version import __version__ as __version__
 from .detectors import (
     CRNNSELD as CRNNSELD,
+    ArrayLocalizer as ArrayLocalizer,
     CRNNDetector as CRNNDetector,
     EnsembleDetector as EnsembleDetector,
     FrameClassifierDetector as FrameClassifierDetector,

@@ -19,11 +19,12 @@ from sklearn.model_selection import (
     cross_validate,
     learning_curve,
 )
-from sklearn.pipeline import Pipeline, make_union
+from sklearn.pipeline import Pipeline, make_pipeline, make_union
 from sklearn.utils import estimator_checks
 
 import sklearn_sed as sed
 from sklearn_sed import Events, Features, FrameScores, Recording
+from sklearn_sed._utils import pipeline_steps
 from sklearn_sed.datasets import make_soundscapes
 from sklearn_sed.io import load_model, save_model
 from sklearn_sed.metrics import sed_scorers, seld_scorers
@@ -45,8 +46,14 @@ SYSTEMS = {
         CLASSIFIER,
     ),
     "tuned": (sed.MelBandEnergy(8, mono=True), sed.TunedDetectorCV(GMM, cv=2)),
+    # It takes audio, so the pipeline is inside it.
+    "array": (
+        "passthrough",
+        sed.ArrayLocalizer(make_pipeline(sed.MFCCDelta(), GMM), "tetrahedral"),
+    ),
 }
 NEEDS = {
+    sed.ArrayLocalizer: [GMM, "foa"],
     sed.ModelEmbedding: [loudness],
     sed.TunedDetectorCV: [GMM],
     sed.EnsembleDetector: [[GMM]],
@@ -109,7 +116,7 @@ def test_scikit_learns_api_checks(estimator, check):
 def test_fit_and_predict(pipeline, data, tmp_path):
     X, y, _ = data
     with pytest.raises(NotFittedError):
-        pipeline[0].transform(X)
+        pipeline_steps(pipeline)[0].transform(X)
     state = torch.get_rng_state(), np.random.get_state()[1].copy(), random.getstate()
     threads, params = torch.get_num_threads(), repr(pipeline.get_params())
 
@@ -119,7 +126,7 @@ def test_fit_and_predict(pipeline, data, tmp_path):
     assert (state[2], threads) == (random.getstate(), torch.get_num_threads())
     assert repr(pipeline.get_params()) == params
 
-    features, scores = pipeline[0].transform(X), pipeline.predict_proba(X)
+    features, scores = pipeline_steps(pipeline)[0].transform(X), pipeline.predict_proba(X)
     assert features.shape[0] == 8 and isinstance(features[0, 0], Features)
     assert predicted.shape == scores.shape == (8,)
     assert isinstance(predicted[0], Events) and isinstance(scores[0], FrameScores)
@@ -143,7 +150,7 @@ def test_fit_and_predict(pipeline, data, tmp_path):
 def test_model_selection(pipeline, data, tmp_path):
     X, y, groups = data
     name = next(key for key in pipeline.get_params() if key.endswith("threshold"))
-    scoring = seld_scorers() if isinstance(pipeline[-1], sed.CRNNSELD) else sed_scorers()
+    scoring = seld_scorers() if pipeline[-1].localizes else sed_scorers()
     options = {"cv": GroupKFold(2), "error_score": "raise"}
     scores = cross_validate(pipeline, X, y, groups=groups, scoring=scoring, **options)
     assert all(np.isfinite(scores[f"test_{key}"]).all() for key in scoring)

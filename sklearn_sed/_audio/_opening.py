@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 
-from .._core import Recording
+import numpy as np
+
+from .._core import Recording, as_list
 from .._utils import MAX_CHANNELS, MAX_SAMPLE_RATE, UNDECODABLE, PathLike
-from ..exceptions import AudioError, MissingFileError
+from ..exceptions import AudioError, InputError, MissingFileError
 from . import _sndfile
 from ._header import Audio, unreadable
 
@@ -37,6 +40,21 @@ def open_audio(source: PathLike | Recording | Audio, name: str | None = None) ->
             f"{MAX_CHANNELS} and {MAX_SAMPLE_RATE}. Were the samples written transposed?"
         )
     return audio
+
+
+def open_recordings(X: Iterable[PathLike | Recording | Audio]) -> list[Audio]:
+    """Read the header of each item of X."""
+    recordings = []
+    for index, item in enumerate(as_list(X, "X")):
+        if isinstance(item, np.ndarray) and item.dtype.kind in "OU" and item.shape == (1,):
+            item = item[0]  # a table with one column
+        if not isinstance(item, str | os.PathLike | Recording | Audio):
+            raise InputError(
+                f"recording {index} is a {type(item).__name__}. Each item of X is a path or a "
+                "Recording(samples, sample_rate)."
+            )
+        recordings.append(open_audio(item, f"recording {index}"))
+    return recordings
 
 
 def _probe(path: str, name: str) -> Audio | None:

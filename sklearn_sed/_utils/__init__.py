@@ -21,7 +21,7 @@ from ._spelling import spelled, spelling
 from ._suffixes import AUDIO_SUFFIXES, UNDECODABLE
 from ._threads import Mapper, cores_per_thread, count_cores, threaded_map
 from ._types import MemoryLike, RandomStateLike
-from ._unwrap import final_detector, pipeline_steps, unwrapped
+from ._unwrap import array_localizer, final_detector, pipeline_steps, unwrapped
 
 __all__ = [
     "AUDIO_SUFFIXES",
@@ -40,6 +40,7 @@ __all__ = [
     "MemoryLike",
     "PathLike",
     "RandomStateLike",
+    "array_localizer",
     "atomic_path",
     "cache_folder",
     "check_choice",

@@ -15,7 +15,7 @@ from sklearn.utils import Bunch
 
 from .._audio import Reader, one_channel, open_audio
 from .._core import Events, FrameScores, Label
-from .._utils import final_detector, progress
+from .._utils import array_localizer, final_detector, progress
 from ..exceptions import InputError
 from ._console import counted, note
 from ._data import spelled_like
@@ -35,7 +35,7 @@ class Evaluation:
     events: dict[int, Events] = field(default_factory=dict)
 
     def add(self, indices: list[int], model: BaseEstimator, X: Iterable[object]) -> None:
-        detector = final_detector(model)
+        detector = array_localizer(model) or final_detector(model)
         for index, scores in zip(indices, model.predict_proba(X), strict=True):
             self.scores[index], self.events[index] = scores, detector.decode(scores)
 
@@ -101,9 +101,9 @@ def held_out_test(
     if not path.is_file():
         raise InputError(f"--model is {', '.join(MODELS)} or a saved model; there is no {path}.")
     model = load_for_prediction(path, settings, weights)
-    data = spelled_like(data, model.classes_)
+    data = spelled_like(data, list(model.classes_))
     _note_unscorable([c for c in data.classes if c not in model.classes_], "unknown to the model")
-    unseen = _unseen(model[-1], data.data)
+    unseen = _unseen(final_detector(model), data.data)
     evaluation = Evaluation(data, str(path))
     _leave_out_seen(evaluation, len(unseen), "the model")
     tested = sorted(unseen) or list(range(len(data.data)))

@@ -8,16 +8,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from .._core import Label
-from .._utils import final_detector
+from .._utils import array_localizer, final_detector
 from ..exceptions import InputError
-from ..runtime import OnnxModel, load_onnx
-from ._settings import apply_settings
+from ..runtime import LocatedModel, OnnxModel, array_geometry, check_finds_no_directions, load_onnx
+from ._settings import apply_settings, parse_value
 from ._threshold_table import read_thresholds
 
 if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
     from sklearn.pipeline import Pipeline
 
-Runnable: TypeAlias = "Pipeline | OnnxModel"
+Runnable: TypeAlias = "Pipeline | OnnxModel | LocatedModel"
 
 
 def is_onnx(path: Path) -> bool:
@@ -47,6 +48,25 @@ def load_runnable(
     if threads and "torch" in sys.modules:
         sys.modules["torch"].set_num_threads(threads)
     return model
+
+
+def with_array(model: Runnable, array: str | None) -> Runnable:
+    """Apply ``--array``, which also replaces the positions of a saved localizer."""
+    if array is None:
+        return model
+    check_finds_no_directions(model)
+    localizer = array_localizer(model)
+    return LocatedModel(localizer.detection_model if localizer else model, parse_array(array))
+
+
+def parse_array(text: str) -> ArrayLike | str:
+    """Read and check the value of ``--array``."""
+    positions = parse_value(text.strip())
+    # Text that isn't rows of numbers is shown in the error as it was typed.
+    if not isinstance(positions, list | tuple) or any(isinstance(row, str) for row in positions):
+        positions = text
+    array_geometry(positions)
+    return positions
 
 
 def load_with_thresholds(

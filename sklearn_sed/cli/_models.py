@@ -11,7 +11,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline, make_union
 
 from .._audio import open_audio
-from .._utils import check_choice, final_detector, unwrapped
+from .._utils import array_localizer, check_choice, final_detector, unwrapped
 from ..detectors import (
     CRNNSELD,
     N_NETWORKS,
@@ -31,7 +31,7 @@ from ..features import (
     join_pretrained,
 )
 from ..model_files import load_model, save_model
-from ..runtime import SETTINGS
+from ..runtime import SETTINGS, LocatedModel
 from ._console import note, say
 from ._settings import apply_settings, parse_value
 
@@ -95,16 +95,25 @@ def build(
 
 
 def load_pipeline(path: Path, weights: Any = None) -> Any:
-    model = unwrapped(load_model(path, weights=weights))
+    return _as_pipeline(load_model(path, weights=weights), path)
+
+
+def _as_pipeline(saved: object, path: Path) -> Pipeline:
+    """Return the part of a saved model that detects."""
+    localizer = array_localizer(saved)
+    model = unwrapped(localizer.detection_model if localizer else saved)
     members = model.estimators_ if isinstance(model, EnsembleDetector) else [model]
     if not all(isinstance(unwrapped(member), Pipeline) for member in members):
         raise InputError(f"{path} holds a detector without a featurizer. Save the whole Pipeline.")
     return model if isinstance(model, Pipeline) else Pipeline([("detector", model)])
 
 
-def load_for_prediction(path: Path, settings: list[str] | None, weights: Any = None) -> Pipeline:
+def load_for_prediction(
+    path: Path, settings: list[str] | None, weights: Any = None
+) -> Pipeline | LocatedModel:
     """Load a model, with only those settings changed that work without training."""
-    model = load_pipeline(path, weights)
+    saved = load_model(path, weights=weights)
+    model = _as_pipeline(saved, path)
     model = Pipeline([*model.steps[:-1], ("detector", final_detector(model))])
     for setting in settings or []:
         if (name := setting.partition("=")[0].split("__")[-1].strip()) not in _PREDICTION_SETTINGS:
@@ -113,7 +122,8 @@ def load_for_prediction(path: Path, settings: list[str] | None, weights: Any = N
             )
     apply_settings(model, settings)
     model[-1].decoding_  # noqa: B018 (checks the values)
-    return model
+    localizer = array_localizer(saved)
+    return LocatedModel(model, localizer.mic_positions) if localizer else model
 
 
 def fit_and_save(pipeline: Pipeline, data: Any, output: Path) -> None:

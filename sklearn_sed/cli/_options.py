@@ -52,6 +52,14 @@ Array = Annotated[
     str | None,
     Option(help="For seld: tetrahedral, foa, or positions in metres like '[[0,.1,0],[0,-.1,0]]'."),
 ]
+LocatingArray = Annotated[
+    str | None,
+    Option(
+        "--array",
+        help="Add directions from the array's geometry: tetrahedral, foa, or positions in metres "
+        "like '[[0,.1,0],[0,-.1,0]]'.",
+    ),
+]
 Pretrained = Annotated[
     str | None,
     Option(

@@ -4,11 +4,12 @@ from ._best import N_NETWORKS as N_NETWORKS, make_detector
 from ._frame_classifier import FrameClassifierDetector
 from ._gmm import GMMEventDetector
 from ._pruning import PruningPipeline as PruningPipeline, pruned as pruned
-from .meta import EnsembleDetector, TunedDetectorCV
+from .meta import ArrayLocalizer, EnsembleDetector, TunedDetectorCV
 from .neural import CRNNSELD, CRNNDetector, MultiLabelLSTMDetector, NetworkDetector
 
 __all__ = [
     "CRNNSELD",
+    "ArrayLocalizer",
     "CRNNDetector",
     "EnsembleDetector",
     "FrameClassifierDetector",

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from .._utils import final_detector
+from .._utils import array_localizer, final_detector
 from ..exceptions import ModelFileError
 from ..runtime import Chain, common_length, nearest_rows, stages_of, strided
 from ._tracing import Tensors
@@ -17,6 +17,11 @@ class TraceableModel:
     """Takes a fitted model apart, and refuses by name any part that ONNX can't hold."""
 
     def __init__(self, model: object) -> None:
+        if array_localizer(model):
+            raise ModelFileError(
+                "An ArrayLocalizer can't be exported to ONNX. Export the model inside it; detect "
+                "and listen then add the directions with --array."
+            )
         chain, self.detector = stages_of(model), final_detector(model)
         advice = "It still works with save_model, predict and Stream."
         if not isinstance(chain, Chain):

@@ -19,6 +19,7 @@ from .. import _corpus, detectors, features, nn, runtime
 
 PACKAGE_ESTIMATORS: dict[str, type[BaseEstimator]] = {
     "AdaptiveBands": features.AdaptiveBands,
+    "ArrayLocalizer": detectors.ArrayLocalizer,
     "Augmentation": nn.Augmentation,
     "CRNNDetector": detectors.CRNNDetector,
     "CRNNSELD": detectors.CRNNSELD,

@@ -6,6 +6,13 @@ from ._alignment import (
     nearest_rows as nearest_rows,
     strided as strided,
 )
+from ._array import (
+    LocatedModel as LocatedModel,
+    Recordings as Recordings,
+    ScoresAudio as ScoresAudio,
+    array_geometry as array_geometry,
+    check_finds_no_directions as check_finds_no_directions,
+)
 from ._blocks import Blocks as Blocks, Reach as Reach
 from ._buffer import Outputs as Outputs
 from ._content import (

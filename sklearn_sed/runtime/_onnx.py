@@ -11,8 +11,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._audio import Audio, Reader, open_audio
-from .._core import Events, FrameScores, Label, Recording, as_list, in_time_order
+from .._audio import Audio, Reader, open_recordings
+from .._core import Events, FrameScores, Label, Recording, in_time_order
 from .._utils import PathLike, check_count, object_array
 from ..exceptions import InputError, MissingFileError, ModelFileError
 from ._buffer import concatenated
@@ -126,7 +126,7 @@ class OnnxModel(DecodingMixin):
             One :class:`~sklearn_sed.Events` a recording, in order of onset.
         """
         settings = self.decoding_
-        return object_array([self._events(audio, settings) for audio in _opened(X)])
+        return object_array([self._events(audio, settings) for audio in open_recordings(X)])
 
     def predict_proba(self, X: Iterable[PathLike | Recording | Audio]) -> np.ndarray:
         """Score every frame.
@@ -140,7 +140,7 @@ class OnnxModel(DecodingMixin):
         object array of shape (n_recordings,)
             One :class:`~sklearn_sed.FrameScores` a recording.
         """
-        return object_array([self._scores(audio) for audio in _opened(X)])
+        return object_array([self._scores(audio) for audio in open_recordings(X)])
 
     def stages(self, extractors: Sequence[Extractor] = ()) -> Chain:
         """Return the steps from samples to scores, for streams."""
@@ -171,17 +171,3 @@ class OnnxModel(DecodingMixin):
 
     def __repr__(self) -> str:
         return f"OnnxModel(classes={list(self.classes_)}, sample_rate={self.sample_rate_})"
-
-
-def _opened(X: Iterable[PathLike | Recording | Audio]) -> list[Audio]:
-    recordings = []
-    for index, item in enumerate(as_list(X, "X")):
-        if isinstance(item, np.ndarray) and item.dtype.kind in "OU" and item.shape == (1,):
-            item = item[0]  # a table with one column
-        if not isinstance(item, str | os.PathLike | Recording | Audio):
-            raise InputError(
-                f"recording {index} is a {type(item).__name__}. Each item of X is a path or a "
-                "Recording(samples, sample_rate)."
-            )
-        recordings.append(open_audio(item, f"recording {index}"))
-    return recordings

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from functools import reduce
 
@@ -10,12 +11,14 @@ from numpy.typing import ArrayLike
 
 from .._audio import check_amplitude
 from .._core import Events, Label, Recording, in_time_order
-from .._utils import MAX_TIME, check_number, final_detector
+from .._utils import MAX_TIME, array_localizer, check_number, final_detector
 from ..exceptions import AudioError, InputError
+from ._array import StreamingLocator
 from ._decoding import StreamingDecoder
 from ._min_scores import keep_above
 from ._models import stages_of
 from ._scorers import StreamingScorer
+from ._stages import channels_of
 
 INTERVAL = 1.0  # seconds; with less, the fixed cost of each computation far outweighs the work
 LONGEST_LOCATED = 3600.0  # seconds; a source that goes on for longer is returned in parts
@@ -30,7 +33,8 @@ class Stream:
     Parameters
     ----------
     model : fitted pipeline, or what :func:`load_onnx` returns
-        Also a search, a tuner or an ensemble of pipelines.
+        Also a search, a tuner or an ensemble of pipelines, or an :class:`ArrayLocalizer`.
+        The localizer needs an event's audio, so it returns one of over a minute in parts.
     sample_rate : int
         Of the audio to come, which is resampled as the model needs.
     interval : float, optional
@@ -64,14 +68,24 @@ class Stream:
         ]
         self._scorer = StreamingScorer(stages, self.sample_rate, "The stream")
         settings, log_odds = detector.decoding_, detector.smooths_log_odds
+        longest = LONGEST_LOCATED if detector.localizes else math.inf
+        if localizer := array_localizer(model):
+            longest = StreamingLocator.longest_event
         self._decoder = StreamingDecoder(
-            stages.classes, stages.frame_rate, settings, log_odds, LONGEST_LOCATED
+            stages.classes, stages.frame_rate, settings, log_odds, longest
         )
         if interval is None:
             ahead, margin = self._scorer.lookahead(0), self._scorer.margin
             interval = max(INTERVAL, ahead / 10, margin / 4)
         self.interval = check_number(interval, "interval", 0, 600)
         self.latency = self._scorer.lookahead(self._decoder.lookahead) + self.interval
+        self._locator, self._scored_channels = None, slice(None)
+        if localizer:
+            self.latency = max(self.latency, StreamingLocator.lookahead + self.interval)
+            self._locator = StreamingLocator(
+                localizer.mic_positions, self.sample_rate, stages, settings, self.latency
+            )
+            self._scored_channels = slice(1 if channels_of(stages) == 1 else None)
         self._waiting: list[np.ndarray] = []
         self._n_channels = self._n_samples = self._n_computed = 0
         self._is_closed = False
@@ -125,7 +139,9 @@ class Stream:
             return np.empty((1, 0))
         chunk = np.atleast_2d(Recording(np.atleast_1d(samples), self.sample_rate).samples)
         if not self._n_channels:
-            self._scorer.check_channels(len(chunk))
+            if self._locator:
+                self._locator.geometry.check_channels("The stream", len(chunk))
+            self._scorer.check_channels(len(chunk[self._scored_channels]))
         elif len(chunk) != self._n_channels:
             raise AudioError(
                 f"This chunk has {len(chunk)} channel(s), but the stream began with "
@@ -143,9 +159,11 @@ class Stream:
         self._is_closed = True  # stages that are interrupted halfway can't go on
         waiting, self._waiting, self._n_computed = self._waiting, [], self._n_samples
         samples = waiting[0] if len(waiting) == 1 else np.concatenate(waiting, axis=1)
-        scores = self._scorer.push([samples], self._n_samples, last)
+        scores = list(self._scorer.push([samples[self._scored_channels]], self._n_samples, last))
         events = [event for part in scores for event in self._decoder.push(part)]
         if last:
             events += self._decoder.close(self.duration)
+        if self._locator:
+            events = self._locator.push(samples, scores, events, last)
         self._is_closed = last
         return in_time_order(reduce(keep_above, self._min_scores, Events(events)))

@@ -43,7 +43,8 @@ class ThresholdDecoder:
     """Smooths, finds the active frames, closes short gaps, then drops short events.
 
     Telling sources apart takes all the frames in which their class is active, so those can't be
-    summarized. To bound memory, such a stretch is cut after `longest_located` seconds.
+    summarized. To bound memory, such a stretch is cut after `longest_located` seconds. If that is
+    finite, events without directions are cut too, since an array may locate them later.
     """
 
     def __init__(
@@ -102,7 +103,8 @@ class ThresholdDecoder:
     def _hold(self, excerpt: ScoreExcerpt, start: int, stop: int) -> list[Event]:
         """Keep a run that may go on. Of a long one, keep only the last frame."""
         events = []
-        if excerpt.scores.directions is None and excerpt.scores.peaks is None:
+        has_directions = excerpt.scores.directions is not None or excerpt.scores.peaks is not None
+        if not has_directions and self._longest_located == np.inf:
             if stop - start > _HELD_FRAMES:
                 self._summary, start = self._summarize(excerpt, start, stop - 1), stop - 1
         elif stop - start > self._longest_located:

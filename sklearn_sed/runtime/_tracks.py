@@ -55,14 +55,20 @@ def locate(
     if scores.peaks is None:
         assert scores.directions is not None
         vectors = scores.directions[start - origin : stop - origin, column].astype(float)
-        return [(start, stop, _place(row_times(0, len(cells)), np.add.reduceat(vectors, firsts)))]
+        return [
+            (
+                start,
+                stop,
+                describe_place(row_times(0, len(cells)), np.add.reduceat(vectors, firsts)),
+            )
+        ]
     peaks = scores.peaks[(edges[:-1] + edges[1:]) // 2 - origin, column].astype(float)
     has_elevation, has_distance = ~np.isnan(peaks[0, 0, [2, 5]])
     found: list[tuple[int, int, Place]] = []
     ends: dict[int, int] = {}  # the cell from which each track number is free again
     for first, last, track in _sources(np.nan_to_num(peaks)):
         path = track.path(first, last)
-        place = _place(
+        place = describe_place(
             row_times(first, last), path[:, :3], path[:, 3] if has_distance else None, has_elevation
         )
         place["track"] = next(n for n in range(len(ends) + 1) if ends.get(n, 0) <= first)
@@ -155,7 +161,7 @@ def _sources(peaks: np.ndarray) -> list[tuple[int, int, _Track]]:
     return [(first, last, track) for (first, last), track in found]
 
 
-def _place(
+def describe_place(
     times: np.ndarray,
     vectors: np.ndarray,
     distances: np.ndarray | None = None,

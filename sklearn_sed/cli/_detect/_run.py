@@ -17,6 +17,7 @@ from ...exceptions import InputError, MissingFileError
 from ...survey import Clock, ClockReader, find_recordings, recording_state, spell_path
 from .._console import counted, note, say
 from .._data import full_format, refuse_overwrite
+from .._loading import parse_array
 from .._pictures import Pictures
 from .._threshold_table import describe_detection, read_thresholds
 from ._cluster import Cluster
@@ -31,6 +32,7 @@ class DetectOptions(NamedTuple):
     settings: list[str] | None
     weights: list[str] | None
     channel: str | None
+    array: str | None
     classes: list[str] | None
     thresholds: Path | None
     recorder_timezone: str | None
@@ -71,6 +73,9 @@ class _Run:
         """Check the arguments and the output, before any work is done."""
         self.options = options
         channel = _parse_channel(options.channel)
+        if options.array is not None and channel is not None:
+            raise InputError("Finding directions needs all channels. Leave out --channel.")
+        positions = None if options.array is None else parse_array(options.array)
         self.recordings = find_recordings(inputs)
         self.output = Output(output, full_format(options.format), self.recordings, options.classes)
         if channel == "each" and not self.output.has_extra_columns:
@@ -82,7 +87,9 @@ class _Run:
         table = read_thresholds(options.thresholds) if options.thresholds else None
         self.thresholds = table
         settings = table.settings_for(model, options.settings) if table else options.settings
-        self.model = ModelFile(model, tuple(settings or ()), tuple(options.weights or ()), channel)
+        self.model = ModelFile(
+            model, tuple(settings or ()), tuple(options.weights or ()), channel, options.array
+        )
         self.output.detected_with = describe_detection(model, settings)
         self.clocks = ClockReader(options.time_format, options.clock, options.recorder_timezone)
         self.pictures = Pictures(options.plot, list(self.recordings), overwrite=True)
@@ -96,6 +103,7 @@ class _Run:
             "another model": digest(model),
             "other --set values": repr(_result_settings(settings)),
             "another --channel": repr(channel),
+            "another --array": repr(positions),
             "another version of sklearn-sed": __version__,
         }
         writing = {
@@ -252,7 +260,9 @@ class _Run:
             classes = self.workers.call(classes_of)
             self.localizes = self.workers.call(localizes)
             if self.output.needs_directions and not self.localizes:
-                raise InputError("DCASE files hold directions, and this model finds none.")
+                raise InputError(
+                    "DCASE files hold directions, and this model finds none. Add --array."
+                )
         except WorkerDied:
             raise InputError("A worker died while loading the model. Try --jobs 1.") from None
         self.output.check_labels(classes)

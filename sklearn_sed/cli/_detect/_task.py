@@ -10,12 +10,12 @@ from typing import Literal, NamedTuple, TypeVar
 
 from ..._audio import Audio, one_channel, open_audio, split_channels
 from ..._core import Events, Label
-from ..._utils import final_detector, spelling
+from ..._utils import array_localizer, final_detector, spelling
 from ...exceptions import InputError
 from ...runtime import is_above
 from ...survey import dead_spans, lies_within
 from .._console import as_option
-from .._loading import Runnable, load_runnable
+from .._loading import Runnable, load_runnable, with_array
 
 Channel = int | Literal["each"] | None  # None leaves the channels to the model
 Answer = TypeVar("Answer")
@@ -29,10 +29,12 @@ class ModelFile(NamedTuple):
     settings: tuple[str, ...]
     weights: tuple[str, ...]
     channel: Channel = None
+    array: str | None = None
 
     def load(self, threads: int | None = None) -> Runnable:
         with spelling(as_option):
-            return load_runnable(self.path, [*self.settings], [*self.weights] or None, threads)
+            model = load_runnable(self.path, [*self.settings], [*self.weights] or None, threads)
+            return with_array(model, self.array)
 
 
 class Result(NamedTuple):
@@ -63,7 +65,7 @@ def classes_of(model: Runnable) -> list[Label]:
 
 
 def localizes(model: Runnable) -> bool:
-    return bool(final_detector(model).localizes)
+    return bool(array_localizer(model) or final_detector(model).localizes)
 
 
 def detect(model: Runnable, paths: Sequence[Path], channel: Channel = None) -> BatchOutcome:

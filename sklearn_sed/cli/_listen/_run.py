@@ -16,11 +16,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._core import FIELDS, Events
-from ..._utils import MAX_CHANNELS, check_number
+from ..._utils import MAX_CHANNELS, array_localizer, check_number
 from ...exceptions import InputError
-from ...runtime import Stream, channels_of, stages_of
+from ...runtime import Stream, array_geometry, channels_of, stages_of
 from .._console import note
-from .._loading import load_with_thresholds
+from .._loading import load_with_thresholds, with_array
 from ._sources import Microphone, is_piped, read_pipe, warn_if_dead
 
 
@@ -34,6 +34,7 @@ class ListenOptions(NamedTuple):
     settings: list[str] | None
     weights: list[str] | None
     thresholds: Path | None = None
+    array: str | None = None
 
 
 def run(path: Path, options: ListenOptions) -> None:
@@ -52,7 +53,10 @@ def run(path: Path, options: ListenOptions) -> None:
     model, min_scores = load_with_thresholds(
         path, options.settings, options.weights, options.thresholds
     )
-    channels = options.channels or channels_of(stages_of(model)) or 1
+    model = with_array(model, options.array)
+    localizer = array_localizer(model)
+    needed = localizer and array_geometry(localizer.mic_positions).n_channels
+    channels = options.channels or needed or channels_of(stages_of(model)) or 1
     check_number(channels, "--channels", 1, MAX_CHANNELS)
     chunks: Iterable[np.ndarray]
     if piped:

@@ -10,6 +10,7 @@ from ...io import WRITTEN
 from .._console import user_errors
 from .._options import (
     Classes,
+    LocatingArray,
     Overwrite,
     Plot,
     RecorderTimezone,
@@ -47,6 +48,7 @@ def detect(
         str | None,
         Option(metavar="N", help="Use only this channel, counted from 0, or each by itself: each."),
     ] = None,
+    array: LocatingArray = None,
     classes: Classes = None,
     recorder_timezone: RecorderTimezone = None,
     time_format: TimeFormat = None,
@@ -77,6 +79,7 @@ def detect(
             settings=settings,
             weights=weights,
             channel=channel,
+            array=array,
             classes=read_classes(classes),
             thresholds=thresholds,
             recorder_timezone=recorder_timezone,

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from .._console import user_errors
-from .._options import DecodingSettings, Thresholds, Weights
+from .._options import DecodingSettings, LocatingArray, Thresholds, Weights
 
 
 def listen(
@@ -35,6 +35,7 @@ def listen(
     interval: Annotated[
         float | None, Option(help="Seconds of audio to collect before computing.")
     ] = None,
+    array: LocatingArray = None,
     settings: DecodingSettings = None,
     thresholds: Thresholds = None,
     weights: Weights = None,
@@ -47,4 +48,4 @@ def listen(
         from .._listen import ListenOptions, run
 
         audio = source, device, sample_rate, channels, dtype
-        run(model, ListenOptions(*audio, interval, settings, weights, thresholds))
+        run(model, ListenOptions(*audio, interval, settings, weights, thresholds, array))

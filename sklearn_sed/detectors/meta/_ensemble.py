@@ -12,7 +12,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
 from ..._core import FrameScores, Label, TargetsLike, as_list, sorted_labels
-from ..._utils import check_number, final_detector, object_array
+from ..._utils import array_localizer, check_number, final_detector, object_array
 from ...exceptions import InputError
 from ...runtime import (
     SETTINGS,
@@ -97,6 +97,8 @@ class EnsembleDetector(MetaEstimatorMixin, Detector):
             raise InputError(
                 f"estimators must list detectors or pipelines, got {self.estimators!r:.200}."
             )
+        if any(map(array_localizer, members)):
+            raise InputError("Put the ArrayLocalizer around the ensemble, not inside it.")
         self._weights()
         fitted = Parallel(n_jobs=self.n_jobs)(delayed(clone(m).fit)(X, y) for m in members)
         classes = sorted_labels(label for member in fitted for label in member.classes_)
