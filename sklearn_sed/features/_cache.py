@@ -8,6 +8,7 @@ import math
 import os
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import TypedDict
@@ -75,7 +76,9 @@ def cached_features(
 ) -> Features:
     """Return stored features, first storing `blocks` if there are none."""
     audio = reader.audio
-    name = hashlib.sha256(f"{__version__} {key} {_content_hash(audio)}".encode()).hexdigest()
+    name = hashlib.sha256(
+        f"{__version__} {key} {_content_hash(audio, folder)}".encode()
+    ).hexdigest()
     path = Path(folder, f"{name[:40]}.f32")
     if (trailer := _read_trailer(path)) is None:
         try:
@@ -111,22 +114,37 @@ def _read_trailer(path: Path) -> _Trailer | None:
         return None
 
 
-def _content_hash(audio: Audio) -> str:
+def _content_hash(audio: Audio, folder: str) -> str:
     if audio.whole is not None:
-        return f"channel {audio.channel} of {_content_hash(audio.whole)}"
+        return f"channel {audio.channel} of {_content_hash(audio.whole, folder)}"
     if isinstance(audio.source, Recording):
         samples = np.ascontiguousarray(audio.source.samples)
         return f"{samples.shape} {audio.sample_rate} {hashlib.sha256(samples.data).hexdigest()}"
-    return file_hash(audio.source)
+    return file_hash(audio.source, folder)
 
 
-def file_hash(path: str) -> str:
-    """Return a file's SHA-256, reading it again only if it has changed."""
+def file_hash(path: str, folder: str | None = None) -> str:
+    """Return a file's SHA-256, reading it again only if it has changed.
+
+    A cache `folder` keeps it for later processes, which then needn't read the file at all.
+    """
     stat = os.stat(path)
     # Time stamps are coarse: a file written moments ago can change again without a new one.
     is_settled = time.time() - max(stat.st_mtime, stat.st_ctime) > 3
-    hash_file = _hash_file if is_settled else _hash_file.__wrapped__
-    return hash_file(path, (stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
+    version = stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+    if not is_settled:
+        return _hash_file.__wrapped__(path, version)
+    if folder is None:
+        return _hash_file(path, version)
+    name = hashlib.sha256(repr((path, version)).encode()).hexdigest()[:40]
+    stored = Path(folder).with_name("checksums") / name
+    with suppress(OSError):
+        if len(digest := stored.read_bytes()) == 32:
+            return digest.hex()
+    found = _hash_file(path, version)
+    with suppress(OSError), atomic_path(stored) as temporary:  # the folder may be read-only
+        temporary.write_bytes(bytes.fromhex(found))
+    return found
 
 
 @lru_cache(maxsize=2**17)
