@@ -29,6 +29,8 @@ from .detectors import (
     GMMEventDetector as GMMEventDetector,
     MultiLabelLSTMDetector as MultiLabelLSTMDetector,
     NetworkDetector as NetworkDetector,
+    PretrainedDetector as PretrainedDetector,
+    SimilarityDetector as SimilarityDetector,
     TunedDetectorCV as TunedDetectorCV,
     make_detector as make_detector,
 )

@@ -89,6 +89,15 @@ def yamnet():
     return write_yamnet(Path(WEIGHTS.name, "yamnet.tflite"))
 
 
+@pytest.fixture(scope="session")
+def yamnet_with_classes(tmp_path_factory):
+    """Such a file with its last layer, and with the table of its classes beside it."""
+    from pretrained_models import write_yamnet
+
+    path = tmp_path_factory.mktemp("classifier") / "yamnet_spectra_in.tflite"
+    return write_yamnet(path, classes=["Speech", "Baby cry, infant cry", "Dog", "Bark", "Bird"])
+
+
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)

@@ -15,6 +15,14 @@ def loudness(windows):
     return np.log(1e-6 + np.stack([parts.std(axis=2), np.diff(parts).std(axis=2)], axis=2))
 
 
+def pitches(windows):
+    """A classifier at 8 kHz: the shares of the power in tones below and above 1 kHz."""
+    power = np.abs(np.fft.rfft(windows)) ** 2 + 1e-12
+    tones = power * (power > 30 * power.mean(axis=1, keepdims=True))
+    halves = np.add.reduceat(tones, [0, windows.shape[1] // 8], axis=1)
+    return halves / power.sum(axis=1, keepdims=True)
+
+
 def _made(cls, **fields):
     made = cls()
     vars(made).update(fields)
@@ -55,7 +63,7 @@ class TFLite:
         return path
 
 
-def write_yamnet(path, seed=0):
+def write_yamnet(path, seed=0, classes=()):
     """Write 8-bit convolutions, which keep a sound near its own time as trained ones do."""
     rng, file = np.random.default_rng(seed), TFLite()
     maps = file.tensor([1, 96, 64, 1])
@@ -69,6 +77,14 @@ def write_yamnet(path, seed=0):
         bias = file.constant(np.full(shape[0], 4.0 * (shape[1] == groups == 1), np.float32))
         inputs = [maps, file.constant(stored, quantization=rule), bias]
         maps = file.apply("DEPTHWISE_CONV_2D" if groups > 1 else "CONV_2D", inputs, [1])
+    if classes:
+        dense = file.constant(rng.normal(0, 0.05, (len(classes), 1024)).astype(np.float32))
+        bias = file.constant(np.zeros(len(classes), np.float32))
+        maps = file.apply("FULLY_CONNECTED", [maps, dense, bias], [1])
+        rows = [f'{number},/m/{number},"{name}"\n' for number, name in enumerate(classes)]
+        path.with_name("yamnet_class_map.csv").write_text(
+            "index,mid,display_name\n" + "".join(rows)
+        )
     return file.save(path, [maps])
 
 

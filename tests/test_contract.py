@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 from helpers import Small, tiny
-from pretrained_models import loudness
+from pretrained_models import loudness, pitches
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
@@ -20,7 +20,7 @@ from sklearn.model_selection import (
     learning_curve,
 )
 from sklearn.pipeline import Pipeline, make_pipeline, make_union
-from sklearn.utils import estimator_checks
+from sklearn.utils import estimator_checks, get_tags
 
 import sklearn_sed as sed
 from sklearn_sed import Events, Features, FrameScores, Recording
@@ -45,6 +45,10 @@ SYSTEMS = {
         make_union(sed.ModelEmbedding(loudness, hop_duration=0.04), sed.YAMNetEmbedding()),
         CLASSIFIER,
     ),
+    "similar": (
+        make_union(sed.MelBandEnergy(16), sed.ModelEmbedding(loudness, hop_duration=0.04)),
+        sed.SimilarityDetector(threshold=0.3),
+    ),
     "tuned": (sed.MelBandEnergy(8, mono=True), sed.TunedDetectorCV(GMM, cv=2)),
     # It takes audio, so the pipeline is inside it.
     "array": (
@@ -52,8 +56,13 @@ SYSTEMS = {
         sed.ArrayLocalizer(make_pipeline(sed.MFCCDelta(), GMM), "tetrahedral"),
     ),
 }
+# It takes audio, and has its classes without fit.
+PUBLISHED = sed.PretrainedDetector(
+    sed.ModelEmbedding(pitches, sample_rate=8000, window_duration=0.2), labels=["low", "high"]
+)
 NEEDS = {
     sed.ArrayLocalizer: [GMM, "foa"],
+    sed.PretrainedDetector: [PUBLISHED.model],
     sed.ModelEmbedding: [loudness],
     sed.TunedDetectorCV: [GMM],
     sed.EnsembleDetector: [[GMM]],
@@ -103,12 +112,15 @@ def same(a, b):
 
 def test_the_systems_cover_every_estimator():
     steps = Pipeline([(f"{n}{i}", s) for n, pair in SYSTEMS.items() for i, s in enumerate(pair)])
-    assert {type(step) for step in steps.get_params().values()} >= set(map(type, ESTIMATORS))
+    used = [*steps.get_params().values(), PUBLISHED]
+    assert set(map(type, used)) >= set(map(type, ESTIMATORS))
 
 
 @pytest.mark.parametrize("check", API_CHECKS)
 @pytest.mark.parametrize("estimator", ESTIMATORS, ids=lambda estimator: type(estimator).__name__)
 def test_scikit_learns_api_checks(estimator, check):
+    if check == "check_estimators_unfitted" and not get_tags(estimator).requires_fit:
+        pytest.skip("it needs no fit")
     # By name: with our input tags, check_estimator skips nearly all of them. They raise on failure.
     getattr(estimator_checks, check)(type(estimator).__name__, clone(estimator))
 
@@ -169,3 +181,23 @@ def test_model_selection(pipeline, data, tmp_path):
     assert np.isfinite(halving.set_params(refit=False).fit(X, y, groups=groups).best_score_)
     sizes, *curves = learning_curve(pipeline, X, y, groups=groups, train_sizes=[3], **options)
     assert sizes == [3] and np.isfinite(curves).all()
+
+
+def test_a_detector_that_needs_no_fit(data, tmp_path):
+    X, _, groups = data
+    pipeline = Pipeline([("detector", clone(PUBLISHED).set_params(threshold=0.1))])
+    params, predicted = repr(pipeline.get_params()), pipeline.predict(X)
+    assert any(map(len, predicted)) and list(pipeline.classes_) == ["low", "high"]
+    assert same(pipeline[-1].decode(pipeline.predict_proba(X)), predicted)
+    assert same(pipeline.fit(X, predicted).predict(X[::-1])[::-1], predicted)
+    assert repr(pipeline.get_params()) == params
+    assert same(pickle.loads(pickle.dumps(pipeline)).predict(X), predicted)
+    save_model(pipeline, tmp_path / "model")
+    assert same(load_model(tmp_path / "model", trusted=[pitches]).predict(X), predicted)
+
+    y = [[(e.onset, e.offset, e.label.upper()) for e in events] for events in predicted]
+    options = {"cv": GroupKFold(2), "error_score": "raise", "scoring": sed_scorers()["f1"]}
+    search = GridSearchCV(pipeline, {"detector__threshold": [0.1, 1.0]}, **options)
+    assert search.fit(X, y, groups=groups).best_params_ == {"detector__threshold": 0.1}
+    assert search.score(X, y) == 1
+    assert sed.TunedDetectorCV(PUBLISHED, cv=2).fit(X, y).score(X, y) > 0.5

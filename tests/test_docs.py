@@ -31,12 +31,13 @@ def blocks(page, language):
 
 
 @pytest.fixture(autouse=True)
-def users_folder(corpus, scenes, yamnet, tmp_path, monkeypatch):
+def users_folder(corpus, scenes, yamnet_with_classes, tmp_path, monkeypatch):
     def one_step(self, job, corpus, name, seed, plan=None, key=None, train=Trainer.train):
         brief = replace(plan or self.plan, max_epochs=1, steps_per_epoch=1)
         train(self, job, corpus, name, seed, brief, key)
 
     monkeypatch.setattr(Trainer, "train", one_step)
+    monkeypatch.setenv("SKLEARN_SED_WEIGHTS", str(yamnet_with_classes))
     monkeypatch.chdir(tmp_path)
     table = dict(list(read_event_table(corpus / "events.tsv").items())[:4])
     write_event_table(table, "labels.csv")

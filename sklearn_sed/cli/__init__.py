@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from .._version import __version__
+from .commands.classes import classes
 from .commands.clips import clips
 from .commands.demo import demo
 from .commands.detect import detect
@@ -13,6 +14,7 @@ from .commands.export import export
 from .commands.listen import listen
 from .commands.review import review
 from .commands.score import score
+from .commands.search import search
 from .commands.summarize import summarize
 from .commands.thresholds import thresholds
 from .commands.train import train
@@ -44,6 +46,7 @@ def _main(
 
 app.command()(train)
 app.command()(detect)
+app.command()(search)
 app.command()(review)
 app.command()(clips)
 app.command()(evaluate)
@@ -51,5 +54,6 @@ app.command()(score)
 app.command()(thresholds)
 app.command()(summarize)
 app.command()(listen)
+app.command()(classes)
 app.command()(export)
 app.command()(demo)

@@ -11,6 +11,7 @@ from .._core import Label
 from .._utils import array_localizer, final_detector
 from ..exceptions import InputError
 from ..runtime import LocatedModel, OnnxModel, array_geometry, check_finds_no_directions, load_onnx
+from ._published import Published
 from ._settings import apply_settings, parse_value
 from ._threshold_table import read_thresholds
 
@@ -30,9 +31,10 @@ def load_runnable(
     settings: list[str] | None,
     weights: list[str] | None = None,
     threads: int | None = None,
+    published: Published | None = None,
 ) -> Runnable:
     """Return a model with `predict`, with its ``--set`` options applied and checked."""
-    if is_onnx(path):
+    if is_onnx(path) and not published:
         exported = load_onnx(path, n_threads=threads)
         apply_settings(exported, settings)
         exported.decoding_  # noqa: B018 (checks the values)
@@ -44,7 +46,10 @@ def load_runnable(
         )
     from ._models import load_for_prediction
 
-    model = load_for_prediction(path, settings, weights)
+    if published:
+        model = published.load(path, settings)
+    else:
+        model = load_for_prediction(path, settings, weights)
     if threads and "torch" in sys.modules:
         sys.modules["torch"].set_num_threads(threads)
     return model
@@ -70,11 +75,15 @@ def parse_array(text: str) -> ArrayLike | str:
 
 
 def load_with_thresholds(
-    path: Path, settings: list[str] | None, weights: list[str] | None, thresholds: Path | None
+    path: Path,
+    settings: list[str] | None,
+    weights: list[str] | None,
+    thresholds: Path | None,
+    published: Published | None = None,
 ) -> tuple[Runnable, dict[Label, float]]:
     """Return a model with the settings that a table of thresholds needs, and its lowest scores."""
     if thresholds is None:
-        return load_runnable(path, settings, weights), {}
+        return load_runnable(path, settings, weights, None, published), {}
     table = read_thresholds(thresholds)
-    model = load_runnable(path, table.settings_for(path, settings), weights)
+    model = load_runnable(path, table.settings_for(path, settings), weights, None, published)
     return model, table.min_scores(final_detector(model).classes_)

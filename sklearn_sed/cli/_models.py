@@ -19,6 +19,7 @@ from ..detectors import (
     EnsembleDetector,
     GMMEventDetector,
     MultiLabelLSTMDetector,
+    PretrainedDetector,
     make_detector,
 )
 from ..exceptions import InputError
@@ -103,7 +104,7 @@ def _as_pipeline(saved: object, path: Path) -> Pipeline:
     localizer = array_localizer(saved)
     model = unwrapped(localizer.detection_model if localizer else saved)
     members = model.estimators_ if isinstance(model, EnsembleDetector) else [model]
-    if not all(isinstance(unwrapped(member), Pipeline) for member in members):
+    if not all(isinstance(unwrapped(member), Pipeline | PretrainedDetector) for member in members):
         raise InputError(f"{path} holds a detector without a featurizer. Save the whole Pipeline.")
     return model if isinstance(model, Pipeline) else Pipeline([("detector", model)])
 

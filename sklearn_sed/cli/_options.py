@@ -8,6 +8,18 @@ from typer import Argument, Option
 from ..io import FORMATS
 
 AudioFolder = Annotated[Path, Argument(metavar="AUDIO", help="Folder of recordings.")]
+Model = Annotated[
+    Path,
+    Argument(
+        metavar="MODEL",
+        help="A file from train or export, or a published model: yamnet, the file of BirdNET or "
+        "Perch, or a Hugging Face classifier.",
+    ),
+]
+Labels = Annotated[
+    Path | None,
+    Option(help="A published model's file of class names. [default: the one beside it]"),
+]
 Annotations = Annotated[
     list[Path] | None,
     Option(

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .._core import Events, FrameScores, Recording
+from .._core import Events, FrameScores, Label, Recording
 from .._utils import PathLike, atomic_path
 from ..exceptions import InputError
 from ._data import files_for, refuse_overwrite
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
+_MOST_LANES = 100
 _IMAGE_SUFFIXES = (".png", ".pdf", ".svg", ".jpg")
 
 
@@ -50,6 +52,7 @@ class Pictures:
 
         from ..plot import DirectionDisplay, EventDisplay
 
+        scores = _heard_classes(scores, {event.label for event in predicted})
         labels = {*scores.classes, *Events(() if reference is None else reference).labels}
         lane_height = 0.35 + 0.19 * max(2, len(labels))
         has_directions = scores.directions is not None
@@ -71,6 +74,16 @@ class Pictures:
             )
             axes[2].set_xlabel("")
         _save(figure, self.paths[name])
+
+
+def _heard_classes(scores: FrameScores, detected: set[Label]) -> FrameScores:
+    """Of a published model's hundreds of classes, keep those that were detected."""
+    if len(scores.classes) <= _MOST_LANES or scores.directions is not None:
+        return scores
+    best = scores.values.max(axis=0).argmax()
+    columns = [k for k, label in enumerate(scores.classes) if label in detected or k == best]
+    classes = tuple(scores.classes[k] for k in columns)
+    return replace(scores, values=scores.values[:, columns], classes=classes)
 
 
 def check_image(path: Path) -> None:

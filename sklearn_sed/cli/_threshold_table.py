@@ -173,10 +173,18 @@ def common_origin(cells: Iterable[str], path: Path) -> str:
     return origins[0] if len(origins) == 1 else "".join(settings)
 
 
-def _identity(model: Path) -> tuple[str, str]:
+def model_digest(model: Path) -> str:
+    """Return the SHA-256 of a model's file, or of a Hugging Face model's folder."""
+    if model.is_dir():
+        from ..features import checksum
+
+        return checksum(model)
     with open(model, "rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()[:8]
-    return "onnx" if model.suffix.lower() == ".onnx" else "model", digest
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _identity(model: Path) -> tuple[str, str]:
+    return "onnx" if model.suffix.lower() == ".onnx" else "model", model_digest(model)[:8]
 
 
 def _by_name(settings: Iterable[str]) -> dict[str, str]:

@@ -6,6 +6,13 @@ from ._gmm import GMMEventDetector
 from ._pruning import PruningPipeline as PruningPipeline, pruned as pruned
 from .meta import ArrayLocalizer, EnsembleDetector, TunedDetectorCV
 from .neural import CRNNSELD, CRNNDetector, MultiLabelLSTMDetector, NetworkDetector
+from .untrained import (
+    Neighbours as Neighbours,
+    PretrainedDetector,
+    SimilarityDetector,
+    Template as Template,
+    Templates as Templates,
+)
 
 __all__ = [
     "CRNNSELD",
@@ -16,6 +23,8 @@ __all__ = [
     "GMMEventDetector",
     "MultiLabelLSTMDetector",
     "NetworkDetector",
+    "PretrainedDetector",
+    "SimilarityDetector",
     "TunedDetectorCV",
     "make_detector",
 ]

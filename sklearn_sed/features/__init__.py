@@ -17,15 +17,22 @@ from ._recipe import (
     shared_symmetries as shared_symmetries,
 )
 from ._salsa import SALSALite, SALSARecipe as SALSARecipe
+from ._types import RecordingsLike as RecordingsLike
 from .pretrained import (
+    ClassScores as ClassScores,
     Embedding as Embedding,
     ModelEmbedding,
     ModelRecipe as ModelRecipe,
+    ModelSource as ModelSource,
     WeightsFinder as WeightsFinder,
     YAMNetEmbedding,
     YAMNetRecipe as YAMNetRecipe,
+    checksum as checksum,
+    download_folder as download_folder,
     join_pretrained as join_pretrained,
+    model_path as model_path,
     portable_name as portable_name,
+    window_embedding as window_embedding,
 )
 
 # The other names are for this library's own packages.

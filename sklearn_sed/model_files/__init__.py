@@ -12,6 +12,7 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 from sklearn.base import BaseEstimator
+from sklearn.utils import get_tags
 
 from .._utils import PathLike, atomic_path, final_detector
 from .._version import __version__
@@ -45,7 +46,8 @@ def save_model(model: BaseEstimator, path: PathLike) -> None:
         raise ModelFileError(f"The model comes first, then the path; got the model {model!r:.60}.")
     if hasattr(model, "cv_results_") and hasattr(model, "best_estimator_"):
         model = model.best_estimator_
-    if not any(name.endswith("_") for name in vars(final_detector(model))):
+    detector = final_detector(model)
+    if get_tags(detector).requires_fit and not any(name.endswith("_") for name in vars(detector)):
         raise ModelFileError("The model is not fitted. Call fit before save_model.")
     encode = Encoder()
     tree, tensors = json.dumps(encode(model)), encode.tensors

@@ -14,10 +14,11 @@ import torch
 from sklearn.base import BaseEstimator
 
 from .._utils import object_array
+from ..detectors import PretrainedDetector
 from ..features import Embedding, Featurizer
 from ..nn import ModuleEnsemble, Network, load_weights
 from ._migrations import Node
-from ._outside import check_callable
+from ._outside import check_callable, check_names_no_file
 from ._registry import (
     ESTIMATORS,
     LOCAL_PARAMETERS,
@@ -90,6 +91,8 @@ class Decoder:
         if issubclass(cls, Embedding):
             code = node["source"].get("callable")
             params[cls.source_parameter] = self.trusted[code] if code else None
+        if cls is PretrainedDetector:
+            check_names_no_file(params)
         names = params.keys() - LOCAL_PARAMETERS
         if node["type"] in ESTIMATORS.keys() - PACKAGE_ESTIMATORS:
             names &= inspect.signature(cls).parameters.keys()

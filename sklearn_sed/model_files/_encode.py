@@ -15,7 +15,7 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 from torch import nn
 
-from ..detectors import NetworkDetector, PruningPipeline, pruned
+from ..detectors import NetworkDetector, PretrainedDetector, PruningPipeline, pruned
 from ..exceptions import ModelFileError
 from ..features import Embedding, Featurizer
 from ..nn import Activity, Network, Task, members_of, weights_of
@@ -102,6 +102,8 @@ class Encoder:
             node["module"] = self._user_module(estimator, fitted.pop("module_", None))
             if "task_" in fitted and not changes_prediction(estimator.task_):
                 fitted["task_"] = Activity(len(estimator.classes_))
+        if isinstance(estimator, PretrainedDetector):
+            params |= estimator.portable_params()
         if isinstance(estimator, Embedding):
             params.pop(estimator.source_parameter, None)
             node["source"] = describe_source(estimator)

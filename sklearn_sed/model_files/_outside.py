@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from ..features import Embedding, ModelEmbedding, portable_name
@@ -31,6 +33,15 @@ def check_callable(embedding: Embedding, saved: list[float]) -> None:
         raise UntrustedError(
             f"{name} now computes something else. Give its code and weights as at training."
         )
+
+
+def check_names_no_file(params: Mapping[str, object]) -> None:
+    """Refuse a `PretrainedDetector` that would read a file, or download one, by its name."""
+    classes = params["classes"]
+    groups = classes.values() if isinstance(classes, Mapping) else [classes or []]
+    are_lists = all(isinstance(names, list) for names in [params["labels"], *groups])
+    if not (are_lists and hasattr(params["model"], "recipe_")):
+        raise ValueError("a pretrained detector names a file")
 
 
 def _response(embedding: Embedding) -> np.ndarray | None:

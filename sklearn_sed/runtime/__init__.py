@@ -24,7 +24,7 @@ from ._decoding import decode as decode, to_frame_scores as to_frame_scores
 from ._min_scores import is_above as is_above
 from ._mixin import DecodingMixin as DecodingMixin, Setting as Setting
 from ._models import stages_of as stages_of
-from ._onnx import OnnxModel, load_onnx
+from ._onnx import OnnxModel, is_foreign_onnx as is_foreign_onnx, load_onnx
 from ._onnx_file import describe_onnx as describe_onnx, open_session as open_session
 from ._onnx_weights import pack_graph as pack_graph
 from ._runners import run_windows as run_windows

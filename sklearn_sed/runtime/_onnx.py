@@ -59,6 +59,14 @@ def load_onnx(path: PathLike, *, n_threads: int | None = None) -> OnnxModel:
         ) from error
 
 
+def is_foreign_onnx(path: PathLike) -> bool:
+    """Whether a file is an ONNX model that `export_onnx` didn't write, such as BirdNET."""
+    try:
+        return "sklearn_sed" not in split_file(Path(path).read_bytes())[1]
+    except Exception:  # `load_onnx` says what is wrong with it
+        return False
+
+
 class OnnxModel(DecodingMixin):
     """An exported pipeline, as :func:`load_onnx` returns it.
 

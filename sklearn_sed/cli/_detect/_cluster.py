@@ -35,13 +35,15 @@ class Cluster(Workers):
             note("Waiting for a worker to join the cluster.")
         self.n_slots = max(_MIN_SLOTS, 2 * threads)
         # Send the model as a task's result, which Dask recomputes if its worker dies.
-        self._content = self._client.submit(bytes, model.path.read_bytes())
+        # They open a Hugging Face model's folder by its path.
+        content = b"" if model.path.is_dir() else model.path.read_bytes()
+        self._content = self._client.submit(bytes, content)
 
     def call(self, task: Task[Answer]) -> Answer:
         from distributed import KilledWorker
 
         weights = tuple(os.path.abspath(w) if os.path.exists(w) else w for w in self.model.weights)
-        model = self.model._replace(weights=weights)
+        model = self.model._replace(path=self.model.path.absolute(), weights=weights)
         try:
             return self._client.submit(_run, self._content, model, task, pure=False).result()
         except KilledWorker:
@@ -59,6 +61,8 @@ def _run(content: bytes, model: ModelFile, task: Task[Answer]) -> Answer:
 
 @lru_cache(maxsize=1)
 def _load(content: bytes, model: ModelFile) -> Runnable:
+    if not content:
+        return model.load(threads=1)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         (path := Path(folder, model.path.name)).write_bytes(content)
         return model._replace(path=path).load(threads=1)

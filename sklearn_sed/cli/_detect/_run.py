@@ -19,9 +19,10 @@ from .._console import counted, note, say
 from .._data import full_format, refuse_overwrite
 from .._loading import parse_array
 from .._pictures import Pictures
-from .._threshold_table import describe_detection, read_thresholds
+from .._published import Published
+from .._threshold_table import describe_detection, model_digest, read_thresholds
 from ._cluster import Cluster
-from ._journal import Journal, digest
+from ._journal import Journal
 from ._output import Output
 from ._task import Channel, ModelFile, Result, classes_of, localizes
 from ._workers import WorkerDied, Workers, count_workers, guess_seconds, make_batches
@@ -34,6 +35,7 @@ class DetectOptions(NamedTuple):
     channel: str | None
     array: str | None
     classes: list[str] | None
+    published: Published | None
     thresholds: Path | None
     recorder_timezone: str | None
     time_format: str | None
@@ -82,13 +84,18 @@ class _Run:
             raise InputError(
                 "--channel each needs a column for the channel: use csv, tsv or raven."
             )
-        if not model.is_file():
+        if not (model.is_file() or options.published):
             raise MissingFileError(f"{model} is not a file. The model comes before the audio.")
         table = read_thresholds(options.thresholds) if options.thresholds else None
         self.thresholds = table
         settings = table.settings_for(model, options.settings) if table else options.settings
         self.model = ModelFile(
-            model, tuple(settings or ()), tuple(options.weights or ()), channel, options.array
+            model,
+            tuple(settings or ()),
+            tuple(options.weights or ()),
+            channel,
+            options.array,
+            options.published,
         )
         self.output.detected_with = describe_detection(model, settings)
         self.clocks = ClockReader(options.time_format, options.clock, options.recorder_timezone)
@@ -100,12 +107,15 @@ class _Run:
 
         # Results are reused only if `detection` is the same, and files extended only if both are.
         detection = {
-            "another model": digest(model),
+            "another model": model_digest(model),
             "other --set values": repr(_result_settings(settings)),
             "another --channel": repr(channel),
             "another --array": repr(positions),
             "another version of sklearn-sed": __version__,
         }
+        if options.published:
+            names = repr(options.published).encode()
+            detection["other --classes or --labels"] = hashlib.sha256(names).hexdigest()
         writing = {
             "another --format": self.output.format,
             "other --classes": repr(options.classes),

@@ -16,6 +16,7 @@ from ...runtime import is_above
 from ...survey import dead_spans, lies_within
 from .._console import as_option
 from .._loading import Runnable, load_runnable, with_array
+from .._published import Published
 
 Channel = int | Literal["each"] | None  # None leaves the channels to the model
 Answer = TypeVar("Answer")
@@ -30,10 +31,13 @@ class ModelFile(NamedTuple):
     weights: tuple[str, ...]
     channel: Channel = None
     array: str | None = None
+    published: Published | None = None
 
     def load(self, threads: int | None = None) -> Runnable:
         with spelling(as_option):
-            model = load_runnable(self.path, [*self.settings], [*self.weights] or None, threads)
+            model = load_runnable(
+                self.path, [*self.settings], [*self.weights] or None, threads, self.published
+            )
             return with_array(model, self.array)
 
 

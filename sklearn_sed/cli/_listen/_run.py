@@ -21,6 +21,7 @@ from ...exceptions import InputError
 from ...runtime import Stream, array_geometry, channels_of, stages_of
 from .._console import note
 from .._loading import load_with_thresholds, with_array
+from .._published import find_published
 from ._sources import Microphone, is_piped, read_pipe, warn_if_dead
 
 
@@ -35,6 +36,8 @@ class ListenOptions(NamedTuple):
     weights: list[str] | None
     thresholds: Path | None = None
     array: str | None = None
+    classes: str | None = None
+    labels: Path | None = None
 
 
 def run(path: Path, options: ListenOptions) -> None:
@@ -50,8 +53,13 @@ def run(path: Path, options: ListenOptions) -> None:
             "Raw samples on standard input need --sample-rate. For the microphone, give "
             "--device default."
         )
+    path, published = find_published(
+        path, options.classes, options.labels, options.settings, options.weights
+    )
+    if options.classes is not None and not published:
+        raise InputError(f"--classes is for a published model such as yamnet, not for {path}.")
     model, min_scores = load_with_thresholds(
-        path, options.settings, options.weights, options.thresholds
+        path, options.settings, options.weights, options.thresholds, published
     )
     model = with_array(model, options.array)
     localizer = array_localizer(model)

@@ -9,8 +9,9 @@ from typer import Argument, Option
 from ...io import WRITTEN
 from .._console import user_errors
 from .._options import (
-    Classes,
+    Labels,
     LocatingArray,
+    Model,
     Overwrite,
     Plot,
     RecorderTimezone,
@@ -22,7 +23,7 @@ from .._options import (
 
 
 def detect(
-    model: Annotated[Path, Argument(metavar="MODEL", help="A file from train or export.")],
+    model: Model,
     audio: Annotated[list[Path], Argument(metavar="AUDIO...", help="Recordings or folders.")],
     output: Annotated[
         Path,
@@ -49,7 +50,14 @@ def detect(
         Option(metavar="N", help="Use only this channel, counted from 0, or each by itself: each."),
     ] = None,
     array: LocatingArray = None,
-    classes: Classes = None,
+    classes: Annotated[
+        str | None,
+        Option(
+            help="A published model's classes to detect: names with commas, or a file that lists "
+            "them. For --format dcase, a file whose lines name the class numbers 0, 1, ..."
+        ),
+    ] = None,
+    labels: Labels = None,
     recorder_timezone: RecorderTimezone = None,
     time_format: TimeFormat = None,
     clock: TrustedClock = None,
@@ -73,14 +81,21 @@ def detect(
     with user_errors():
         from .._data import read_classes
         from .._detect import DetectOptions, run
+        from .._published import find_published
 
+        model, published = find_published(model, classes, labels, settings, weights)
+        if published:  # DCASE's class numbers follow the order of the chosen classes
+            numbered = list(published.classes) if published.classes else None
+        else:
+            numbered = read_classes(Path(classes) if classes else None)
         options = DetectOptions(
             format=format,
             settings=settings,
             weights=weights,
             channel=channel,
             array=array,
-            classes=read_classes(classes),
+            classes=numbered,
+            published=published,
             thresholds=thresholds,
             recorder_timezone=recorder_timezone,
             time_format=time_format,

@@ -1,16 +1,15 @@
 """``sklearn-sed listen``."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from .._console import user_errors
-from .._options import DecodingSettings, LocatingArray, Thresholds, Weights
+from .._options import DecodingSettings, Labels, LocatingArray, Model, Thresholds, Weights
 
 
 def listen(
-    model: Annotated[Path, Argument(metavar="MODEL", help="A file from train or export.")],
+    model: Model,
     source: Annotated[
         str | None,
         Argument(
@@ -39,6 +38,11 @@ def listen(
     settings: DecodingSettings = None,
     thresholds: Thresholds = None,
     weights: Weights = None,
+    classes: Annotated[
+        str | None,
+        Option(help="A published model's classes to detect: names with commas, or a file of them."),
+    ] = None,
+    labels: Labels = None,
 ) -> None:
     """Print a line of JSON for each event in live audio, once it has ended.
 
@@ -48,4 +52,7 @@ def listen(
         from .._listen import ListenOptions, run
 
         audio = source, device, sample_rate, channels, dtype
-        run(model, ListenOptions(*audio, interval, settings, weights, thresholds, array))
+        run(
+            model,
+            ListenOptions(*audio, interval, settings, weights, thresholds, array, classes, labels),
+        )

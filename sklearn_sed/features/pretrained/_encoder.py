@@ -15,7 +15,7 @@ from ._base import ModelFunction, Scaling
 
 @dataclass(frozen=True)
 class Encoder:
-    """A model that embeds windows, with the settings that it fixes; None where it doesn't."""
+    """A model that embeds or classifies windows, with the settings that it fixes, or None."""
 
     name: str
     run: Callable[[np.ndarray], ArrayLike | torch.Tensor]
@@ -24,6 +24,9 @@ class Encoder:
     usual_duration: float | None = None  # seconds, if any window length will do
     timing: tuple[float, float] | None = None  # the first step's centre and the spacing, in samples
     scaling: Scaling = "median"
+    # For a classifier: what turns its outputs into probabilities, and the classes' names.
+    activation: str = "none"
+    labels: tuple[str, ...] | None = None
 
     def __call__(self, windows: np.ndarray) -> np.ndarray:
         """Turn ``(batch, samples)`` into ``(batch, steps, size)``."""

@@ -1,4 +1,4 @@
-"""What ONNX and TFLite files share: finding their window, rate and embedding."""
+"""What ONNX and TFLite files share: finding their window, rate, embedding and class scores."""
 
 from __future__ import annotations
 
@@ -14,6 +14,8 @@ from ._encoder import Encoder
 
 _BIRDNET_WINDOW, _PERCH_WINDOW = 144_000, 160_000
 _PERCH_SIZES = (1024, 1280, 1536)  # of Perch and BirdNET 3; others may take 10 s at 16 kHz
+_FEWEST_SPECIES = 9_000  # that any of them has scores for
+_PERCH_2_CLASSES = 14_795  # it was trained with a softmax, and Perch 1 with sigmoids
 _SCORES = r"logit|score|prob|label|class|predict"
 # Kinds of operation: a dense layer, a sigmoid or softmax, and one that only rescales or reshapes.
 DENSE, SQUASH, PASS = "dense", "squash", "pass"
@@ -43,12 +45,13 @@ class Graph(Generic[Key]):
             )
         return [-1 if axis in long else 1 for axis in range(len(shape))], shape[long[0]]
 
-    def embedding(self, wanted: str | int | None) -> Key:
-        """Return the key of the `wanted` tensor, or else of the embedding."""
+    def choose(self, wanted: str | int | None, classifies: bool) -> Key:
+        """Return the key of the `wanted` tensor, or else of the class scores or the embedding."""
         if wanted is None:
-            if len(found := self._embeddings()) == 1:
+            if len(found := self._class_scores() if classifies else self._embeddings()) == 1:
                 return found[0]
-            problem = f"Which tensor of {self.name} is its embedding can't be told"
+            what = "holds its class scores" if classifies else "is its embedding"
+            problem = f"Which tensor of {self.name} {what} can't be told"
         elif isinstance(wanted, str) and wanted in (known := self.tensors | self.outputs):
             return known[wanted]
         else:
@@ -57,6 +60,17 @@ class Graph(Generic[Key]):
             f"{problem}. Set output to one of its outputs ({', '.join(self.outputs)}), or to the "
             "name of an inner tensor."
         )
+
+    def is_probability(self, key: Key) -> bool:
+        """Whether a tensor comes from a sigmoid or a softmax."""
+        return self._head(key)[1]
+
+    def _class_scores(self) -> Sequence[Key]:
+        for pattern in (rf"^({_SCORES})s?(:\d+)?$", _SCORES):
+            if named := [k for name, k in self.outputs.items() if re.search(pattern, name, re.I)]:
+                return named
+        outputs = [key for name, key in self.outputs.items() if "embed" not in name.lower()]
+        return [key for key in outputs if key not in self._embeddings()] or outputs
 
     def _embeddings(self) -> Sequence[Key]:
         for pattern in (r"^embeddings?(:\d+)?$", "embed"):
@@ -97,7 +111,7 @@ class Graph(Generic[Key]):
 
 
 def graph_encoder(
-    graph: Graph[Key], run: Callable[[np.ndarray], np.ndarray], rate: int | None
+    graph: Graph[Key], chosen: Key, run: Callable[[np.ndarray], np.ndarray], rate: int | None
 ) -> Encoder:
     """Return an encoder that gives `run` one window at a time, as every file allows."""
     shape, window = graph.input_shape()
@@ -112,11 +126,13 @@ def graph_encoder(
         # A map such as Perch's spatial_embedding has (steps, frequencies, size).
         return values.mean(axis=tuple(range(1, values.ndim - 1)))
 
-    known_rate = None
+    known_rate, activation = None, "sigmoid"
     if window == _BIRDNET_WINDOW:
         known_rate = 48_000
-    elif window == _PERCH_WINDOW and embed(np.zeros(window, np.float32)).shape[1] in _PERCH_SIZES:
-        known_rate = 32_000
+    elif window == _PERCH_WINDOW:
+        size = embed(np.zeros(window, np.float32)).shape[1]
+        known_rate = 32_000 if size in _PERCH_SIZES or size >= _FEWEST_SPECIES else None
+        activation = "softmax" if size == _PERCH_2_CLASSES else activation
     return Encoder(
         graph.name,
         lambda windows: np.stack([*map(embed, windows)]),
@@ -124,4 +140,5 @@ def graph_encoder(
         window,
         # Perch needs this scaling. BirdNET rescales each window in its graph, so any will do.
         scaling="peak" if known_rate else "median",
+        activation="none" if graph.is_probability(chosen) else activation,
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from functools import lru_cache
+from typing import ClassVar
 
 import numpy as np
 
@@ -15,11 +16,13 @@ from .._rates import common_rate
 from ._base import Embedding, ModelSource
 from ._encoder import Encoder, callable_encoder
 from ._finding import portable_name
-from ._huggingface import huggingface_encoder
+from ._huggingface import huggingface_classifier, huggingface_encoder
 from ._onnx import onnx_encoder
 from ._tflite import tflite_encoder
 from ._weights import checksum, model_path, verify
 from ._windows import ModelRecipe
+from ._yamnet_file import is_yamnet
+from ._yamnet_windows import yamnet_encoder
 
 _MAX_WINDOW = 120  # seconds
 
@@ -34,10 +37,10 @@ class ModelEmbedding(Embedding):
     ----------
     model : str, path or callable
         A Hugging Face name or folder (Whisper, the wav2vec 2.0 family, or an audio spectrogram
-        transformer), or an ``.onnx`` or ``.tflite`` file that takes samples (BirdNET, Perch). A
-        callable takes a float32 ``(batch, samples)`` array, or a tensor if it is a torch module,
-        and returns ``(batch, size)``, or ``(batch, steps, size)`` with steps that divide the
-        window evenly.
+        transformer), or an ``.onnx`` or ``.tflite`` file that takes samples (BirdNET, Perch).
+        YAMNet's file gives its last layer, one vector for each 0.96 s. A callable takes a float32
+        ``(batch, samples)`` array, or a tensor if it is a torch module, and returns
+        ``(batch, size)``, or ``(batch, steps, size)`` with steps that divide the window evenly.
     sample_rate : int, optional
         The rate that the model expects, if it can't be told. For a callable, by default the rate
         of most recordings at `fit`.
@@ -71,6 +74,7 @@ class ModelEmbedding(Embedding):
     source_parameter = "model"
     hop_duration: float | None  # type: ignore[assignment]
     recipe_: ModelRecipe
+    _classifies: ClassVar[bool] = False
 
     def __init__(
         self,
@@ -108,7 +112,12 @@ class ModelEmbedding(Embedding):
         return self.recipe_.embed(samples, self._fitted_encoder(), keep)
 
     def _fitted_encoder(self) -> Encoder:
-        return _encoder(self.model, self.recipe_.name, self.recipe_.sha256, self.recipe_.output)
+        return self._encoder(self.recipe_.name, self.recipe_.sha256, self.recipe_.output)
+
+    def _encoder(self, name: str, sha256: str | None, output: str | int | None) -> Encoder:
+        if callable(self.model):
+            return callable_encoder(self.model, name)
+        return _loaded(self.model, name, str(sha256), output, self._classifies)  # type: ignore[arg-type]
 
     def _plan(self, recordings: list[Audio], y: TargetsLike | None) -> ModelRecipe:
         if isinstance(self.model, str | os.PathLike):
@@ -117,12 +126,12 @@ class ModelEmbedding(Embedding):
             name, sha256 = getattr(self.model, "__name__", type(self.model).__name__), None
         else:
             raise InputError(f"model must be a name, a path or a callable, got {self.model!r:.80}.")
-        encoder = _encoder(self.model, name, sha256, self.output)
+        encoder = self._encoder(name, sha256, self.output)
         rate = self._rate(encoder, recordings)
         window = self._window(encoder, rate)
         steps = len(_response(encoder, window))
         first, step = encoder.timing or (window / steps / 2, window / steps)
-        hop = round(step) if steps > 1 else min(rate, window // 4)
+        hop = round(step) if steps > 1 else self._usual_hop(window, rate)
         if self.hop_duration is not None:
             longest = window / rate  # beyond it, some audio would be in no window
             hop = round(rate * check_number(self.hop_duration, "hop_duration", 1 / rate, longest))
@@ -139,6 +148,9 @@ class ModelEmbedding(Embedding):
             first=first,
             step=step,
         )
+
+    def _usual_hop(self, window: int, rate: int) -> int:
+        return min(rate, window // 4)
 
     def _rate(self, encoder: Encoder, recordings: list[Audio]) -> int:
         rate = encoder.sample_rate if self.sample_rate is None else self.sample_rate
@@ -175,20 +187,18 @@ def _response(encoder: Encoder, window: int) -> np.ndarray:
     return encoder(np.random.RandomState(0).normal(0, 0.05, (1, window)).astype(np.float32))[0]
 
 
-def _encoder(
-    model: ModelSource, name: str, sha256: str | None, output: str | int | None
-) -> Encoder:
-    if callable(model):
-        return callable_encoder(model, name)
-    return _loaded(model, name, str(sha256), output)  # type: ignore[arg-type]
-
-
 @lru_cache(maxsize=4)
-def _loaded(source: PathLike, name: str, sha256: str, output: str | int | None) -> Encoder:
+def _loaded(
+    source: PathLike, name: str, sha256: str, output: str | int | None, classifies: bool
+) -> Encoder:
     path = model_path(source)
     verify(path, name, sha256)
+    if path.is_dir() and classifies:
+        return huggingface_classifier(path, name)
     if path.is_dir():
         return huggingface_encoder(path, name, output)
     with open(path, "rb") as file:
         is_tflite = file.read(8)[4:] == b"TFL3" or path.suffix.lower() == ".tflite"
-    return (tflite_encoder if is_tflite else onnx_encoder)(path, name, output)
+    if is_tflite and is_yamnet(path):
+        return yamnet_encoder(path, name, classifies)
+    return (tflite_encoder if is_tflite else onnx_encoder)(path, name, output, classifies)

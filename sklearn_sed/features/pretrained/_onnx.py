@@ -1,4 +1,4 @@
-"""ONNX files that embed windows."""
+"""ONNX files that embed or classify windows."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _KINDS = {
 }
 
 
-def onnx_encoder(path: Path, name: str, output: str | int | None) -> Encoder:
+def onnx_encoder(path: Path, name: str, output: str | int | None, classifies: bool) -> Encoder:
     require("onnx", "onnx", "onnxruntime")
     import onnx
     import onnxruntime
@@ -55,7 +55,7 @@ def onnx_encoder(path: Path, name: str, output: str | int | None) -> Encoder:
         producers,
     )
     graph.input_shape()
-    chosen = graph.embedding(output)
+    chosen = graph.choose(output, classifies)
     del model.graph.output[:]
     model.graph.output.add().name = chosen
     options = onnxruntime.SessionOptions()
@@ -70,6 +70,7 @@ def onnx_encoder(path: Path, name: str, output: str | int | None) -> Encoder:
     feed = inputs[0].name
     return graph_encoder(
         graph,
+        chosen,
         lambda samples: session.run([chosen], {feed: samples})[0],
         int(stated) if stated.isdecimal() else None,
     )

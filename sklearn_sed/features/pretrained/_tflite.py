@@ -1,4 +1,4 @@
-"""TFLite files that embed windows."""
+"""TFLite files that embed or classify windows."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _KINDS = {
 }
 
 
-def tflite_encoder(path: Path, name: str, output: str | int | None) -> Encoder:
+def tflite_encoder(path: Path, name: str, output: str | int | None, classifies: bool) -> Encoder:
     import tflite
 
     content = bytearray(path.read_bytes())
@@ -37,7 +37,7 @@ def tflite_encoder(path: Path, name: str, output: str | int | None) -> Encoder:
     except MALFORMED:
         raise InputError(f"{path} is damaged, or not a TFLite file.") from None
     graph.input_shape()
-    chosen = graph.embedding(output)
+    chosen = graph.choose(output, classifies)
     if chosen not in graph.outputs.values():
         # The interpreter reuses the memory of inner tensors, so make the embedding an output.
         model.Subgraphs(0).OutputsAsNumpy()[0] = chosen
@@ -64,7 +64,7 @@ def tflite_encoder(path: Path, name: str, output: str | int | None) -> Encoder:
             interpreter.invoke()
             return (interpreter.get_tensor(chosen).astype(np.float32) - zero) * (scale or 1)
 
-    return graph_encoder(graph, run, None)
+    return graph_encoder(graph, chosen, run, None)
 
 
 def _graph(model: tflite.Model, name: str) -> Graph[int]:
