@@ -105,7 +105,7 @@ def run(name, data, options):
             )
             for split in data.splits
         )
-        seconds += [own for own, _ in results]
+        seconds += [fit_seconds for fit_seconds, _ in results]
         by_gain = zip(*(predictions for _, predictions in results), strict=True)
         pooled = [[events for fold in folds for events in fold] for folds in by_gain]
         scores.append([score(data, y_true, y_pred, name in LOCALIZERS) for y_pred in pooled])

@@ -59,9 +59,11 @@ def sed_eval_scores(truth, found):
 
 def mixtures_on_all_frames(corpus):
     every = [np.arange(length) for length in corpus.lengths]
-    frames = np.vstack([r.vectors(own) for r, own in zip(corpus.readers, every, strict=True)])
+    frames = np.vstack(
+        [r.vectors(numbers) for r, numbers in zip(corpus.readers, every, strict=True)]
+    )
     activity = np.vstack(
-        [s.activity(own) for s, own in zip(corpus.supervision, every, strict=True)]
+        [s.activity(numbers) for s, numbers in zip(corpus.supervision, every, strict=True)]
     )
     mixture = GaussianMixture(16, covariance_type="diag", reg_covar=1e-3, max_iter=40)
     with warnings.catch_warnings(action="ignore"):

@@ -43,7 +43,8 @@ def quarter(fit, X, y, test, rng):
         for events, cut in zip(y, cuts, strict=True)
     ]
     partly = [
-        sed.Events(own, reviewed=[(0, cut.duration)]) for own, cut in zip(rows, cuts, strict=True)
+        sed.Events(events, reviewed=[(0, cut.duration)])
+        for events, cut in zip(rows, cuts, strict=True)
     ]
     return {
         "First quarter reviewed": fit(X, partly).predict(test),
@@ -121,10 +122,13 @@ def _answer(item, truth):
     heard = _overlapping(item.event, truth)
     if not heard:
         return Verdict.reject(item)
-    own = item.event
+    found = item.event
     best = max(
         heard,
-        key=lambda e: (e.label == own.label, min(e.offset, own.offset) - max(e.onset, own.onset)),
+        key=lambda e: (
+            e.label == found.label,
+            min(e.offset, found.offset) - max(e.onset, found.onset),
+        ),
     )
     return Verdict.accept(item, label=best.label, onset=best.onset, offset=best.offset)
 
@@ -162,8 +166,8 @@ def main():
                 y_pred = [events for fold in folds for events in fold[condition]]
                 f1 = segment_f1_score(y_true, y_pred, segment=data.segment)
                 scores[condition].append([f1, average_precision(y_true, y_pred)])
-        for condition, own in scores.items():
-            f1, ap = np.transpose(own)
+        for condition, by_seed in scores.items():
+            f1, ap = np.transpose(by_seed)
             print_row(condition, slashed(f1.mean()), slashed(f1), slashed(ap.mean()))
         if name == "curve" and options.plot:
             draw_curve(scores, options.plot)

@@ -16,7 +16,7 @@ from ._header import truncated, unreadable
 ByteOrder = Literal["little", "big"]
 
 
-class _Layout(NamedTuple):
+class _ChunkFormat(NamedTuple):
     order: ByteOrder
     first_chunk: int = 12
     name_bytes: int = 4
@@ -34,10 +34,10 @@ class Extent(NamedTuple):
 
 
 _LAYOUTS = {
-    **dict.fromkeys([b"RIFF", b"RF64", b"BW64"], _Layout("little")),
-    **dict.fromkeys([b"RIFX", b"FORM"], _Layout("big")),
-    b"riff": _Layout("little", 40, 16, 8, 8, 24),  # Wave64
-    b"caff": _Layout("big", 8, 4, 8, 1),
+    **dict.fromkeys([b"RIFF", b"RF64", b"BW64"], _ChunkFormat("little")),
+    **dict.fromkeys([b"RIFX", b"FORM"], _ChunkFormat("big")),
+    b"riff": _ChunkFormat("little", 40, 16, 8, 8, 24),  # Wave64
+    b"caff": _ChunkFormat("big", 8, 4, 8, 1),
 }
 _CHUNK_NAME = re.compile(rb"[\w ]{4}")
 # Metadata that may itself be cut, and tags that editors append without a chunk around them.
@@ -81,7 +81,9 @@ def read_wav_chunks(path: PathLike, names: Collection[bytes]) -> dict[bytes, byt
     return found
 
 
-def _chunks(file: BinaryIO, layout: _Layout, start: int = 0) -> Iterator[tuple[bytes, int, int]]:
+def _chunks(
+    file: BinaryIO, layout: _ChunkFormat, start: int = 0
+) -> Iterator[tuple[bytes, int, int]]:
     """Yield the name, offset and size of each chunk's content."""
     position, head_bytes = start or layout.first_chunk, layout.name_bytes + layout.size_bytes
     total, long_size = file.seek(0, os.SEEK_END), None
@@ -99,7 +101,7 @@ def _chunks(file: BinaryIO, layout: _Layout, start: int = 0) -> Iterator[tuple[b
         position += size + -size % layout.alignment
 
 
-def _in_chunks(file: BinaryIO, layout: _Layout) -> Extent | None:
+def _in_chunks(file: BinaryIO, layout: _ChunkFormat) -> Extent | None:
     for name, offset, size in _chunks(file, layout):
         if name in (b"data", b"SSND"):
             lead = 4 if layout is _LAYOUTS[b"caff"] else 0
@@ -128,7 +130,7 @@ def _is_placeholder(size: int) -> bool:
     return size >= 2**62 or any(-8 <= limit - size <= 2**16 for limit in (2**31, 2**32))
 
 
-def _metadata_follows(file: BinaryIO, layout: _Layout, end: int, total: int) -> bool:
+def _metadata_follows(file: BinaryIO, layout: _ChunkFormat, end: int, total: int) -> bool:
     if _TRAILER.match(_read(file, end, 9)):
         return True
     # Writers disagree on whether a chunk of odd size is padded.

@@ -32,7 +32,7 @@ _LONGEST_OGG_PAGE = 2**19  # samples
 _CUT_IN_LOG = ("VOC", "SVX", "MAT4", "WVE")  # rare formats, whose headers we leave to libsndfile
 
 
-class _Stream(soundfile.SoundFile):
+class _UnseekableFile(soundfile.SoundFile):
     def seekable(self) -> bool:
         # Otherwise soundfile seeks after every read, which restarts the MP3 decoder and clicks.
         return False
@@ -79,7 +79,7 @@ def probe(path: str, name: str) -> Audio | None:
             return None
         extent = undeclared_samples(file, name)
         try:
-            with _Stream(_native(path)) as sound:
+            with _UnseekableFile(_native(path)) as sound:
                 audio = Audio(path, name, sound.samplerate, sound.channels, sound.frames)
                 format, subtype, endian = sound.format, sound.subtype, sound.endian
                 is_cut = format in _CUT_IN_LOG and re.search(
@@ -168,14 +168,14 @@ def _opened(audio: Audio) -> Iterator[soundfile.SoundFile]:
         with ExitStack() as stack:
             if audio.has_wrong_flac_length:
                 corrected = stack.enter_context(_FlacOfLength(path, audio.n_samples))
-                yield stack.enter_context(_Stream(corrected))
+                yield stack.enter_context(_UnseekableFile(corrected))
                 return
             if (bare := audio.bare) is None:
-                yield stack.enter_context(_Stream(_native(path)))
+                yield stack.enter_context(_UnseekableFile(_native(path)))
                 return
             tail = stack.enter_context(_Tail(path, bare.offset))
             coding = (audio.sample_rate, audio.n_channels, bare.subtype, bare.endian, "RAW")
-            yield stack.enter_context(_Stream(tail, "r", *coding))
+            yield stack.enter_context(_UnseekableFile(tail, "r", *coding))
     except soundfile.LibsndfileError as error:
         raise unreadable(audio.name, error.error_string) from None
 

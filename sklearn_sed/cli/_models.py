@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline, make_union
+from sklearn.pipeline import FeatureUnion, Pipeline, make_union
+from sklearn.utils import Bunch
 
 from .._audio import open_audio
 from .._utils import array_localizer, check_choice, final_detector, unwrapped
@@ -36,7 +37,7 @@ from ..runtime import SETTINGS, LocatedModel
 from ._console import note, say
 from ._settings import apply_settings, parse_value
 
-MODELS: dict[str, Any] = {
+MODELS: dict[str, Callable[[], BaseEstimator]] = {
     "best": lambda: make_detector()[-1],
     "crnn": CRNNDetector,
     "lstm": MultiLabelLSTMDetector,
@@ -49,14 +50,14 @@ _PREDICTION_SETTINGS = (*SETTINGS, "device", "memory", "n_jobs", "verbose")
 
 
 def build(
-    data: Any,
+    data: Bunch,
     name: str | None,
     source_path: Path | None,
     array: str | None,
     seed: int,
     settings: list[str] | None,
     pretrained: str | None = None,
-    weights: Any = None,
+    weights: list[str] | None = None,
     channel: int | None = None,
 ) -> Pipeline:
     """Return an unfitted pipeline that suits the data."""
@@ -95,7 +96,7 @@ def build(
     return pipeline
 
 
-def load_pipeline(path: Path, weights: Any = None) -> Any:
+def load_pipeline(path: Path, weights: list[str] | None = None) -> Pipeline:
     return _as_pipeline(load_model(path, weights=weights), path)
 
 
@@ -110,7 +111,7 @@ def _as_pipeline(saved: object, path: Path) -> Pipeline:
 
 
 def load_for_prediction(
-    path: Path, settings: list[str] | None, weights: Any = None
+    path: Path, settings: list[str] | None, weights: list[str] | None = None
 ) -> Pipeline | LocatedModel:
     """Load a model, with only those settings changed that work without training."""
     saved = load_model(path, weights=weights)
@@ -127,7 +128,7 @@ def load_for_prediction(
     return LocatedModel(model, localizer.mic_positions) if localizer else model
 
 
-def fit_and_save(pipeline: Pipeline, data: Any, output: Path) -> None:
+def fit_and_save(pipeline: Pipeline, data: Bunch, output: Path) -> None:
     note(f"Training {type(pipeline[-1]).__name__}.")
     start = time.perf_counter()
     pipeline.fit(data.data, data.target)
@@ -139,7 +140,7 @@ def fit_and_save(pipeline: Pipeline, data: Any, output: Path) -> None:
     say(f"Saved {output} after {time.perf_counter() - start:.0f} s of training.")
 
 
-def _spatial_features(array: str | None, n_channels: int) -> Any:
+def _spatial_features(array: str | None, n_channels: int) -> FeatureUnion:
     if array == "foa":
         return make_union(MelBandEnergy(), IntensityVector())
     if array is not None:
@@ -149,7 +150,7 @@ def _spatial_features(array: str | None, n_channels: int) -> Any:
     return make_union(MelBandEnergy(), GCCPHAT(), *[IntensityVector()] * (n_channels == 4))
 
 
-def _like_source(source: Pipeline, name: str | None) -> tuple[Any, Any]:
+def _like_source(source: Pipeline, name: str | None) -> tuple[BaseEstimator, BaseEstimator]:
     """Transferred weights only make sense with the source's features and sizes."""
     features, fitted = clone(source[0]), final_detector(source)
     if not hasattr(fitted, "transfer_from"):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -17,6 +17,7 @@ from ._downmix import MEMORY_FRAMES, START_FRAMES, frame_weights, independent_bi
 from ._recipe import Symmetry
 from ._spectra import decibels, power
 from ._spectral import SpectralFeaturizer
+from ._types import ArrayT
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +64,7 @@ class MelRecipe(BandRecipe):
             energy = energy.mean(dim=0, keepdim=True)
         return decibels(energy, self.floor)
 
-    def levels(self, values: Any) -> Any:
+    def levels(self, values: ArrayT) -> ArrayT:
         return values[..., : self.level_channels, :, :]
 
     def store_levels(self, values: np.ndarray, levels: np.ndarray) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -17,6 +17,7 @@ from ..runtime import Reach
 from ._bands import band_settings
 from ._mel import MelRecipe
 from ._spectral import SpectralFeaturizer
+from ._types import ArrayT
 
 DELTA_WIDTH = 9
 _STEPS = np.arange(DELTA_WIDTH) - DELTA_WIDTH // 2
@@ -45,11 +46,11 @@ class MFCCRecipe(MelRecipe):
     def compute(self, samples: torch.Tensor) -> torch.Tensor:
         return self._from_levels(super().compute(samples)[:, :, 0])[:, :, None]
 
-    def levels(self, values: Any) -> Any:
+    def levels(self, values: ArrayT) -> ArrayT:
         """Return band levels, which are smoothed, since the higher coefficients are gone."""
         matrix = dct_matrix(self.n_mels, self.n_mfcc).T
         cepstra = values[..., : self.n_mfcc]
-        return cepstra @ (torch.from_numpy(matrix) if torch.is_tensor(values) else matrix)
+        return cepstra @ (matrix if isinstance(cepstra, np.ndarray) else torch.from_numpy(matrix))
 
     def store_levels(self, values: np.ndarray, levels: np.ndarray) -> None:
         values[:] = self._from_levels(torch.from_numpy(levels)).numpy()

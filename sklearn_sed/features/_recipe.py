@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -38,9 +38,12 @@ class Recipe:
         """How many of the first channels are one microphone's band levels each."""
         return 0
 
-    def levels(self, values: Any) -> Any:
-        """Return band levels in dB, in an array or tensor like `values`; None if it has none."""
-        return None
+    def levels(self, values: ArrayT) -> ArrayT:
+        """Return band levels in dB, in an array or tensor like `values`.
+
+        Only a recipe with a `gain_response` has them.
+        """
+        raise NotImplementedError
 
     def store_levels(self, values: np.ndarray, levels: np.ndarray) -> None:
         """Change `values`, in place, to have these levels."""

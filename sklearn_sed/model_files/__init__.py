@@ -18,8 +18,8 @@ from .._utils import PathLike, atomic_path, final_detector
 from .._version import __version__
 from ..exceptions import InputError, MissingFileError, ModelFileError
 from ..features import WeightsFinder
-from ._decode import Decoder
-from ._encode import Encoder
+from ._decode import ModelDecoder
+from ._encode import ModelEncoder
 from ._migrations import FORMAT, migrate
 from ._user_code import Code, Trusted, UntrustedError
 
@@ -49,7 +49,7 @@ def save_model(model: BaseEstimator, path: PathLike) -> None:
     detector = final_detector(model)
     if get_tags(detector).requires_fit and not any(name.endswith("_") for name in vars(detector)):
         raise ModelFileError("The model is not fitted. Call fit before save_model.")
-    encode = Encoder()
+    encode = ModelEncoder()
     tree, tensors = json.dumps(encode(model)), encode.tensors
     metadata = {
         "kind": _KIND,
@@ -101,7 +101,7 @@ def load_model(
     tree = metadata.get("model", "")
     if metadata.get("sha256") != _checksum(tree, tensors):
         raise ModelFileError(f"{path} is damaged: its checksum doesn't match. Copy it again.")
-    decode = Decoder(tensors, Trusted(trusted))
+    decode = ModelDecoder(tensors, Trusted(trusted))
     try:
         model = decode(migrate(json.loads(tree), int(metadata["format"])))
     except UntrustedError as error:

@@ -38,7 +38,7 @@ _CONTAINERS: dict[str, Callable[[list[Any]], object]] = {
 
 
 @dataclass
-class Decoder:
+class ModelDecoder:
     tensors: dict[str, np.ndarray]
     trusted: Trusted
     # The embeddings whose weights are still to be found, each with the weights' name.

@@ -34,7 +34,7 @@ Node = dict[str, object]
 _TRAINING_CODE = ("criterion", "optimizer", "task")  # prediction works without these
 
 
-class Encoder:
+class ModelEncoder:
     """Returns JSON in which every object is ``{"type": ..., ...}``; arrays go to `tensors`."""
 
     def __init__(self) -> None:

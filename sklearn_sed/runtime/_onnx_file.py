@@ -106,7 +106,7 @@ def split_file(content: bytes) -> tuple[bytes, dict[str, str]]:
 def read_chain(metadata: Callable[[str], Any], main: bytes, n_threads: int | None) -> Chain:
     stages, edges = metadata("stages"), metadata("band_edges")
     cores = n_threads or _default_cores()
-    graphs = [_Graph(unpack_graph(g, main), cores_per_thread(cores)) for g in stages["graphs"]]
+    graphs = [_Session(unpack_graph(g, main), cores_per_thread(cores)) for g in stages["graphs"]]
     extractors, levelers, streams = [], [], stages["streams"]
     check = stages.get("content_check")
     by_output = {name: graph for graph in graphs for name in graph.outputs}
@@ -146,7 +146,7 @@ def open_session(graph: bytes, n_threads: int | None = None) -> InferenceSession
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
-class _Graph:
+class _Session:
     def __init__(self, graph: bytes, n_threads: int | None) -> None:
         self._session = open_session(graph, n_threads)
         self._inputs = [item.name for item in self._session.get_inputs()]
