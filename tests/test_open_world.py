@@ -13,7 +13,8 @@ from sklearn_sed._corpus import build_corpus
 from sklearn_sed.datasets import load_folder
 from sklearn_sed.exceptions import AnnotationError
 from sklearn_sed.metrics import false_alarms_per_hour, segment_f1_score
-from sklearn_sed.nn import TrainingBatches
+from sklearn_sed.nn import TrainingBatches, as_augmentation
+from sklearn_sed.nn.training._augmenter import Augmenter
 from sklearn_sed.nn.training._mining import MOST_CROPS, HardNegatives
 
 RATE = 16_000
@@ -160,3 +161,24 @@ def test_background_from_anywhere(corpus, scenes, wav, tmp_path):
     for background in (tmp_path / "other", corpus):
         with pytest.raises(AnnotationError, match=r"site0_00\.wav has labels"):
             load_folder(corpus, background=background)
+
+
+@given(st.integers(0, 10**6))
+def test_spliced_crops_keep_their_labels_with_their_sound(seed):
+    X, y = tones(TONES, 1)
+    corpus = build_corpus(sed.MelBandEnergy(16).fit_transform(X), y)
+    rng = np.random.default_rng(seed)
+    activity = rng.random((4, 20, 1)) < 0.5
+    tags = np.array([[True], [False], [False], [False]])
+    streams = [np.where(activity, 0, -60).astype(np.float32)[:, None].repeat(16, axis=3)]
+    before = streams[0].copy()
+    target = {"activity": activity, "known": activity | True, "tags": tags}
+    target["valid"] = np.ones((4, 20), bool)
+    augmentation = as_augmentation(False).set_params(splice=1)
+    Augmenter(augmentation, corpus, rng).change(streams, target, np.zeros(4, int))
+    is_known = target["known"][..., 0]
+    is_loud = streams[0].mean(axis=(1, 3)) > -1
+    assert np.array_equal(is_loud[is_known], activity[..., 0][is_known])
+    assert np.array_equal(is_known, target["valid"])
+    np.testing.assert_allclose(streams[0][0], before[0], atol=1e-3)  # a tagged crop stays whole
+    assert not np.allclose(streams[0], before, atol=1e-3)

@@ -20,7 +20,7 @@ from ._variability import class_variability
 Strength = float | Mapping[Label, float] | None
 MAX_GAIN_DB = 6.0
 STEADY_DB = 3.0  # classes whose level varies by less are mixed and masked less often
-_LIMITS = {"gain": 60, "tilt": 60}  # the other strengths are shares or probabilities
+_LIMITS = {"gain": 60, "tilt": 60, "noise": 60}  # the other strengths are shares or probabilities
 _WHOLE_BATCH = ("stretch", "swap", "low_pass")
 
 
@@ -57,6 +57,12 @@ class Augmentation(BaseEstimator):
     low_pass : float, optional
         The probability of emptying the top bands, down to where the classes lie. The model then
         takes audio of a lower sample rate. By default 0.3, except for spatial features.
+    noise : float, optional
+        The largest standard deviation, in dB, of random errors in each band and frame, like a
+        codec's. Half of the crops get them. By default 2, except for spatial features.
+    splice : float, optional
+        The probability of replacing a crop's start or end by another crop's, or by noise, so that
+        a sound is found whatever precedes it. By default 0.3, except for spatial features.
     shifted_negatives : float, optional
         The probability of moving a crop's sounds far in pitch, and dropping its labels. By default
         0.2 for a class that keeps to its pitch. Any other class counts as unknown in such a crop.
@@ -73,6 +79,8 @@ class Augmentation(BaseEstimator):
     mask: Strength = None
     swap: float | None = None
     low_pass: float | None = None
+    noise: Strength = None
+    splice: Strength = None
     shifted_negatives: Strength = None
     steady_tones: Strength = None
 
@@ -102,6 +110,7 @@ def choose_augmentation(
     if_steady = "less for classes of steady level"
     is_confirmed = len(symmetries) > 1 and labels_confirm(corpus, symmetries)
     is_spectrum = has_levels and is_physical
+    is_spatial = any(recipe.spatial for recipe in recipes)
     likeness = [bands.self_similarity(MIN_SHIFT) for bands in corpus.bands] or 1.0
     crop_shares = [t.long * corpus.layout.frame_rate / block_frames for t in corpus.timings]
     # For each change: whether the features allow it, its automatic strength, and the reason.
@@ -118,10 +127,12 @@ def choose_augmentation(
             "the array is symmetric" if is_confirmed else "the labels show no left and right",
         ),
         "low_pass": (
-            has_levels and not any(recipe.spatial for recipe in recipes),
+            has_levels and not is_spatial,
             0.3,
             f"the classes lie under {corpus.needed_bandwidth if has_levels else 0:.0f} Hz",
         ),
+        "noise": (has_levels and not is_spatial, 2.0, "the usual strength"),
+        "splice": (is_spectrum and not is_spatial, 0.3, "the usual strength"),
         "shifted_negatives": (
             is_spectrum,
             np.interp(likeness, [0.5, 0.7], [0.2, 0]),

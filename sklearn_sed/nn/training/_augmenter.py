@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import product
+
 import numpy as np
 
 from ..._corpus import Corpus
@@ -9,11 +11,12 @@ from ...features import Symmetry, shared_symmetries
 from ...runtime import BANDWIDTH_SLACK
 from ..tasks import MAX_SOURCES
 from ._augmentation import Augmentation, by_class
-from ._negatives import add_steady_tones, shift_far
+from ._negatives import add_steady_tones, plain_noise, shift_far
 
 Target = dict[str, np.ndarray]
 MASK_WIDTH = 0.08  # of the bins; wider masks hide narrow-band sounds whole, and teach false labels
 MAX_CUT_DB = 90.0
+NOISE_SHARE = 0.35  # of the spliced crops
 _DB_TO_NEPERS = np.float32(np.log(10) / 10)
 
 
@@ -76,13 +79,13 @@ class Augmenter:
             mix_targets(target, rows, others)
         if self.is_physical:
             self._add_tones(levels, target)
-        rows = np.flatnonzero(rng.random(count) < strength["low_pass"])
-        cutoffs, depths = rng.random(len(rows)), rng.uniform(10, MAX_CUT_DB, len(rows))
+        spreads = rng.uniform(-1, 1, count) * strength["noise"]
+        for row, values in product(np.flatnonzero(spreads > 0), levels.values()):
+            values[row] += spreads[row] * rng.standard_normal(values.shape[1:], np.float32)
+        self._low_pass(levels, np.flatnonzero(rng.random(count) < strength["low_pass"]))
+        if count > 1 and "sources" not in target:
+            self._splice(levels, target, rng.random(count) < strength["splice"])
         for k, values in levels.items():
-            centres = self.recipes[k].band_corners()[1:-1]
-            first = np.searchsorted(centres, BANDWIDTH_SLACK * self.lowest_cutoff)
-            past = np.arange(len(centres)) - (first + cutoffs * (len(centres) - first))[:, None]
-            values[rows] -= (depths[:, None] * (0.5 + past / 2).clip(0, 1) ** 2)[:, None, None]
             self.recipes[k].store_levels(streams[k], values)
 
     def mask(self, streams: list[np.ndarray], indices: np.ndarray) -> None:
@@ -93,6 +96,35 @@ class Augmenter:
                 width = self.rng.integers(int(MASK_WIDTH * bins) + 1)
                 start = self.rng.integers(bins - width + 1)
                 stream[row, :, :, start : start + width] = 0
+
+    def _low_pass(self, levels: dict[int, np.ndarray], rows: np.ndarray) -> None:
+        cutoffs, depths = self.rng.random(len(rows)), self.rng.uniform(10, MAX_CUT_DB, len(rows))
+        for k, values in levels.items():
+            centres = self.recipes[k].band_corners()[1:-1]
+            first = np.searchsorted(centres, BANDWIDTH_SLACK * self.lowest_cutoff)
+            past = np.arange(len(centres)) - (first + cutoffs * (len(centres) - first))[:, None]
+            values[rows] -= (depths[:, None] * (0.5 + past / 2).clip(0, 1) ** 2)[:, None, None]
+
+    def _splice(self, levels: dict[int, np.ndarray], target: Target, is_chosen: np.ndarray) -> None:
+        """Replace the start or end of some crops, so that a score depends on the sound itself.
+
+        The new part comes from another crop, or is plain noise of which nothing is known.
+        """
+        rng, has_tags = self.rng, target["tags"].any(axis=1)  # a tagged sound could be cut off
+        others = np.roll(np.arange(len(has_tags)), rng.integers(1, len(has_tags)))
+        for row in np.flatnonzero(is_chosen & ~has_tags):
+            share, sign = rng.uniform(0.1, 0.6), rng.choice([-1, 1])
+            is_noise = has_tags[others[row]] or rng.random() < NOISE_SHARE
+            for k, values in levels.items():
+                crop = values[row, :, ::sign]
+                part = slice(round(share * crop.shape[1]))
+                other = values[others[row], :, ::sign][:, part]
+                corners = self.recipes[k].band_corners()
+                crop[:, part] = plain_noise(other, corners, rng) if is_noise else other
+            part = slice(round(share * target["valid"].shape[1]))
+            for name in ("activity", "known", "valid"):
+                other = target[name][others[row], ::sign][part]
+                target[name][row, ::sign][part] = False if is_noise else other
 
     def _shift_far(self, levels: dict[int, np.ndarray], target: Target) -> None:
         rows, is_safe = self._choose("shifted_negatives", len(target["valid"]))

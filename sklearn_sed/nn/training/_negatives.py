@@ -46,6 +46,14 @@ def add_steady_tones(
     return 10 * np.log10(power)
 
 
+def plain_noise(like: np.ndarray, corners: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Return noise between blue and brown for part of one crop, as from a muted recorder."""
+    slope = rng.uniform(-12, 12) * np.log10(corners[1:-1] / np.median(corners))
+    spread = np.minimum(5, 3 * np.sqrt(np.diff(corners).min() / np.diff(corners)[1:]))
+    level = (like.mean() if like.size else 0) - rng.uniform(0, 30)
+    return level + slope + spread * rng.standard_normal(like.shape)
+
+
 def _tone(centres: np.ndarray, usual: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Return the power in each band of a random tone, perhaps with harmonics."""
     bands, band = np.arange(len(centres)), rng.uniform(0, len(centres) - 1)
