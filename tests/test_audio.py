@@ -13,6 +13,7 @@ import soundfile
 from hypothesis import given, strategies as st
 
 from sklearn_sed._audio import Reader, find_audio, open_audio, read_excerpts
+from sklearn_sed._audio._chunks import undeclared_samples
 from sklearn_sed.exceptions import AudioError
 
 RATE = 48_000
@@ -267,3 +268,13 @@ def test_common_formats_load_no_ffmpeg(files):
     code += "sys.exit('av' in sys.modules)"
     paths = [files / name for name in LIBSNDFILE]
     assert subprocess.run([sys.executable, "-c", code, *paths], check=False).returncode == 0
+
+
+def test_metadata_after_nearly_2_gib_of_samples_is_not_audio(wav):
+    path, size = wav(), 2**31 - 4096
+    with open(path, "r+b") as file:  # sparse, so it takes no room
+        file.seek(40)
+        file.write(struct.pack("<I", size))
+        file.seek(44 + size)
+        file.write(b"guan" + struct.pack("<I", 16) + b"GUANO|Version: 1")
+        assert undeclared_samples(file, "big.wav") is None

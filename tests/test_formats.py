@@ -18,6 +18,7 @@ from sklearn_sed.io import (
     write_event_table,
     write_events,
 )
+from sklearn_sed.io.formats._label_studio_tasks import recording_of
 
 CALLS = [(0.5, 1.25, "wren"), (2.5, 3.1, "robin")]
 RAVEN = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)"
@@ -176,6 +177,36 @@ def test_tag_tables(write, text):
 def test_a_column_of_ticks_for_each_class(write):
     table = read_event_table(write("file,wren,owl\na.wav,1,0\nb.wav,0,0\n"), "tags")
     assert table == {"a.wav": Events(tags=["wren"]), "b.wav": Events()}
+
+
+def test_ticks_leave_out_metadata_and_never_guess(write):
+    table = read_event_table(write("file,site,wren,owl\na.wav,1,1,\nb.wav,1,0,1\n"), "tags")
+    assert table == {"a.wav": Events(tags=["wren"]), "b.wav": Events(tags=["owl"])}
+    for row, cause in [("b.wav,NA,1", "'wren' is unknown"), (",0,1", "name is missing")]:
+        with pytest.raises(AnnotationError, match=f"row 3.*{cause}"):
+            read_event_table(write(f"file,wren,owl\na.wav,1,0\n{row}\n"), "tags")
+
+
+def test_a_clock_time_is_never_taken_for_the_label(write):
+    path = write("filename,onset,offset,clock_time\na.wav,1,2,2024-05-01T05:30:01\n")
+    assert read_event_table(path, default_label="call")["a.wav"].labels == ["call"]
+    with pytest.raises(AnnotationError, match="label"):
+        read_event_table(path)
+
+
+@pytest.mark.parametrize(
+    ("value", "name"),
+    [
+        ("bird #1.wav", "bird #1.wav"),
+        ("rec10:30.wav", "rec10:30.wav"),
+        ("/data/upload/1/0a1b2c3d-a%20b.wav", "a b.wav"),
+        ("/data/local-files/?d=site/a.wav", "site/a.wav"),
+        ("https://example.org/a.wav?key=1", "/a.wav"),
+        ("https://example.org]", None),
+    ],
+)
+def test_label_studio_names_are_urls_or_plain(value, name):
+    assert recording_of({"audio": value}) == name
 
 
 def test_case_and_spacing_make_no_rivals_but_single_letters_do(write):

@@ -47,7 +47,7 @@ _MAX_METADATA = 2**20
 
 
 def undeclared_samples(file: BinaryIO, name: str) -> Extent | None:
-    """Return where the samples are if the header declares too few, and refuse a cut file."""
+    """Return the extent of all samples if the header declares too few. Raise if truncated."""
     total = file.seek(0, os.SEEK_END)
     layout = _LAYOUTS.get(magic := _read(file, 0, 4))
     declared = _in_chunks(file, layout) if layout else _in_plain_header(file, magic)
@@ -55,17 +55,19 @@ def undeclared_samples(file: BinaryIO, name: str) -> Extent | None:
         return None
     offset, size, order = declared
     present = Extent(offset, total - offset, order)
-    if _is_placeholder(size):
+    end = offset + size
+    # A recorder that splits its files at 2 or 4 GiB writes real sizes that look like placeholders.
+    has_trailer = layout is not None and end < total and _metadata_follows(file, layout, end, total)
+    if _is_placeholder(size) and not has_trailer:
         return present if present.size > size or size >= 2**62 else None
     # Some writers count the padding, the chunk's head or the whole header as samples.
     if size - present.size in (0, 1, 8, offset - 8, offset):
         return None
     if size > present.size:
         raise truncated(name)
-    end = offset + size
     if _read(file, end, 4) == magic:
         raise unreadable(name, "it is several files joined end to end")
-    if layout and _metadata_follows(file, layout, end, total):
+    if has_trailer:
         return None
     return present if size == 0 or not _is_padding(file, end, total) else None
 

@@ -71,7 +71,7 @@ class StreamLayout:
     def background(self, values: Array) -> Array:
         """Return the background level every ``leveling.stride`` frames; empty without leveling."""
         if self.leveling is None:
-            return values[:0, 0, 0]
+            return values[:0, 0, 0] * 0  # not a view, which would keep a cache file open
         sparse = values[:: self.leveling.stride]
         tensor = torch.tensor(sparse) if isinstance(sparse, np.ndarray) else sparse
         levels = self.leveling.background(self.recipe.levels(tensor.permute(2, 0, 1)).mean(dim=0))

@@ -103,15 +103,17 @@ def open_review(
     paths = find_recordings(recordings)
     found = read_detections(detections, list(paths), **options)
     with VerdictFile(output) as store:
-        spelling = stored_names(store, paths)
-        store.list_recordings(spelling[name] for name in found)
+        stored_name = stored_names(store, paths)
+        store.list_recordings(stored_name[name] for name in found)
         listed = set(store.filenames)
-        command = train_command(recordings, store.path, all(n in listed for n in spelling.values()))
-        queued = {spelling[name]: found[name] for name in found}
+        command = train_command(
+            recordings, store.path, all(n in listed for n in stored_name.values())
+        )
+        queued = {stored_name[name]: found[name] for name in found}
         if thresholds is not None:
             queued = only_needed(queued, thresholds, list(store))
         session = Session(queued, store, command)
-        yield session, {spelling[name]: paths[name] for name in found}
+        yield session, {stored_name[name]: paths[name] for name in found}
 
 
 @contextmanager

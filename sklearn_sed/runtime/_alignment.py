@@ -42,7 +42,9 @@ def strided(frames: Array, stride: int, length: int, xp: ModuleType = np) -> Arr
 class Series(Protocol):
     frame_rate: float
 
-    def lookahead(self, later: float) -> float: ...
+    def lookahead(self, later: float) -> float:
+        """Return the seconds of audio past a frame that it takes to compute `later` s past it."""
+
     def take(self, last: bool) -> Outputs: ...
 
 

@@ -63,8 +63,9 @@ class Windows:
         first: int = 0,
         xp: ModuleType = np,
     ) -> dict[str, Array]:
-        """Return the outputs of `frames`, from the ``(windows, length, ...)`` of window `first` on.
+        """Return the weighted mean of the windows' outputs at each of `frames`.
 
+        Each output has the shape ``(windows, length, ...)``, and starts with window `first`.
         A window's weight is highest where it has the most context, so its edges don't show.
         """
         length = self.length_for(n_frames)

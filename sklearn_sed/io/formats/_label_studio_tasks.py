@@ -11,7 +11,7 @@ import re
 import warnings
 from collections.abc import Mapping
 from typing import NamedTuple, TypeAlias
-from urllib.parse import parse_qs, unquote, urlsplit
+from urllib.parse import parse_qs, unquote
 
 from ..._utils import spelled
 from ...exceptions import AnnotationError, InputError
@@ -22,6 +22,8 @@ from .._header import LABEL_NAMES, METADATA, find_column, key
 from .._names import is_audio_name
 
 COLUMNS = "annotationid leadtime"
+# Anything else is a plain file name, in which # and ? are ordinary characters.
+_URL = re.compile(r"(\w+://[^/]*|(?=/?data/|/tasks/))(?P<path>[^?#]*)(\?(?P<query>[^#]*))?")
 _UPLOAD = re.compile(r"/?data/upload/(\d+/)?([0-9a-f]{8}-)?")  # the prefix of an uploaded file
 _BOOKKEEPING = re.compile(
     "id|annotator|annotationid|(created|updated)at|leadtime|agreement|history|wascancelled"
@@ -53,9 +55,10 @@ def annotated_tasks(source: TextFile, label_column: str | None) -> list[Annotate
 def recording_of(data: JsonObject) -> str | None:
     """Return the name of a task's audio, without the URL around it."""
     for value in data.values():
-        if isinstance(value, str) and not re.match(r"\w*:?//\[", value):
-            url = urlsplit(value)
-            name = parse_qs(url.query).get("d", [unquote(url.path)])[0]  # local files come as ?d=
+        if isinstance(value, str):
+            name = value
+            if url := _URL.match(value):  # local files come as ?d=
+                name = parse_qs(url["query"] or "").get("d", [unquote(url["path"])])[0]
             if is_audio_name(name):
                 return _UPLOAD.sub("", name, count=1)
     return None

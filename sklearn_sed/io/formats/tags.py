@@ -16,9 +16,9 @@ from .._header import LABEL_NAMES, METADATA, keys, matching, named
 from .._names import is_audio_name
 from .._table import AnnotationTable, ReadOptions, TableEntry
 
-_LISTS = "eventlabels labels tags classes specieslist primarylabel secondarylabels"
+_LIST_HEADERS = "eventlabels labels tags classes specieslist primarylabel secondarylabels"
 _TIME_NAME = re.compile("time|onset|offset|start|begin|end$|stop")
-_OTHER_NUMBERS = re.compile(
+_NON_TIME_HEADERS = re.compile(
     "lat(itude)?|lon(g|gitude)?|fold|duration|length|rating|year|.*id|target|site|samplerate"
 )
 
@@ -68,7 +68,12 @@ def _entry(row: Row, filename: str, lists: list[str]) -> TableEntry:
 
 def _binary_entry(source: TextFile, row: Row, filename: str, classes: dict[int, str]) -> TableEntry:
     with at_row(source.path, row):
-        tags = tuple(name for i, name in classes.items() if is_present(row.get(i), name))
+        if not filename:
+            raise InputError("the recording's name is missing.")
+        found = {name: is_present(row.get(i) or "0", name) for i, name in classes.items()}
+        if unknown := [name for name, presence in found.items() if presence is None]:
+            raise InputError(f"{unknown[0]!r} is unknown. Enter 1 or 0, or remove the row.")
+    tags = tuple(name for name, presence in found.items() if presence)
     return TableEntry(row, unescape(filename), tags=tags)
 
 
@@ -91,16 +96,16 @@ def _class_columns(
     others = [i for i, name in enumerate(header.cells) if name and i != files]
     binary = binary_columns(body, others)
     others = [i for i in others if any(row.get(i) for row in body)]
-    if named(header, _LISTS) or has_label_column(header, body, binary):
+    if named(header, _LIST_HEADERS) or has_label_column(header, body, binary):
         return []
     if chosen is not None:
         return [chosen] if chosen in binary else []
-    # A column with a slip among its 1 and 0 counts, so that the slip is reported with its row.
+    # Accept a column that is mostly 1 and 0, so that a bad cell is reported with its row.
     mostly = [i for i in others if 2 * sum(is_binary(row.get(i)) for row in body) > len(body)]
     classes = sorted({*binary, *mostly})
     if not all(i in classes or METADATA.fullmatch(names[i]) for i in others):
         return []
-    return [i for i in classes if names[i] not in ("fold", "split")]
+    return [i for i in classes if not METADATA.fullmatch(names[i])]
 
 
 def _find_header(rows: list[Row]) -> int | None:
@@ -113,9 +118,9 @@ def _find_header(rows: list[Row]) -> int | None:
 
 
 def _tag_columns(header: Row, files: int | None) -> list[int]:
-    found = named(header, _LISTS) or named(header, " ".join(LABEL_NAMES))
+    found = named(header, _LIST_HEADERS) or named(header, " ".join(LABEL_NAMES))
     found = [i for i in found or range(len(header.cells)) if i != files]
-    if len(found) > 1 and not named(header, _LISTS):
+    if len(found) > 1 and not named(header, _LIST_HEADERS):
         raise InputError(
             f"{listed(header, found)} could each hold the classes. Choose with "
             f"{spelled('label_column')}."
@@ -128,12 +133,12 @@ def _has_no_times(rows: list[Row]) -> bool:
     if (index := _find_header(rows)) is None:
         return False
     header, body = rows[index], rows[index + 1 :]
-    labels = named(header, " ".join([_LISTS, *LABEL_NAMES]))
+    labels = named(header, " ".join([_LIST_HEADERS, *LABEL_NAMES]))
     numbers = [
         name
         for i, name in enumerate(keys(header))
         if i not in labels
-        and not _OTHER_NUMBERS.fullmatch(name)
+        and not _NON_TIME_HEADERS.fullmatch(name)
         and any(is_time(row.get(i)) for row in body)
     ]
     return bool(labels) and len(numbers) < 2 and not any(map(_TIME_NAME.search, numbers))

@@ -12,7 +12,7 @@ from torch import nn
 from ..networks import StreamConfig
 from ._grid import grid
 
-# Each group of evidence is averaged over this many steps on either side.
+# The time constant, in steps, of each feature group's two-sided exponential average.
 REACHES = (2.0, 4.0, 8.0, 8.0, 16.0, 16.0)
 _DIRECTION_DISTANCE_WEIGHT = 0.2  # of the part of a distance that depends on the direction
 _DIFFERENCE_GAIN = 3.0  # channels differ by far less than levels vary
@@ -29,12 +29,13 @@ class DirectionSettings(Protocol):
 class DirectionHead(nn.Module):
     """Scores a grid of directions for each class.
 
-    One frame's spatial features are noisy, and follow whichever sound is loudest. So the
-    recurrent state gives attention weights, which may be negative, for each step and class, and
-    the spatial features are averaged over time with them. All classes share the layers from that
-    average to a direction, which helps when examples are few.
+    One frame's spatial features are noisy, and follow whichever sound is loudest. So they are
+    averaged over time, with fixed exponential kernels. The recurrent state gives each step and
+    class a gain before that average and one after it, which may be negative. All classes share
+    the layers from the average to a direction, which helps when examples are few.
 
-    It reads the ``spatial`` streams. A stream's first ``levels`` channels are band levels.
+    It reads the ``spatial`` streams, and band levels for level differences and distances.
+    A stream's first ``levels`` channels are band levels.
     """
 
     def __init__(
@@ -67,10 +68,10 @@ class DirectionHead(nn.Module):
         wanted: torch.Tensor | EllipsisType = ...,
         every: int = 1,
     ) -> tuple[torch.Tensor, ...]:
-        """Return the grid's logits, those of each further source, and the grid's log distances.
+        """Return direction logits, logits of more than 1, 2, ... sources, and log distances.
 
         Each has the axes ``(batch, steps, classes)`` first, or is only the `wanted` rows of that.
-        It has only one step in `every`.
+        One step in `every` is returned. Distances are relative to `task.distance`.
         """
         groups, steps = len(REACHES), state.shape[1]
         values = self.evidence(self._evidence(streams))
@@ -85,9 +86,9 @@ class DirectionHead(nn.Module):
         pooled, state = pooled.permute(2, 1, 3, 0, 4), state[:, ::every]
         pooled = pooled[wanted] * (0.5 + after_pooling[:, ::every].permute(2, 1, 3, 0, 4)[wanted])
         hidden = self.hidden(2 * pooled.flatten(-2)).relu()
-        more = distances = hidden[..., :0]
+        count_logits = distances = hidden[..., :0]
         if self.task.max_sources > 1:
-            more = self.more(hidden)
+            count_logits = self.more(hidden)
         if self.task.distance:
             # Mostly one value for all directions, each of which has few examples by itself.
             shared, by_direction = self.distances(hidden).split(
@@ -95,7 +96,7 @@ class DirectionHead(nn.Module):
             )
             by_class = self.class_distance(state)[wanted][..., None]
             distances = shared + _DIRECTION_DISTANCE_WEIGHT * by_direction + by_class
-        return 4 * self.scores(hidden).float(), more.float(), distances.float()
+        return 4 * self.scores(hidden).float(), count_logits.float(), distances.float()
 
     def _compares(self, stream: StreamConfig) -> bool:
         return self.task.level_differences and stream["levels"] > 1

@@ -25,6 +25,7 @@ class Loss:
     """A batch's mean loss. Adding a tensor to it adds to `value`.
 
     Validation averages batches by `weight`, and reports ``sum(correct) / sum(counted)`` as F1.
+    So `correct` is twice the true positives, and `counted` the predicted plus the actual positives.
     """
 
     value: Tensor
@@ -79,11 +80,13 @@ class Task:
         network : torch.nn.Module
         streams : list of tensors of shape (batch, channels, frames, bins)
             The augmented and standardized crops.
-        target : dict of boolean tensors
+        target : dict of tensors
             ``activity`` and ``known`` have the shape ``(batch, frames, classes)``: whether a class
             is active, and whether the labels tell. ``valid``, of shape ``(batch, frames)``, is
             False for padding. ``tags``, of shape ``(batch, classes)``, marks the classes that
-            occur at an unknown time.
+            occur at an unknown time. ``tagged`` and ``negatives`` have the shape ``(classes,)``:
+            whether any training recording has the class as a tag, and the weight of unlabelled
+            frames as negatives. All but the last are boolean.
 
         Returns
         -------
@@ -120,7 +123,7 @@ class Task:
         return {"values": self.logits(network, streams, n_frames).frames.sigmoid()}
 
     def output_shape(self, n_classes: int) -> tuple[int | str, ...]:
-        """Return the axes that a module's output has after ``(batch, steps)``; a name is free."""
+        """Return the output's shape after ``(batch, steps)``. A string stands for any size."""
         return (n_classes,)
 
     def average(self, outputs: Sequence[Tensor]) -> Tensor:
