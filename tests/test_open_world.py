@@ -165,7 +165,7 @@ def test_background_from_anywhere(corpus, scenes, wav, tmp_path):
 
 @given(st.integers(0, 10**6))
 def test_spliced_crops_keep_their_labels_with_their_sound(seed):
-    X, y = tones(TONES, 1)
+    X, y = tones({"call": (3000, 0.02)}, 1)
     corpus = build_corpus(sed.MelBandEnergy(16).fit_transform(X), y)
     rng = np.random.default_rng(seed)
     activity = rng.random((4, 20, 1)) < 0.5

@@ -21,7 +21,7 @@ from .._core import (
     name_of,
     supervise,
 )
-from ..runtime import runs
+from ..runtime import BANDWIDTH_SLACK, runs
 from ._bands import ClassBands, class_bands
 from ._layout import FrameReader, Layout, blocks
 from ._timing import Timing, class_timings
@@ -70,7 +70,9 @@ class Corpus:
         A labelled recording with a lower sample rate shows that less will do.
         """
         edges = self.layout.band_edges
-        needed = max(edges[len(edges) // 2], *(bands.needed for bands in self.bands))
+        # Audio that falls short by the slack is accepted too, and must still hold the classes.
+        highest = max(bands.needed for bands in self.bands) / BANDWIDTH_SLACK
+        needed = float(np.clip(highest, edges[len(edges) // 2], edges[-1]))
         pairs = zip(self.rows, self.targets, strict=True)
         rates = [row[0].source_rate or np.inf for row, events in pairs if events.labels]
         return float(min(needed, min(rates) / 2))

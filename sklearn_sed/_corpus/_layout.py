@@ -47,6 +47,7 @@ class StreamLayout:
     normalization: Normalization | None = None
     bandwidth: float = 0.0
     skips_silence: bool = False
+    lowest: float = -CLIP  # standardized values are raised to it
 
     @cached_property
     def response(self) -> np.ndarray | None:
@@ -105,7 +106,7 @@ class StreamLayout:
         result /= _like(values, self.scale)
         if self.skips_silence and self.response is not None:
             result *= self.is_audible(values)[..., None, None]
-        return result.clip(-CLIP, CLIP)
+        return result.clip(self.lowest, CLIP)
 
     def check(self, stream: Features, name: str) -> None:
         if stream.source_rate:

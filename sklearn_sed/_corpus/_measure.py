@@ -9,9 +9,13 @@ import numpy as np
 from .._core import FeaturesLike, Streams, TargetsLike, check_streams, sorted_labels
 from ..exceptions import InputError
 from ..features import AudioRecipe, Recipe
+from ..runtime import BANDWIDTH_SLACK
 from ._corpus import Corpus, checked_targets
 from ._layout import FrameReader, Layout, StreamLayout, blocks
 from ._normalization import Normalization
+
+# In standard deviations. Any lower, and bands that a filter has emptied would outweigh the sounds.
+EMPTY_BAND = -3.0
 
 
 def build_corpus(
@@ -31,11 +35,14 @@ def build_corpus(
     for column, stream in enumerate(layout.streams):
         if stream.response is not None and not absolute_levels:
             centres = stream.recipe.band_corners()[1:-1]
-            high = np.searchsorted(centres, corpus.needed_bandwidth)
-            high = np.clip(high, -(-len(centres) // 2), -(-3 * len(centres) // 4))
+            # The level must come from bands that all accepted audio has.
+            high = np.searchsorted(centres, BANDWIDTH_SLACK * corpus.needed_bandwidth)
+            high = np.clip(high, -(-len(centres) // 3), -(-3 * len(centres) // 4))
             normalization = Normalization(len(centres) // 8, int(high), lags * stream.recipe.banded)
             layout.streams[column] = stream = replace(stream, normalization=normalization)
         mean, scale = _statistics(corpus.readers, column)
+        if stream.normalization and stream.recipe.banded and not stream.recipe.spatial:
+            stream = replace(stream, lowest=EMPTY_BAND)
         layout.streams[column] = replace(stream, mean=mean, scale=scale)
     if (index := layout.level_stream) is not None:
         stream, check = layout.streams[index], layout.content_check

@@ -26,7 +26,7 @@ from ._names import is_audio_name
 from ._table import ReadOptions
 
 NEVER_LABELS = re.compile(
-    r"index|duration|selection|view|channel|fileoffset|endfile"
+    r"index|duration|selection|view|channel|fileoffset|endfile|clocktime|detectedwith"
     r"|(begin|end|beg)(path|date.*|clocktime|hour|filesamp)"
 )
 _ALWAYS_LABELS = ("eventlabel", "label", "annotation")  # even if they hold file names

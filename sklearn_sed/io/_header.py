@@ -42,7 +42,6 @@ METADATA = re.compile(
     "(site|location|station|plot|recorder|device|deployment|annotator|observer|user)(id|name)?"
     "|notes?|comments?|remarks?|description|transcript(ion)?|title|url|date|time|datetime|timestamp"
     "|year|month|day|lat(itude)?|lon(g|gitude)?|split|fold|id|unnamed0"
-    "|clocktime|detectedwith"
 )
 UNIT = re.compile(
     r"\s*[(\[\uff08](.*)[)\]\uff09]$"

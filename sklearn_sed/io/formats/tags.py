@@ -105,7 +105,13 @@ def _class_columns(
     classes = sorted({*binary, *mostly})
     if not all(i in classes or METADATA.fullmatch(names[i]) for i in others):
         return []
-    return [i for i in classes if not METADATA.fullmatch(names[i])]
+    # A column of metadata may hold only 1 by chance. With 0 too, it is a class of that name.
+    return [i for i in classes if _is_class(names[i], [row.get(i) for row in body])]
+
+
+def _is_class(name: str, cells: list[str]) -> bool:
+    is_metadata = METADATA.fullmatch(name) and len(cells) > 1 and "0" not in cells
+    return name not in ("fold", "split") and not is_metadata
 
 
 def _find_header(rows: list[Row]) -> int | None:

@@ -59,10 +59,11 @@ class Augmentation(BaseEstimator):
         takes audio of a lower sample rate. By default 0.3, except for spatial features.
     noise : float, optional
         The largest standard deviation, in dB, of random errors in each band and frame, like a
-        codec's. Half of the crops get them. By default 2, except for spatial features.
+        codec's. Half of the crops get them. By default 2, but less for a class of steady level,
+        and 0 for spatial features.
     splice : float, optional
         The probability of replacing a crop's start or end by another crop's, or by noise, so that
-        a sound is found whatever precedes it. By default 0.3, except for spatial features.
+        a sound is found whatever precedes it. By default 0.3, with the same exceptions.
     shifted_negatives : float, optional
         The probability of moving a crop's sounds far in pitch, and dropping its labels. By default
         0.2 for a class that keeps to its pitch. Any other class counts as unknown in such a crop.
@@ -104,6 +105,7 @@ def choose_augmentation(
     recipes = corpus.layout.recipes
     pitch, level = class_variability(corpus).T
     gain, freedom = np.minimum(max_gain, level), np.minimum(1, level / STEADY_DB) ** 2
+    varies = np.interp(level, [0.5, 2], [0, 1])
     has_levels = corpus.layout.level_stream is not None
     is_physical = all(recipe.physical for recipe in recipes)
     symmetries, by_level = shared_symmetries(recipes), "as far as each class varies in level"
@@ -131,8 +133,8 @@ def choose_augmentation(
             0.3,
             f"the classes lie under {corpus.needed_bandwidth if has_levels else 0:.0f} Hz",
         ),
-        "noise": (has_levels and not is_spatial, 2.0, "the usual strength"),
-        "splice": (is_spectrum and not is_spatial, 0.3, "the usual strength"),
+        "noise": (has_levels and not is_spatial, 2.0 * varies, if_steady),
+        "splice": (is_spectrum and not is_spatial, 0.3 * varies, if_steady),
         "shifted_negatives": (
             is_spectrum,
             np.interp(likeness, [0.5, 0.7], [0.2, 0]),

@@ -57,7 +57,7 @@ def _key(network: nn.Module, corpora: Sequence[Corpus], settings: object) -> str
     for corpus in corpora:
         described += [[stream.digest() for stream in row] for row in corpus.rows]
         for stream in corpus.layout.streams:
-            described += [stream.recipe, stream.frame_rate, stream.normalization]
+            described += [stream.recipe, stream.frame_rate, stream.normalization, stream.lowest]
             arrays += [stream.mean, stream.scale]
         for labels in corpus.supervision:
             described.append(labels.reviewed is None)
