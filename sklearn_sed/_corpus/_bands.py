@@ -18,6 +18,8 @@ _MOST_EXAMPLES = 60
 _MOST_FRAMES = 100
 _CLEAR_DB = 3.0  # an example that rises by less in every band says nothing
 _MARGIN = 0.04  # of the bands, on either side of a class's range
+# The shares of its peak at which a class's mean rise begins and ends. Rumble raises the first.
+_PROFILE_SHARES = (0.4, 0.25)
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,10 @@ def class_bands(corpus: Corpus, column: int) -> ClassBands:
     timed = [(np.flatnonzero(rise > 0.5), event) for rise, event in clear if event]
     if len(timed) < 3:  # what stands out in a tagged recording may be another sound
         return ClassBands(everything.profile, edges[0], edges[-1], needed)
+    # One faint event's rise is partly noise, which averages out over the class.
+    mean = np.convolve(rises.mean(axis=0), [1, 1, 1], "same")
+    first, last = (np.flatnonzero(mean >= share * mean.max()) for share in _PROFILE_SHARES)
+    timed = [(bands.clip(first[0], last[-1]), event) for bands, event in timed]
     margin = round(_MARGIN * len(edges))
     lows = [e.low_frequency or edges[max(0, bands[0] - margin)] for bands, e in timed]
     highs = [e.high_frequency or edges[: bands[-1] + margin + 2][-1] for bands, e in timed]
