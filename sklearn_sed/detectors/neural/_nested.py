@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable
 from functools import wraps
 from typing import TypeVar
@@ -21,11 +20,6 @@ def takes_nested_parameters(cls: Class) -> Class:
         init(self, *args, **params)
         vars(self).update(nested)
 
-    signature = inspect.signature(init)
-    rest = inspect.Parameter("nested", inspect.Parameter.VAR_KEYWORD)
-    vars(__init__)["__signature__"] = signature.replace(
-        parameters=[*signature.parameters.values(), rest]
-    )
     cls.__init__ = __init__  # type: ignore[misc]
     return cls
 
