@@ -182,3 +182,10 @@ def test_spliced_crops_keep_their_labels_with_their_sound(seed):
     assert np.array_equal(is_known, target["valid"])
     np.testing.assert_allclose(streams[0][0], before[0], atol=1e-3)  # a tagged crop stays whole
     assert not np.allclose(streams[0], before, atol=1e-3)
+
+
+def test_a_class_that_fills_its_recordings_needs_only_its_own_band():
+    X = [Recording(noise(2, seed) + seed % 2 * sine(1000, 2), RATE) for seed in range(6)]
+    y = [[(0, 2, "whine")] * (seed % 2) for seed in range(6)]
+    (bands,) = build_corpus(sed.MelBandEnergy().fit_transform(X), y).bands
+    assert 900 < bands.needed < 1300

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _MOST_EXAMPLES = 60
 _MOST_FRAMES = 100
 _CLEAR_DB = 3.0  # an example that rises by less in every band says nothing
+_STEADY_DB = 1.0  # the same for a median over many frames
 _MARGIN = 0.04  # of the bands, on either side of a class's range
 # The shares of its peak at which a class's mean rise begins and ends. Rumble raises the first.
 _PROFILE_SHARES = (0.4, 0.25)
@@ -27,7 +28,7 @@ class ClassBands:
     """`profile` has the class's mean rise in each band, scaled to a peak of 1 for each event.
 
     Its events lie between `low` and `high` Hz, and can be told from audio that ends at `needed`.
-    With too few clear events, these take in everything, and the profile is flat.
+    With too few clear events, the range takes in everything, and the profile is flat.
     """
 
     profile: np.ndarray
@@ -47,7 +48,10 @@ def class_bands(corpus: Corpus, column: int) -> ClassBands:
     clear = [(rise / rise.max(), event) for rise, event in found if rise.max() > _CLEAR_DB]
     everything = ClassBands(np.ones(len(edges) - 1), edges[0], edges[-1], edges[-1])
     if len(clear) <= len(found) / 4:
-        return everything
+        rise = _rise_over_other_recordings(corpus, column)
+        # Some of that is its sites' background, so keep every band that may be the class.
+        bands = np.flatnonzero(rise > max(rise.max() / 2, _STEADY_DB))
+        return replace(everything, needed=float(edges[bands[-1] + 1])) if len(bands) else everything
     rises = np.array([rise for rise, _ in clear])
     # An event's middle band halves its rise. Squaring lets the strong bands outweigh the noise.
     middles = ((rises**2).cumsum(axis=1) < (rises**2).sum(axis=1, keepdims=True) / 2).sum(axis=1)
@@ -64,6 +68,22 @@ def class_bands(corpus: Corpus, column: int) -> ClassBands:
     highs = [e.high_frequency or edges[: bands[-1] + margin + 2][-1] for bands, e in timed]
     low, high = np.quantile(lows, 0.15, method="lower"), np.quantile(highs, 0.85, method="higher")
     return ClassBands(rises.mean(axis=0) ** 2, float(low), float(high), float(needed))
+
+
+def _rise_over_other_recordings(corpus: Corpus, column: int) -> np.ndarray:
+    """Return the dB by which a steady class's spectrum stands out from recordings without it."""
+    label = corpus.classes[column]
+    pairs = zip(corpus.readers, corpus.targets, strict=True)
+    others = [reader for reader, events in pairs if label not in events.labels]
+    kinds = (
+        [reader.band_levels(frames) for reader, _, frames, _ in examples(corpus, column)],
+        [reader.sampled_levels() for reader in others[:: 1 + len(others) // _MOST_EXAMPLES]],
+    )
+    spectra = [[np.median(levels, axis=0) for levels in kind if len(levels)] for kind in kinds]
+    if not all(spectra):
+        return np.zeros(1)
+    with_class, without = (np.median([s - s.mean() for s in kind], axis=0) for kind in spectra)
+    return (with_class - without - np.median(with_class - without)).clip(0)
 
 
 def examples(
