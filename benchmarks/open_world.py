@@ -51,7 +51,7 @@ SYSTEMS = {
 
 
 def resampled(rate):
-    return lambda samples, original: sed.Recording(soxr.resample(samples, original, rate), rate)
+    return lambda samples, original: sed.Recording(soxr.resample(samples, original, rate).T, rate)
 
 
 def through_rate(samples, rate):
@@ -99,6 +99,9 @@ def run_fold(name, with_absent, data, train, test, seed, options):
         arguments = options.birdnet, options.birdnet_labels, SPECIES
         found = {k: list(peers.birdnet_classifier(*arguments, v, 0.25)) for k, v in audio.items()}
         return found | {"ranked": list(peers.birdnet_classifier(*arguments, audio["birds"], 0.01))}
+    if name == "birdnet_probe":  # it refuses a lower sample rate than it was trained on
+        convert = resampled(44_100)
+        audio["elsewhere"] = [convert(*soundfile.read(p, dtype="float32")) for p in data.elsewhere]
     extra = data.absent[~is_test] if with_absent else []
     model = for_run(SYSTEMS[name](options), seed, options)
     model.fit([*data.data[train], *extra], [*data.target[train], *[[]] * len(extra)])

@@ -141,9 +141,7 @@ class NeuralDetector(TrainingParameters, FeatureDetector):
         return {**networks, **fitted}
 
     def _default_decoding(self, timing: Timing) -> Decoding:
-        # A network blurs in time, so a brief event's score peaks lower.
-        threshold = float(np.interp(timing.typical, [0.25, 1.0], [0.4, 0.55]))
-        return super()._default_decoding(timing)._replace(threshold=threshold, edge_level=0.4)
+        return super()._default_decoding(timing)._replace(threshold=0.55, edge_level=0.4)
 
     def _outputs(self, readers: Iterable[FrameReader]) -> Iterator[Outputs]:
         return predict_frames(self._jobs(), readers, self.windows_, prediction_device(self.device))
