@@ -110,7 +110,8 @@ class Augmenter:
 
         The new part comes from another crop, or is plain noise of which nothing is known.
         """
-        rng, has_tags = self.rng, target["tags"].any(axis=1)  # a tagged sound could be cut off
+        rng = self.rng
+        has_tags = np.asarray(target["tags"].any(axis=1))  # a tagged sound could be cut off
         others = np.roll(np.arange(len(has_tags)), rng.integers(1, len(has_tags)))
         for row in np.flatnonzero(is_chosen & ~has_tags):
             share, sign = rng.uniform(0.1, 0.6), rng.choice([-1, 1])
