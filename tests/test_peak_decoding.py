@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers import small_crnn, tones
 from hypothesis import given, strategies as st
-from scipy.ndimage import maximum_filter1d, uniform_filter1d
+from scipy.ndimage import maximum_filter1d, median_filter, uniform_filter1d
 from sklearn.pipeline import make_pipeline
 
 from sklearn_sed import FrameScores, MelBandEnergy, Recording
@@ -21,6 +21,18 @@ def test_the_moving_maximum_equals_scipys(length, half):
     values = np.random.default_rng(length).random(length)
     expected = maximum_filter1d(values, 2 * half + 1, mode="nearest")
     np.testing.assert_array_equal(moving_max(values, half), expected)
+
+
+@given(st.integers(10, 90), st.integers(0, 9))
+def test_the_median_filter_is_scipys(length, half):
+    values = np.random.default_rng(length).random((length, 1))
+
+    def events(values, seconds):
+        settings = {"a": Decoding(0.5, 0.3, 0, 0, median_filter=seconds)}
+        return decode(FrameScores(values, 10, ["a"]), settings)
+
+    filtered = median_filter(values, (2 * half + 1, 1))
+    assert events(values, (2 * half + 1) / 10) == events(filtered, 0)
 
 
 @given(st.integers(0, 999), st.floats(0, 1), st.floats(0.1, 0.9))

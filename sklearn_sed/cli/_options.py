@@ -98,7 +98,8 @@ DecodingSettings = Annotated[
     Option(
         "--set",
         metavar="NAME=VALUE",
-        help="Change threshold, smoothing, min_duration, min_gap or edge_level. Repeatable.",
+        help="Change threshold, smoothing, median_filter, min_duration, min_gap or edge_level. "
+        "Repeatable.",
     ),
 ]
 Thresholds = Annotated[

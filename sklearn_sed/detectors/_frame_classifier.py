@@ -37,6 +37,8 @@ class FrameClassifierDetector(FramewiseDetector):
     edge_level : float or dict by label, optional
         An event ends where its score falls to this share of its peak, and `threshold` only keeps or
         drops it. 0 thresholds each frame. By default 0.
+    median_filter : float or dict by label, optional
+        Seconds over which a median of the scores is taken, before `smoothing`. By default none.
     random_state : int, optional
         Also seeds a classifier that has no seed of its own.
     verbose : int, default=1
@@ -65,6 +67,7 @@ class FrameClassifierDetector(FramewiseDetector):
         min_duration: Setting = None,
         min_gap: Setting = None,
         edge_level: Setting = None,
+        median_filter: Setting = None,
         random_state: RandomStateLike = None,
         verbose: int = 1,
     ) -> None:
@@ -77,6 +80,7 @@ class FrameClassifierDetector(FramewiseDetector):
         self.min_duration = min_duration
         self.min_gap = min_gap
         self.edge_level = edge_level
+        self.median_filter = median_filter
         self.random_state = random_state
         self.verbose = verbose
 

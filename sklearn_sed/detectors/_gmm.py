@@ -51,6 +51,8 @@ class GMMEventDetector(FramewiseDetector):
     edge_level : float or dict by label, optional
         An event ends where its score falls to this share of its peak, and `threshold` only keeps or
         drops it. 0 thresholds each frame. By default 0.
+    median_filter : float or dict by label, optional
+        Seconds over which a median of the scores is taken, before `smoothing`. By default none.
     random_state : int, optional
     verbose : int, default=1
         0 is silent, 1 shows a progress bar on a terminal.
@@ -88,6 +90,7 @@ class GMMEventDetector(FramewiseDetector):
         min_duration: Setting = None,
         min_gap: Setting = None,
         edge_level: Setting = None,
+        median_filter: Setting = None,
         random_state: RandomStateLike = None,
         verbose: int = 1,
     ) -> None:
@@ -105,6 +108,7 @@ class GMMEventDetector(FramewiseDetector):
         self.min_duration = min_duration
         self.min_gap = min_gap
         self.edge_level = edge_level
+        self.median_filter = median_filter
         self.random_state = random_state
         self.verbose = verbose
 

@@ -25,11 +25,12 @@ class DecodingMixin:
     min_duration: Setting
     min_gap: Setting
     edge_level: Setting
+    median_filter: Setting
     default_decoding_: dict[Label, Decoding]
 
     @property
     def decoding_(self) -> dict[Label, Decoding]:
-        """The threshold, smoothing, minimum duration and minimum gap in force for each class."""
+        """The settings in force for each class, by which its scores become events."""
         return self._decoding(self.default_decoding_)
 
     @property

@@ -77,7 +77,7 @@ class OnnxModel(DecodingMixin):
         All audio is resampled to it.
     min_scores_ : dict of float by label
         Events that score lower are left out. It is empty unless thresholds were exported.
-    threshold, smoothing, min_duration, min_gap, edge_level : float or dict by label
+    threshold, smoothing, min_duration, min_gap, edge_level, median_filter : float or dict by label
         How scores become events, as on a detector. None stands for the exported value.
     """
 
@@ -94,7 +94,7 @@ class OnnxModel(DecodingMixin):
         self.sample_rate_ = metadata("sample_rate")
         settings = map(Decoding, *(metadata(name) for name in Decoding._fields if name in entries))
         self.default_decoding_ = dict(zip(self._chain.classes, settings, strict=True))
-        self.threshold = self.smoothing = self.min_duration = self.min_gap = self.edge_level = None
+        vars(self).update(dict.fromkeys(SETTINGS))
         lowest = zip(self._chain.classes, json.loads(entries.get("min_score", "[]")), strict=False)
         self.min_scores_ = {label: np.inf if value is None else value for label, value in lowest}
 

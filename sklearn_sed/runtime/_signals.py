@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from .._utils import TOLERANCE
+
+_SORTED_AT_ONCE = 2**20  # values; it bounds the memory that a median takes
 
 
 def moving_mean(values: np.ndarray, half: int) -> np.ndarray:
@@ -28,6 +31,17 @@ def smoothed(values: np.ndarray, frames: float, log_odds: bool) -> np.ndarray:
         return moving_mean(values, half).clip(0, 1)
     values = values.clip(1e-7, 1 - 1e-7)
     return 1 / (1 + np.exp(-moving_mean(np.log(values / (1 - values)), half)))
+
+
+def moving_median(values: np.ndarray, half: int) -> np.ndarray:
+    """Return the median of a series over `half` entries on either side; the ends are mirrored."""
+    if (half := min(half, len(values))) == 0:
+        return values
+    windows = sliding_window_view(np.pad(values, half, mode="symmetric"), 2 * half + 1)
+    medians, step = np.empty_like(values), 1 + _SORTED_AT_ONCE // (2 * half + 1)
+    for start in range(0, len(values), step):
+        medians[start : start + step] = np.partition(windows[start : start + step], half)[:, half]
+    return medians
 
 
 def moving_max(values: np.ndarray, half: int) -> np.ndarray:

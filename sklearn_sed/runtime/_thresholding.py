@@ -9,7 +9,7 @@ import numpy as np
 from .._core import Event
 from .._utils import TOLERANCE
 from ._buffer import FrameBuffer
-from ._signals import half_width, moving_max, runs, smoothed
+from ._signals import half_width, moving_max, moving_median, runs, smoothed
 from ._summary import EventSummary, ScoreExcerpt
 from ._tracks import locate
 
@@ -34,9 +34,10 @@ class Decoding(NamedTuple):
     # The class's band, which an event's frequency bounds stay within.
     low_frequency: float = 0.0
     high_frequency: float | None = None
+    median_filter: float = 0.0  # it comes before the smoothing
 
 
-SETTINGS = Decoding._fields[:5]  # those that are a detector's parameters
+SETTINGS = (*Decoding._fields[:5], "median_filter")  # those that are a detector's parameters
 
 
 class ThresholdDecoder:
@@ -58,7 +59,8 @@ class ThresholdDecoder:
         # A peak reaches past any gap that is closed, or faint scores nearby would join its event.
         reach = max(round(rate * settings.peak_reach), int(self._min_gap) + 2)
         self._reach = reach if settings.edge_level else 0
-        self._context = half_width(self._smoothing) + self._reach
+        self._median_half = half_width(rate * settings.median_filter)
+        self._context = self._median_half + half_width(self._smoothing) + self._reach
         #: Frames past its end after which an event is known to have ended.
         self.lookahead = self._context + max(1, rate * settings.min_gap)
         # Scores and activity, from the first frame that may still be in an event.
@@ -92,6 +94,7 @@ class ThresholdDecoder:
         if stop > start:
             first = max(0, start - context)
             values = excerpt.scores.values[first - excerpt.origin :, self._column]
+            values = moving_median(values, self._median_half)
             values = smoothed(values, self._smoothing, self._log_odds)
             level: float | np.ndarray = settings.threshold
             if settings.edge_level:

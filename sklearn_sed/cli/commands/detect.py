@@ -40,7 +40,8 @@ def detect(
         Option(
             "--set",
             metavar="NAME=VALUE",
-            help="Change device, threshold, smoothing, min_duration, min_gap or edge_level.",
+            help="Change device, threshold, smoothing, median_filter, min_duration, min_gap or "
+            "edge_level.",
         ),
     ] = None,
     thresholds: Thresholds = None,

@@ -48,6 +48,8 @@ class EnsembleDetector(MetaEstimatorMixin, Detector):
     edge_level : float or dict by label, optional
         An event ends where its score falls to this share of its peak, and `threshold` only keeps or
         drops it. 0 thresholds each frame. By default the members' mean, or 0 if any member's is.
+    median_filter : float or dict by label, optional
+        Seconds over which a median of the scores is taken, before `smoothing`. By default none.
     n_jobs : int, optional
         Members to train in parallel.
 
@@ -69,6 +71,7 @@ class EnsembleDetector(MetaEstimatorMixin, Detector):
         min_duration: Setting = None,
         min_gap: Setting = None,
         edge_level: Setting = None,
+        median_filter: Setting = None,
         n_jobs: int | None = None,
     ) -> None:
         self.estimators = estimators
@@ -78,6 +81,7 @@ class EnsembleDetector(MetaEstimatorMixin, Detector):
         self.min_duration = min_duration
         self.min_gap = min_gap
         self.edge_level = edge_level
+        self.median_filter = median_filter
         self.n_jobs = n_jobs
 
     def fit(self, X: Iterable[object], y: TargetsLike) -> Self:

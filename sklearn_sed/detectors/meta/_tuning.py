@@ -77,7 +77,8 @@ class DecodingSearch:
         return bool(counts.sum() >= MIN_EVENTS and np.count_nonzero(counts) >= MIN_RECORDINGS)
 
     def _improve(self, labels: list[Label], field: str, evidence: float) -> None:
-        if field == "edge_level" and not all(self.settings[c].edge_level for c in labels):
+        is_optional = field in ("edge_level", "median_filter")
+        if is_optional and not all(getattr(self.settings[c], field) for c in labels):
             return  # the kind of decoding stays as it is
         frame = 1 / self.scores[0].frame_rate
         candidates = [

@@ -39,6 +39,7 @@ class TrainingParameters:
     min_duration: Setting = None
     min_gap: Setting = None
     edge_level: Setting = None
+    median_filter: Setting = None
     device: str | torch.device = "auto"
     memory: MemoryLike = None
     validation_fraction: float | None = None
@@ -90,6 +91,8 @@ SHARED_PARAMETERS = """block_frames : int, optional
     edge_level : float or dict by label, optional
         An event ends where its score falls to this share of its peak, and `threshold` only keeps or
         drops it. 0 thresholds each frame. By default it is fitted to the labelled lengths.
+    median_filter : float or dict by label, optional
+        Seconds over which a median of the scores is taken, before `smoothing`. By default none.
     device : str, default="auto"
         CUDA or MPS where present, otherwise the CPU.
     memory : path or joblib.Memory, optional

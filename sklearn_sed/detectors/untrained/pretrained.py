@@ -78,6 +78,8 @@ class PretrainedDetector(Detector):
     edge_level : float or dict by label, optional
         An event ends where its score falls to this share of its peak, and `threshold` only keeps or
         drops it. 0 thresholds each frame. By default 0.5.
+    median_filter : float or dict by label, optional
+        Seconds over which a median of the scores is taken, before `smoothing`. By default none.
     n_jobs : int, optional
         Recordings to process in parallel.
     memory : path or joblib.Memory, optional
@@ -104,6 +106,7 @@ class PretrainedDetector(Detector):
         min_duration: Setting = None,
         min_gap: Setting = None,
         edge_level: Setting = None,
+        median_filter: Setting = None,
         n_jobs: int | None = None,
         memory: MemoryLike = None,
     ) -> None:
@@ -117,6 +120,7 @@ class PretrainedDetector(Detector):
         self.min_duration = min_duration
         self.min_gap = min_gap
         self.edge_level = edge_level
+        self.median_filter = median_filter
         self.n_jobs = n_jobs
         self.memory = memory
 

@@ -39,6 +39,8 @@ class SimilarityDetector(FramewiseDetector):
     edge_level : float or dict by label, optional
         An event ends where its score falls to this share of its peak, and `threshold` only keeps or
         drops it. 0 thresholds each frame. By default 0.9 for templates and 0.7 for neighbours.
+    median_filter : float or dict by label, optional
+        Seconds over which a median of the scores is taken, before `smoothing`. By default none.
     verbose : int, default=1
         0 is silent, 1 shows a progress bar on a terminal.
 
@@ -61,6 +63,7 @@ class SimilarityDetector(FramewiseDetector):
         min_duration: Setting = None,
         min_gap: Setting = None,
         edge_level: Setting = None,
+        median_filter: Setting = None,
         verbose: int = 1,
     ) -> None:
         self.threshold = threshold
@@ -68,6 +71,7 @@ class SimilarityDetector(FramewiseDetector):
         self.min_duration = min_duration
         self.min_gap = min_gap
         self.edge_level = edge_level
+        self.median_filter = median_filter
         self.verbose = verbose
 
     def fit(self, X: FeaturesLike, y: TargetsLike) -> Self:
