@@ -15,6 +15,7 @@ from ._detection import (
     segment_recall_score,
     tag_f1_score,
 )
+from ._errors import error_table, event_confusion_matrix
 from ._psds import psds
 from ._ranking import average_precision
 from ._report import class_report
@@ -37,6 +38,8 @@ __all__ = [
     "bootstrap_score",
     "choose_thresholds",
     "class_report",
+    "error_table",
+    "event_confusion_matrix",
     "event_f1_score",
     "event_precision_score",
     "event_recall_score",

@@ -8,6 +8,7 @@ the first class's row.
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_matrix
@@ -84,20 +85,35 @@ def event_counts(pairs: Pairs, collar: float = 0.2, offset_ratio: float = 0.5) -
     check_number(offset_ratio, "offset_ratio")
     if pairs.has_tags_alone:
         return tag_counts(pairs)
+    reference, found, _, is_reviewed = event_spans(pairs, collar)
+    correct = pairs.tally(_matched(reference, found, collar, offset_ratio))
+    predicted = pairs.tally(found.cell)
+    if pairs.is_partial.any():
+        in_reviewed = found.take(is_reviewed)
+        hits = _matched(reference, in_reviewed, collar, offset_ratio)
+        predicted = correct + pairs.tally(in_reviewed.cell) - pairs.tally(hits)
+    return np.stack([pairs.tally(reference.cell), predicted, correct, 0 * correct], axis=-1)
+
+
+class EventSpans(NamedTuple):
+    """What the event scores compare: the reference, and the predictions cut to the known time."""
+
+    reference: SpanTable
+    found: SpanTable
+    source_row: np.ndarray  # the prediction that each piece was cut from
+    is_reviewed: np.ndarray  # any piece can be a hit, but only these can be false
+
+
+def event_spans(pairs: Pairs, collar: float) -> EventSpans:
     # Point labels keep their length of 0 here, so that the collar is applied exactly.
     reference = pairs.spans(pairs.reference)._replace(stop=pairs.reference.offset)
     source_row, pieces = pairs.cut_to_known(collar)
     found = pieces._replace(stop=np.minimum(pieces.stop, pairs.prediction.offset[source_row]))
-    correct = pairs.tally(_matched(reference, found, collar, offset_ratio))
-    predicted = pairs.tally(found.cell)
+    is_reviewed = np.ones(len(source_row), bool)
     if pairs.is_partial.any():
-        # Any piece can be a hit, but only a piece in reviewed time can be a false alarm.
-        seconds = pieces.seconds_in(pairs.reviewed)
         half = pairs.spans(pairs.prediction).length[source_row] / 2
-        in_reviewed = found.take(seconds > np.minimum(collar + TOLERANCE, half))
-        hits = _matched(reference, in_reviewed, collar, offset_ratio)
-        predicted = correct + pairs.tally(in_reviewed.cell) - pairs.tally(hits)
-    return np.stack([pairs.tally(reference.cell), predicted, correct, 0 * correct], axis=-1)
+        is_reviewed = pieces.seconds_in(pairs.reviewed) > np.minimum(collar + TOLERANCE, half)
+    return EventSpans(reference, found, source_row, is_reviewed)
 
 
 def precision_counts(pairs: Pairs, collar: float = 0.2, offset_ratio: float = 0.5) -> np.ndarray:
@@ -116,6 +132,16 @@ def _matched(
     reference: SpanTable, found: SpanTable, collar: float, offset_ratio: float
 ) -> np.ndarray:
     """Return the cell of each reference event in a largest one-to-one matching."""
+    rows, columns = within_collar(reference, found, collar, offset_ratio)
+    shape = len(reference.cell), len(found.cell)
+    hits = csr_matrix((np.ones(len(rows), bool), (rows, columns)), shape)
+    return reference.cell[maximum_bipartite_matching(hits, perm_type="column") >= 0]
+
+
+def within_collar(
+    reference: SpanTable, found: SpanTable, collar: float, offset_ratio: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows of each pair in one cell whose edges are close enough for a hit."""
     keys = found.cell + 1j * found.start
     order = np.argsort(keys)
     onsets, reach = reference.cell + 1j * reference.start, 1j * (collar + TOLERANCE)
@@ -126,10 +152,7 @@ def _matched(
     columns = order[ranks]
     slack = np.maximum(collar, offset_ratio * reference.length) + TOLERANCE
     is_hit = np.abs(reference.stop[rows] - found.stop[columns]) <= slack[rows]
-    hits = csr_matrix(
-        (np.ones(is_hit.sum(), bool), (rows[is_hit], columns[is_hit])), (len(onsets), len(keys))
-    )
-    return reference.cell[maximum_bipartite_matching(hits, perm_type="column") >= 0]
+    return rows[is_hit], columns[is_hit]
 
 
 def tag_counts(pairs: Pairs) -> np.ndarray:

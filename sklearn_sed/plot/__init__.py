@@ -1,6 +1,7 @@
 """Pictures of events, directions, curves, transfer searches and training. They need matplotlib."""
 
 from ._activity import ActivityDisplay
+from ._confusion import EventConfusionDisplay
 from ._curves import PrecisionRecallDisplay
 from ._directions import DirectionDisplay
 from ._events import EventDisplay
@@ -10,6 +11,7 @@ from ._transfer import TransferGridDisplay
 __all__ = [
     "ActivityDisplay",
     "DirectionDisplay",
+    "EventConfusionDisplay",
     "EventDisplay",
     "PrecisionRecallDisplay",
     "TrainingCurveDisplay",
