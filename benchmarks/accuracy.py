@@ -38,6 +38,7 @@ def array_localizer(data):
 
 DETECTORS = {
     "best": lambda data: sed.make_detector(),
+    "live": lambda data: sed.make_detector(latency=0.5),
     "pretrained": lambda data: sed.make_detector(pretrained="yamnet"),
     "crnn": lambda data: make_pipeline(sed.MelBandEnergy(mono=True), sed.CRNNDetector()),
     "lstm": lambda data: make_pipeline(sed.MFCCDelta(), sed.MultiLabelLSTMDetector()),

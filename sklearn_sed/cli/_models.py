@@ -44,7 +44,15 @@ MODELS: dict[str, Callable[[], BaseEstimator]] = {
     "gmm": GMMEventDetector,
     "seld": lambda: CRNNSELD(n_networks=N_NETWORKS),
 }
-_SIZES = ("filters", "hidden_size", "n_layers", "head_size", "n_networks", "absolute_levels")
+_SIZES = (
+    "filters",
+    "hidden_size",
+    "n_layers",
+    "head_size",
+    "n_networks",
+    "absolute_levels",
+    "latency",
+)
 _SETTLED_AT_FIT = ("sample_rate", "fmin", "fmax", "frame_duration", "hop_duration")
 _PREDICTION_SETTINGS = (*SETTINGS, "device", "memory", "n_jobs", "verbose")
 
@@ -59,6 +67,7 @@ def build(
     pretrained: str | None = None,
     weights: list[str] | None = None,
     channel: int | None = None,
+    latency: float | None = None,
 ) -> Pipeline:
     """Return an unfitted pipeline that suits the data."""
     check_choice(name or "best", "--model", MODELS)
@@ -76,7 +85,7 @@ def build(
         events = [event for item in data.target for event in item]
         has_directions = bool(events) and all(event.azimuth is not None for event in events)
         is_array = headers[0].n_channels > 1 and channel is None
-        name = name or ("seld" if has_directions and is_array else "best")
+        name = name or ("seld" if has_directions and is_array and not latency else "best")
         detector = MODELS[name]()
         if name == "seld":
             features = _spatial_features(array, headers[0].n_channels)
@@ -92,6 +101,10 @@ def build(
         if isinstance(detector, CRNNSELD):
             raise InputError("Finding directions needs all channels. Leave out --channel.")
         apply_settings(pipeline, [f"channel={channel}"])
+    if latency is not None:
+        if not isinstance(detector, CRNNDetector):
+            raise InputError("--latency goes with --model best or crnn.")
+        detector.set_params(latency=latency)
     apply_settings(pipeline, settings)
     return pipeline
 

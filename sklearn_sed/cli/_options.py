@@ -79,6 +79,10 @@ Pretrained = Annotated[
         help="Add a frozen network: yamnet, an ONNX or TFLite file, or a Hugging Face name.",
     ),
 ]
+Latency = Annotated[
+    float | None,
+    Option(metavar="SECONDS", help="For listen: look at most so far ahead, such as 0.5."),
+]
 Weights = Annotated[
     list[str] | None,
     Option(

@@ -15,6 +15,7 @@ N_NETWORKS = 3
 def make_detector(
     *,
     pretrained: PathLike | Featurizer | None = None,
+    latency: float | None = None,
     memory: MemoryLike = None,
     n_jobs: int | None = None,
     random_state: RandomStateLike = None,
@@ -31,6 +32,9 @@ def make_detector(
         is heard, and the networks say when. ``"yamnet"`` or the path of its file gives a
         :class:`YAMNetEmbedding`; another file, or a Hugging Face name or folder, a
         :class:`ModelEmbedding`. A featurizer is cloned. Without it, nothing is downloaded.
+    latency : float, optional
+        For live audio: the networks are causal, and look at most this many seconds ahead. At 0.5,
+        they are nearly as accurate. It doesn't go with `pretrained`.
     memory : path or joblib.Memory, optional
         Folder that caches features and trained networks.
     n_jobs : int, optional
@@ -45,6 +49,8 @@ def make_detector(
     """
     features = AdaptiveBands(memory=memory, n_jobs=n_jobs)
     features = join_pretrained(features, pretrained, memory=memory, n_jobs=n_jobs)
-    detector = CRNNDetector(n_networks=N_NETWORKS, memory=memory, random_state=random_state)
+    detector = CRNNDetector(
+        n_networks=N_NETWORKS, latency=latency, memory=memory, random_state=random_state
+    )
     kind = Pipeline if pretrained is None else PruningPipeline
     return kind([("features", features), ("detector", detector)])

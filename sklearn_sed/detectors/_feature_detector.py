@@ -27,7 +27,16 @@ from .._core import (
 from .._corpus import Corpus, FrameReader, Layout, Timing, blocks, build_corpus
 from .._utils import object_array, progress
 from ..exceptions import InputError, LeakageWarning
-from ..runtime import Chain, Decoding, Extractor, Leveler, Outputs, Windows, to_frame_scores
+from ..runtime import (
+    Chain,
+    Decoding,
+    Extractor,
+    Leveler,
+    Outputs,
+    Stepper,
+    Windows,
+    to_frame_scores,
+)
 from ._base import Detector
 from ._calibration import calibrate, sample_excerpts
 
@@ -65,6 +74,10 @@ class FeatureDetector(Detector):
         A network has windows. Any other detector has a number of frames on either side.
         """
         raise NotImplementedError
+
+    def _stepper(self) -> Stepper | None:
+        """Return, for streams, the form of a causal network that carries its state."""
+        return None
 
     def _check_labels(self, corpus: Corpus) -> None:
         """Refuse, or warn of, the kinds of label that this detector can't use."""
@@ -193,6 +206,7 @@ class FeatureDetector(Detector):
             tuple(self.classes_),
             None if layout.level_stream is None else layout.band_edges,
             layout.content_check,
+            stepper=self._stepper(),
         )
 
     def traceable(self) -> torch.nn.Module | None:

@@ -77,6 +77,8 @@ RECORDS: dict[str, type] = {
     "windows": runtime.Windows,
 }
 NETWORKS: dict[str, type[nn.Network]] = {
+    "network.causal_crnn": nn.CausalCRNN,
+    "network.causal_ensemble": nn.CausalEnsemble,
     "network.committee": nn.CRNNEnsemble,
     "network.crnn": nn.CRNN,
     "network.lstm": nn.MultiLabelLSTM,

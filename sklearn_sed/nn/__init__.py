@@ -11,6 +11,7 @@ from ._inference import (
     predict_frames as predict_frames,
     window_runner as window_runner,
 )
+from ._stepping import StepModule as StepModule
 from .networks import *  # noqa: F403
 from .tasks import *  # noqa: F403
 from .tasks import Logits, Loss, Task

@@ -27,6 +27,7 @@ from ._models import stages_of as stages_of
 from ._onnx import OnnxModel, is_foreign_onnx as is_foreign_onnx, load_onnx
 from ._onnx_file import describe_onnx as describe_onnx, open_session as open_session
 from ._onnx_weights import pack_graph as pack_graph
+from ._resampling import RESAMPLING_REACH as RESAMPLING_REACH
 from ._runners import run_windows as run_windows
 from ._signals import moving_max as moving_max, runs as runs, smoothed as smoothed
 from ._stages import (
@@ -36,9 +37,11 @@ from ._stages import (
     Extractor as Extractor,
     Leveler as Leveler,
     Stages as Stages,
+    Stepper as Stepper,
     channels_of as channels_of,
     check_bandwidth as check_bandwidth,
 )
+from ._steps import StepRunner as StepRunner, Steps as Steps
 from ._stream import Stream
 from ._thresholding import LOWEST_SCORE as LOWEST_SCORE, SETTINGS as SETTINGS, Decoding as Decoding
 from ._windows import Windows as Windows

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from ._decoding import to_frame_scores, to_outputs
 from ._frontend import Frontend
 from ._runners import FrameRunner, WindowRunner
 from ._stages import Chain, EnsembleStages, Stages, check_bandwidth, extractors_of
+from ._steps import StepRunner
 
 # Spectra are made in pieces that fit a CPU's cache; networks gain from longer blocks.
 PIECE_VALUES, BLOCK_SAMPLES = 2**17, 2**22
@@ -82,8 +83,8 @@ class _ChainScorer:
         self._frontends = [Frontend(*pair, sample_rate) for pair in pairs]
         self._aligner = Aligner(self._frontends, chain.frame_rate, interpolates=False)
         self._aligned = FrameBuffer()
-        windows = chain.windows
-        self._runner = WindowRunner(windows, chain.apply) if windows else FrameRunner(chain.context)
+        self._runner = _runner_for(chain)
+        self._run: Callable[..., Outputs] = (chain.stepper or chain).run
 
     def lookahead(self, later: float) -> float:
         return self._aligner.lookahead(later + self._runner.lookahead / self.frame_rate)
@@ -109,7 +110,11 @@ class _ChainScorer:
         buffer.append(new)
         start, first = runner.done, buffer.first
         streams = [rows for name, rows in buffer.held().items() if name != "levels"]
-        outputs = runner.advance(lambda f: self._chain.run(streams, f - first), buffer.stop, last)
+
+        def score(frames: np.ndarray, *state: np.ndarray) -> Outputs:
+            return self._run(streams, frames - first, *state)
+
+        outputs = runner.advance(score, buffer.stop, last)
         if outputs and self._chain.band_edges is not None:
             outputs["levels"] = buffer.between(start, runner.done)["levels"]
         buffer.forget(runner.first_needed)
@@ -143,6 +148,12 @@ class _EnsembleScorer:
         held, positions = zip(*aligned, strict=True)
         parts = list(map(_scores, self._ensemble.members, held))
         return to_outputs(self._ensemble.join(parts, positions))
+
+
+def _runner_for(chain: Chain) -> FrameRunner | StepRunner | WindowRunner:
+    if chain.stepper:
+        return StepRunner(chain.stepper.steps)
+    return WindowRunner(chain.windows, chain.apply) if chain.windows else FrameRunner(chain.context)
 
 
 def _scorer_for(stages: Stages, sample_rate: int, name: str) -> _ChainScorer | _EnsembleScorer:

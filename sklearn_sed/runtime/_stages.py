@@ -16,6 +16,7 @@ from ..exceptions import AudioError
 from ._blocks import Reach
 from ._buffer import Outputs
 from ._content import ContentCheck
+from ._steps import Steps
 from ._windows import Windows
 
 if TYPE_CHECKING:
@@ -45,12 +46,23 @@ class Leveler(NamedTuple):
     compute: Callable[[np.ndarray], Outputs]
 
 
+class Stepper(NamedTuple):
+    """A causal network that carries its state from one chunk of frames to the next.
+
+    `run` takes what `Chain.run` does, and a ``(windows, size)`` state. It returns ``values`` for
+    each row after the first ``steps.context``, and the new ``state``.
+    """
+
+    steps: Steps
+    run: Callable[[list[np.ndarray], np.ndarray, np.ndarray], Outputs]
+
+
 class Chain(NamedTuple):
     """One detector with its featurizers.
 
     `run` takes each stream's values on the common clock, and ``(windows, frames)`` row numbers. It
     returns outputs with those two axes first. Without `windows`, it scores each frame from
-    `context` rows on either side.
+    `context` rows on either side. If there is a `stepper`, streams use that.
     """
 
     extractors: Sequence[Extractor]
@@ -63,6 +75,7 @@ class Chain(NamedTuple):
     band_edges: np.ndarray | None
     content_check: ContentCheck | None = None
     apply: Mapper = map  # may run the stages on several blocks at once
+    stepper: Stepper | None = None
 
 
 class EnsembleStages(NamedTuple):

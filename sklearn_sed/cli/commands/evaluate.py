@@ -21,6 +21,7 @@ from .._options import (
     Format,
     Json,
     LabelColumn,
+    Latency,
     MaxAngle,
     OnlyMarked,
     Overwrite,
@@ -49,6 +50,7 @@ def evaluate(
     ] = None,
     folds: Annotated[int, Option(min=2, help="Folds of the cross-validation.")] = 4,
     pretrained: Pretrained = None,
+    latency: Latency = None,
     transfer_from: TransferFrom = None,
     weights: Weights = None,
     settings: Settings = None,
@@ -98,13 +100,24 @@ def evaluate(
         if model is None or model in MODELS:
             evaluation = cross_validate(
                 build(
-                    data, model, transfer_from, array, seed, settings, pretrained, weights, channel
+                    data,
+                    model,
+                    transfer_from,
+                    array,
+                    seed,
+                    settings,
+                    pretrained,
+                    weights,
+                    channel,
+                    latency,
                 ),
                 data,
                 folds,
             )
         elif pretrained is not None:
             raise InputError("A saved model keeps its features. For its weights, use --weights.")
+        elif latency is not None:
+            raise InputError("A saved model keeps its latency. Leave out --latency.")
         else:
             evaluation = held_out_test(Path(model), settings, data, weights, channel)
         report = evaluation.report(scoring)

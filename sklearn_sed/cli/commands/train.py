@@ -17,6 +17,7 @@ from .._options import (
     DistanceUnit,
     Format,
     LabelColumn,
+    Latency,
     OnlyMarked,
     Overwrite,
     Pretrained,
@@ -39,6 +40,7 @@ def train(
         ),
     ] = None,
     pretrained: Pretrained = None,
+    latency: Latency = None,
     transfer_from: TransferFrom = None,
     weights: Weights = None,
     settings: Settings = None,
@@ -75,6 +77,6 @@ def train(
         from .._models import build, fit_and_save
 
         pipeline = build(
-            data, model, transfer_from, array, seed, settings, pretrained, weights, channel
+            data, model, transfer_from, array, seed, settings, pretrained, weights, channel, latency
         )
         fit_and_save(pipeline, data, output)

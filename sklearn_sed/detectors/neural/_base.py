@@ -17,8 +17,10 @@ from ..._utils import check_number, draw_seeds
 from ...exceptions import InputError
 from ...nn import (
     Activity,
+    CausalNetwork,
     Job,
     JobsModule,
+    StepModule,
     TrainingPlan,
     as_augmentation,
     check_callbacks,
@@ -27,7 +29,7 @@ from ...nn import (
     share_callbacks,
     window_runner,
 )
-from ...runtime import Decoding, Outputs, Windows
+from ...runtime import Decoding, Outputs, Stepper, Windows
 from .._feature_detector import FeatureDetector, ScoreWindows
 from ._parameters import TrainingParameters
 from ._trainer import Trainer
@@ -152,6 +154,11 @@ class NeuralDetector(TrainingParameters, FeatureDetector):
 
     def _runner(self) -> tuple[ScoreWindows, Windows, int]:
         return window_runner(self._jobs(), prediction_device(self.device)), self.windows_, 0
+
+    def _stepper(self) -> Stepper | None:
+        if not isinstance(network := self._jobs()[0].network, CausalNetwork):
+            return None
+        return StepModule(network, self.layout_, prediction_device(self.device)).stepper()
 
     def _activity(self, readers: Iterable[FrameReader]) -> Iterator[np.ndarray]:
         jobs, device = self._jobs()[:1], prediction_device(self.device)

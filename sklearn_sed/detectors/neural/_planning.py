@@ -39,6 +39,7 @@ class Architecture(NamedTuple):
 
     crops: int = 18_000  # that it is trained on, given ten minutes of labels
     crop_multiple: int = 1  # an automatic crop length is a multiple of it
+    longest_step: float = math.inf  # frames in an automatic recurrent step
 
 
 def make_plan(
@@ -57,7 +58,7 @@ def make_plan(
         return automatic if value is None else check(value, name)
 
     share, count_or_zero = partial(check_number, low=0, high=1), partial(check_count, low=0)
-    time_pool = choose("time_pool", check_count, *_time_pool(corpus))
+    time_pool = choose("time_pool", check_count, *_time_pool(corpus, architecture.longest_step))
     if not hasattr(given, "time_pool"):  # a user's module pools as it likes
         del reasons["time_pool"]
     crop = _block_frames(corpus, time_pool, architecture.crop_multiple)
@@ -149,13 +150,14 @@ def with_pseudo_labels(plan: TrainingPlan, later: TrainingPlan) -> TrainingPlan:
     return replace(plan, max_epochs=epochs, **{name: getattr(later, name) for name in sampling})
 
 
-def _time_pool(corpus: Corpus) -> tuple[int, str]:
+def _time_pool(corpus: Corpus, longest: float) -> tuple[int, str]:
     """One recurrent step spans at most half of the shortest class's median event, and 100 ms."""
     rate = corpus.layout.frame_rate
     shortest = min(timing.typical for timing in corpus.timings)
     # Pairs of frames halve the work, and lose only events of a single frame.
     frames = min(max(shortest * rate / 2, 2 if shortest * rate > 1.25 else 1), rate / 10)
-    return 2 ** int(math.log2(max(frames, 1))), f"the shortest class lasts {shortest:.2g} s"
+    reason = f"the shortest class lasts {shortest:.2g} s" if frames <= longest else "the latency"
+    return 2 ** int(math.log2(max(min(frames, longest), 1))), reason
 
 
 def _block_frames(corpus: Corpus, time_pool: int, multiple: int) -> tuple[int, str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import cast
 
 from ..._corpus import Corpus, Layout
@@ -12,6 +13,8 @@ from ...exceptions import InputError
 from ...nn import (
     CRNN,
     Activity,
+    CausalCRNN,
+    CausalEnsemble,
     CRNNEnsemble,
     Direction,
     Job,
@@ -24,6 +27,7 @@ from ...nn import (
 from ...runtime import Windows
 from .._transfer import chosen_modules, copy_module, fitted_source
 from ._base import NeuralDetector
+from ._latency import LatencyBudget
 from ._members import member_seeds, train_members
 from ._parameters import ENSEMBLE_PARAMETERS, SHARED_ATTRIBUTES, SHARED_PARAMETERS
 from ._planning import Architecture, make_plan
@@ -53,6 +57,9 @@ class CRNNDetector(NeuralDetector):
     Parameters
     ----------
     {CRNN_PARAMETERS}
+    latency : float, optional
+        Makes the network causal, for live audio. A frame's score then depends on at most this many
+        seconds of later audio, and a stream computes each frame once.
     transfer_from : fitted CRNN detector or pipeline, optional
         Training starts from its weights. In a search, wrap it in ``FrozenEstimator``.
     transfer_modules : subset of ("cnn", "bgru"), optional
@@ -75,6 +82,7 @@ class CRNNDetector(NeuralDetector):
     pseudo_labels: bool | None = None
     pseudo_label_epochs: int | None = None
     pretrained_weight: float | None = None
+    latency: float | None = None
     probe_f1_: float = field(init=False)
 
     def _source(self) -> CRNNDetector | None:
@@ -85,7 +93,11 @@ class CRNNDetector(NeuralDetector):
 
     def _plan(self, corpus: Corpus) -> TrainingPlan:
         main = corpus.of_streams(split_streams(corpus.layout)[0])
-        return make_plan(self, main, Activity(len(corpus.classes)), Architecture(), {})
+        plan = partial(make_plan, self, main, Activity(len(corpus.classes)), optimizer_settings={})
+        if self.latency is None:
+            return plan(Architecture())
+        budget = LatencyBudget(self.latency, corpus.layout)
+        return budget.spend(plan(budget.architecture), main)
 
     def _train(self, corpus: Corpus, trainer: Trainer) -> dict[str, object]:
         (seed,) = draw_seeds(self.random_state, 1)
@@ -113,6 +125,8 @@ class CRNNDetector(NeuralDetector):
         members, shares = [cast(CRNN, job.network) for job in jobs], [1 / count] * count
         used = [k in main or probe is not None for k in range(len(corpus.layout.streams))]
         fitted: dict[str, object] = {"used_streams_": used, "probe_f1_": probe_f1}
+        if self.latency is not None and count > 1:
+            return CausalEnsemble.of(members), fitted
         if probe is None:
             columns = [list(range(len(main)))] * count
             return CRNNEnsemble.of(members, columns, shares) if count > 1 else members[0], fitted
@@ -176,11 +190,18 @@ class CRNNDetector(NeuralDetector):
             "n_layers": check_count(self.n_layers, "n_layers"),
             "time_pool": plan.time_pool,
         }
-        network = CRNN.seeded(config, seed)
+        if plan.latency is None:
+            network = CRNN.seeded(config, seed)
+        else:
+            config["streams"] = _describe_streams(corpus.layout, 1)
+            config |= {"delay": plan.delay, "crop_steps": -(-plan.block_frames // plan.time_pool)}
+            network = CausalCRNN.seeded(config, seed)
         if isinstance(task, Activity):
             set_base_rates(network, corpus)
         for module in chosen_modules(self.transfer_modules, ("cnn", "bgru")):
-            if source is not None:
+            # By default, a one-way and a two-way network share only their convolutions.
+            fits = module == "cnn" or type(source) is type(network)
+            if source is not None and (fits or self.transfer_modules is not None):
                 copy_module(module, source, network)
         return network
 

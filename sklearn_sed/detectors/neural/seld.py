@@ -44,6 +44,8 @@ class CRNNSELD(CRNNDetector):
     max_sources : int, optional
         Simultaneous sources of one class; by default as many as the labels have, up to three.
     {CRNN_PARAMETERS}
+    latency : None
+        Any other value is refused. For live directions, use an :class:`ArrayLocalizer`.
     transfer_from : {{"sed", "sel"}}, or fitted CRNN detector or pipeline, optional
         With a name, `fit` trains that network first, and the other starts from its weights.
         With a detector, both start from that one's. In a search, wrap it in ``FrozenEstimator``.
@@ -80,6 +82,12 @@ class CRNNSELD(CRNNDetector):
         check_directions(corpus, "CRNNSELD", "CRNNDetector")
 
     def _plan(self, corpus: Corpus) -> TrainingPlan:
+        if self.latency is not None:
+            raise InputError(
+                "CRNNSELD takes no latency, since it averages directions over seconds of later "
+                "audio. For live directions, put a detector with a latency in an ArrayLocalizer; "
+                "on the command line, train --model best, and listen with --array."
+            )
         plan = super()._plan(corpus)
         if not any(event.distance for events in corpus.targets for event in events):
             return replace(plan, sel_augment=plan.augment)

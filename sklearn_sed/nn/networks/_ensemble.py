@@ -8,6 +8,7 @@ from typing import Self, cast
 import torch
 from torch import Tensor, nn
 
+from ._causal import CausalEnsemble
 from ._crnn import CRNN
 from ._network import Config, Network
 from ._probe import LinearProbe
@@ -97,5 +98,5 @@ class ModuleEnsemble(nn.Module):
 
 def members_of(network: nn.Module) -> list[nn.Module]:
     """Return the networks of an ensemble, or the one network."""
-    is_ensemble = isinstance(network, CRNNEnsemble | ModuleEnsemble)
+    is_ensemble = isinstance(network, CRNNEnsemble | CausalEnsemble | ModuleEnsemble)
     return list(network.get_submodule("members").children()) if is_ensemble else [network]

@@ -1,4 +1,4 @@
-"""A bidirectional GRU that trains several times faster on a CPU than torch's own."""
+"""GRUs that train several times faster on a CPU than torch's own."""
 
 from __future__ import annotations
 
@@ -7,7 +7,10 @@ from typing import Protocol, cast
 import torch
 from torch import nn
 
-from ._network import full_precision_on_gpu
+from ._network import full_precision_on_gpu, in_one_piece
+from ._state import State
+
+_SHUT = -1e4  # added to a gate's input, it makes the gate exactly 0
 
 
 class BiGRU(nn.GRU):
@@ -36,6 +39,49 @@ class BiGRU(nn.GRU):
                 )
             x = torch.cat([states[:, 0], states[:, 1].flip(0)], dim=-1)
         return x.transpose(0, 1)
+
+
+class OneWayGRU(nn.GRU):
+    """A forward ``nn.GRU``, batch first, that can carry several states over the same input."""
+
+    def __init__(self, input_size: int, hidden_size: int, num_layers: int) -> None:
+        super().__init__(input_size, hidden_size, num_layers, batch_first=True)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:  # type: ignore[override]
+        """Return the outputs for ``(batch, steps, inputs)``, from a state of zeros."""
+        if x.device.type != "cpu":
+            with full_precision_on_gpu(x):
+                return super().forward(x.float())[0]
+        x = x.transpose(0, 1).contiguous()
+        for incoming, recurrent, bias, recurrent_bias in self._layers():
+            inputs = nn.functional.linear(x, incoming, bias).float()[:, None]
+            with torch.autocast("cpu", enabled=False):
+                x = _Recurrence.apply(inputs, recurrent[None], recurrent_bias[None])[:, 0]
+        return x.transpose(0, 1)
+
+    def carry(self, x: torch.Tensor, state: State, keep: torch.Tensor) -> torch.Tensor:
+        """Go on from `state`, and return ``(batch, states, steps, hidden)``.
+
+        `keep` has the shape ``(batch, states, steps)``. Where it is 0, that state is cleared.
+        """
+        count, size = int(keep.shape[1]), self.hidden_size
+        x, keep = x[:, None].float(), keep[..., None].float()
+        for incoming, recurrent, bias, recurrent_bias in self._layers():
+            # The fused kernels can't clear a state midway. But an extra input can: it shuts both
+            # gates, and cancels the bias of the new state.
+            clearing = torch.cat([torch.full_like(bias[: 2 * size], _SHUT), -bias[2 * size :]])
+            incoming = torch.cat([incoming, clearing[:, None]], dim=1)
+            weights = in_one_piece([incoming, recurrent, bias, recurrent_bias])
+            inputs = torch.cat([x * keep, 1 - keep], dim=-1).flatten(0, 1)
+            hidden = state.read(x, count, size).reshape(1, -1, size)
+            with full_precision_on_gpu(x):
+                x, hidden = torch.gru(inputs, hidden, weights, True, 1, 0.0, False, False, True)
+            state.write(hidden.reshape(-1, count * size))
+            x = x.reshape(-1, count, x.shape[1], size)
+        return x
+
+    def _layers(self) -> list[list[torch.Tensor]]:
+        return cast(list[list[torch.Tensor]], self.all_weights)
 
 
 class _Context(Protocol):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import torch
 from torch import nn
 
-from ._network import Dropout, Network, full_precision_on_gpu
+from ._network import Dropout, Network, full_precision_on_gpu, in_one_piece
 
 DROPOUT = 0.1
 GROUP_UNITS = 64
@@ -108,8 +108,6 @@ class LabelHeads(nn.Module):
             flat_bias,
             torch.zeros_like(flat_bias),
         ]
-        if x.is_cuda:  # cuDNN wants the weights in one piece of memory, and warns otherwise
-            pieces = torch.cat([w.flatten() for w in weights]).split([w.numel() for w in weights])
-            weights = [piece.view_as(w) for piece, w in zip(pieces, weights, strict=True)]
+        weights = in_one_piece(weights)
         state = x.new_zeros(1, x.shape[1], units)
         return torch.lstm(x, (state, state), weights, True, 1, 0.0, self.training, False, False)[0]

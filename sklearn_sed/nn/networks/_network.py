@@ -93,6 +93,14 @@ def full_precision_on_gpu(x: torch.Tensor) -> AbstractContextManager[object]:
     return torch.autocast("cuda", enabled=False) if x.is_cuda else nullcontext()
 
 
+def in_one_piece(weights: list[torch.Tensor]) -> list[torch.Tensor]:
+    """cuDNN wants a recurrent layer's weights in one piece of memory, and warns otherwise."""
+    if not weights[0].is_cuda:
+        return weights
+    pieces = torch.cat([w.flatten() for w in weights]).split([w.numel() for w in weights])
+    return [piece.view_as(w) for piece, w in zip(pieces, weights, strict=True)]
+
+
 def weights_of(module: nn.Module) -> dict[str, np.ndarray]:
     return {name: value.cpu().numpy().copy() for name, value in module.state_dict().items()}
 

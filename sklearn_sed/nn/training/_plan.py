@@ -41,6 +41,10 @@ class TrainingPlan:
         `max_epochs` for those later networks, which have more labelled audio.
     pretrained_weight : float or None
         How much the pretrained streams count in the scores.
+    latency : float or None
+        The seconds that the model may look ahead. Its reason says how they are spent.
+    delay : int
+        The recurrent steps by which a network with a `latency` answers late.
     reasons : dict
         Why each choice was made, by its name.
     """
@@ -66,6 +70,8 @@ class TrainingPlan:
     pseudo_labels: bool = False
     pseudo_label_epochs: int | None = None
     pretrained_weight: float | None = None
+    latency: float | None = None
+    delay: int = 0
     reasons: Mapping[str, str]
 
     @property
@@ -79,6 +85,7 @@ class TrainingPlan:
         one = replace(self, n_networks=1, pseudo_labels=False, reasons={}, **others)  # type: ignore[arg-type]
         # Text, since pickles of equal values can differ; a class is hashed by its name.
         text = {**vars(one), "augment": vars(self.augment), "optimizer": None}
+        del text["latency"], text["delay"]  # a network's own settings hold what follows from them
         return [repr(text), self.optimizer]
 
     def __repr__(self) -> str:
