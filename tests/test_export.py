@@ -75,6 +75,7 @@ def seld():
 
 MODELS = {
     "best": best,
+    "live": lambda: best(latency=0.5).set_params(detector__n_networks=2),
     "yamnet": lambda: best(pretrained="yamnet").set_params(detector__n_networks=1),
     "lstm": lambda: make_pipeline(MFCCDelta(), tiny(MultiLabelLSTMDetector)),
     "seld": seld,
@@ -129,7 +130,7 @@ def test_the_file_gives_the_models_scores_and_events(name, request, tmp_path):
     assert_same_events(events, model.predict([whole])[0])
     stream = Stream(loaded, whole.sample_rate)
     assert_same_events(streamed(stream, whole.samples, [1600]), events)
-    if name in ("best", "lstm", "two_clocks"):
+    if name in ("best", "live", "lstm", "two_clocks"):
         check_reach(path, np.tile(whole.samples, 8))
 
 

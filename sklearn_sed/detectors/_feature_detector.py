@@ -33,7 +33,6 @@ from ..runtime import (
     Extractor,
     Leveler,
     Outputs,
-    Stepper,
     Windows,
     to_frame_scores,
 )
@@ -74,10 +73,6 @@ class FeatureDetector(Detector):
         A network has windows. Any other detector has a number of frames on either side.
         """
         raise NotImplementedError
-
-    def _stepper(self) -> Stepper | None:
-        """Return, for streams, the form of a causal network that carries its state."""
-        return None
 
     def _check_labels(self, corpus: Corpus) -> None:
         """Refuse, or warn of, the kinds of label that this detector can't use."""
@@ -206,7 +201,6 @@ class FeatureDetector(Detector):
             tuple(self.classes_),
             None if layout.level_stream is None else layout.band_edges,
             layout.content_check,
-            stepper=self._stepper(),
         )
 
     def traceable(self) -> torch.nn.Module | None:

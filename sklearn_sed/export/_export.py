@@ -105,8 +105,11 @@ def _serialized(model: TraceableModel) -> bytes:
         streams[f"stream_{column}"] = outputs["values"], {0: f"frames_{column}"}
     fewest = min(len(values) for values, _ in streams.values())
     rows = torch.arange(2 * length).reshape(2, length) % fewest
-    inputs = {"rows": (rows, by_window), **streams}
-    graphs.append(trace(model.window_outputs, network, inputs, by_window)[0])
+    if model.stepping:
+        graphs.append(model.stepping.trace_step(streams))
+    else:
+        inputs = {"rows": (rows, by_window), **streams}
+        graphs.append(trace(model.window_outputs, network, inputs, by_window)[0])
 
     file, _ = trace(model.frame_scores, network, audio, by_frame)
     main = file.graph.SerializeToString()

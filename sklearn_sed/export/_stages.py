@@ -10,6 +10,7 @@ import torch
 from .._utils import array_localizer, final_detector
 from ..exceptions import ModelFileError
 from ..runtime import Chain, common_length, nearest_rows, stages_of, strided
+from ._steps import TraceableSteps
 from ._tracing import Tensors
 
 
@@ -45,6 +46,7 @@ class TraceableModel:
             )
         self.chain, self.layout, self._featurizers = chain, self.detector.layout_, functions[:-1]
         self.network = self.run_network = copy.deepcopy(functions[-1]).cpu().eval()
+        self.stepping = TraceableSteps(self.network, self.layout) if chain.steps else None
         self.has_users_module = hasattr(self.detector, "module")
         self.length = chain.windows.length if chain.windows else 32  # of the examples' windows
 
@@ -83,7 +85,9 @@ class TraceableModel:
             rows = nearest_rows(frames, ratio, n_rows, torch)
             values.append(stream.pop("values")[rows])
             levels |= {name: part[rows] for name, part in stream.items()}
-        if (windows := self.chain.windows) is None:
+        if (windows := self.chain.windows) is None and self.stepping:
+            outputs = self.stepping.whole(count, values)
+        elif windows is None:
             outputs = {name: v[0] for name, v in self.window_outputs(frames[None], *values).items()}
         else:
             numbers = torch.arange(windows.count(count))  # type: ignore[call-overload]

@@ -44,13 +44,18 @@ def differences(model: TraceableModel, path: Path) -> Iterator[str]:
                 if not _agree(name, found[name], expected[name]):
                     yield f"its {name} for {n_frames} frames differ from the model's"
     # A trace keeps only the branches that its example took, so try very different features.
-    rng, rows = np.random.default_rng(0), np.arange(length)[None]
+    rng, rows, state = np.random.default_rng(0), np.arange(length)[None], []
+    if steps := chain.steps:
+        rows = steps.frames(0, steps.stop(length), length)[None]
+        state = [rng.random((1, steps.state_size), np.float32)]
     for shift, spread in [(0, 0), (-3, 0.1), (3, 3)]:
         streams = [
             np.asarray(s.mean + s.scale * rng.normal(shift, spread, (length, *s.mean.shape)), "f")
             for s in model.layout.streams
         ]
-        scores = (stages.run(streams, rows)["values"] for stages in (staged.stages(), chain))
+        scores = (
+            stages.run(streams, rows, *state)["values"] for stages in (staged.stages(), chain)
+        )
         if not _agree("values", *scores):
             yield "its scores for unusual features differ from the model's"
 

@@ -175,7 +175,9 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         check_is_fitted(self)
         recipe = self.recipe_
         audio = recipe.sample_rate, recipe.n_channels, recipe.averages_samples, self.bandwidth_
-        return Extractor(*audio, recipe.reach, self._frames, self, self._kept_frames)
+        return Extractor(
+            *audio, recipe.reach, self._frames, self, self._kept_frames, recipe.downmix_frames
+        )
 
     def traceable(self) -> TorchFeatures | None:
         """Return :meth:`compute` as a function of a tensor, for export; None if there is none."""

@@ -14,7 +14,7 @@ from .._corpus import FrameReader, crop
 from ..features import torch_map
 from ..runtime import Outputs, Windows, run_windows
 from ._stepping import predict_steps
-from .networks import CausalCRNN, CausalEnsemble, Network, move, strides_of
+from .networks import CausalNetwork, Network, move, strides_of
 from .tasks import Task, Tensors
 
 GPU_BATCH_FRAMES = 2**14
@@ -70,7 +70,7 @@ def predict_frames(
     jobs: Sequence[Job], readers: Iterable[FrameReader], windows: Windows, device: torch.device
 ) -> Iterator[Outputs]:
     """Yield each recording's fields of `FrameScores`."""
-    if isinstance(network := jobs[0].network, CausalCRNN | CausalEnsemble):
+    if isinstance(network := jobs[0].network, CausalNetwork) and network.memory:
         return predict_steps(network, readers, device)
     recordings, run = ((reader, reader.length) for reader in readers), window_runner(jobs, device)
     if device.type != "cpu":

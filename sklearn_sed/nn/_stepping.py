@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from .._corpus import FrameReader, Layout
 from ..features import torch_map
-from ..runtime import Outputs, Stepper, StepRunner, Steps
+from ..runtime import Outputs, StepRunner, Steps
 from .networks import CausalNetwork, State, move
 from .tasks import Tensors
 
@@ -28,14 +28,15 @@ class StepModule(nn.Module):
         self.network, self.layout, self.device = network, layout, device
         size, delay = network.time_pool, network.delay * network.time_pool
         lags = [lag for s in layout.streams if s.normalization for lag in s.normalization.lags]
-        self.steps = Steps(size, delay, context=max([delay, *lags]), state_size=0)
+        context, memory = max([delay, *lags]), network.memory * size
+        self.steps = Steps(size, delay, context, 0, memory, network.period * size)
         with torch.inference_mode():
-            example = [torch.zeros(1, self.steps.context + size, *shape) for shape in layout.shapes]
+            example = [torch.zeros(1, context + size, *shape) for shape in layout.shapes]
             self.steps = self.steps._replace(state_size=self(example, None)["state"].shape[1])
 
     def forward(self, streams: Sequence[Tensor], earlier: Tensor | None) -> Tensors:
         """From ``(windows, context + n, bins, channels)`` features to ``values`` and ``state``."""
-        size, delay, context, _ = self.steps
+        size, delay, context, *_ = self.steps
         inputs = [
             layout.standardized(values)[:, context:].permute(0, 3, 1, 2).to(self.device)
             for layout, values in zip(self.layout.streams, streams, strict=True)
@@ -57,10 +58,9 @@ class StepModule(nn.Module):
             outputs = self(list(map(torch.from_numpy, streams)), torch.from_numpy(state))
         return {name: values.cpu().numpy() for name, values in outputs.items()}
 
-    def stepper(self) -> Stepper:
-        return Stepper(
-            self.steps, lambda streams, rows, state: self.run([s[rows] for s in streams], state)
-        )
+    def run_rows(self, streams: list[np.ndarray], rows: np.ndarray, state: np.ndarray) -> Outputs:
+        """The same for ``(windows, context + n)`` rows of whole streams."""
+        return self.run([stream[rows] for stream in streams], state)
 
 
 def predict_steps(

@@ -37,7 +37,6 @@ from ._stages import (
     Extractor as Extractor,
     Leveler as Leveler,
     Stages as Stages,
-    Stepper as Stepper,
     channels_of as channels_of,
     check_bandwidth as check_bandwidth,
 )

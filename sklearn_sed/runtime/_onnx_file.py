@@ -27,6 +27,7 @@ from ._content import ContentCheck
 from ._mixin import DecodingMixin
 from ._onnx_weights import PackedGraph, unpack_graph
 from ._stages import Chain, Extractor, Leveler, channels_of
+from ._steps import Steps
 from ._thresholding import Decoding
 from ._windows import Windows
 
@@ -45,6 +46,7 @@ def describe_onnx(
     streams = [
         {"n_channels": e.n_channels, "averages_samples": e.averages_samples}
         | {"bandwidth": e.bandwidth, "reach": e.reach, "level_reach": leveler.reach}
+        | {"downmix_frames": e.downmix_frames}
         for e, leveler in zip(chain.extractors, chain.levelers, strict=True)
     ]
     entries = {
@@ -62,6 +64,7 @@ def describe_onnx(
         "stages": {
             "streams": streams,
             "windows": chain.windows and asdict(chain.windows),
+            "steps": chain.steps,
             "content_check": chain.content_check,
             "graphs": graphs,
         },
@@ -82,6 +85,9 @@ def _whole_reach(chain: Chain) -> dict[str, int]:
         period = math.lcm(period, math.lcm(audio.period, level.period, 1 + is_slow) * audio.hop)
     before = math.ceil(before / hop) + windows.length
     after = math.ceil(after / hop) + (0 if windows.causal else windows.length)
+    if (steps := chain.steps) and steps.memory:
+        before, after = before + steps.memory + steps.context, after + steps.delay + steps.size
+        period = math.lcm(period, steps.period * hop)
     return {"hop": hop, "before": before, "after": after, "period": period // hop}
 
 
@@ -113,7 +119,8 @@ def read_chain(metadata: Callable[[str], Any], main: bytes, n_threads: int | Non
     for column, (s, levels) in enumerate(zip(streams, graphs[-1 - len(streams) : -1], strict=True)):
         audio = s["n_channels"], s["averages_samples"], s["bandwidth"], Reach(*s["reach"])
         compute = partial(by_output[f"features_{column}"].features, f"features_{column}")
-        extractors.append(Extractor(metadata("sample_rate"), *audio, compute))
+        extractor = Extractor(metadata("sample_rate"), *audio, compute)
+        extractors.append(extractor._replace(downmix_frames=s.get("downmix_frames", 0)))
         levelers.append(Leveler(Reach(*s["level_reach"]), levels.run))
     return Chain(
         extractors,
@@ -126,6 +133,7 @@ def read_chain(metadata: Callable[[str], Any], main: bytes, n_threads: int | Non
         edges and np.array(edges),
         check and ContentCheck(np.array(check[0]), np.array(check[1]), check[2]),
         apply=threaded_map(cores),
+        steps=stages.get("steps") and Steps(*stages["steps"]),
     )
 
 
@@ -165,8 +173,11 @@ class _Session:
             self._thread.latest = samples, outputs
         return outputs[name]
 
-    def run_windows(self, streams: list[np.ndarray], rows: np.ndarray) -> Outputs:
-        return self._run({"rows": rows} | {f"stream_{k}": s for k, s in enumerate(streams)})
+    def run_windows(
+        self, streams: list[np.ndarray], rows: np.ndarray, *state: np.ndarray
+    ) -> Outputs:
+        inputs = dict(zip(["rows", "earlier_state"], [rows, *state], strict=False))
+        return self._run(inputs | {f"stream_{k}": s for k, s in enumerate(streams)})
 
     def _run(self, arrays: Outputs) -> Outputs:
         # A graph has no input for a stream that its network ignores.

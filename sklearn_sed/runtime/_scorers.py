@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -17,10 +17,11 @@ from ._decoding import to_frame_scores, to_outputs
 from ._frontend import Frontend
 from ._runners import FrameRunner, WindowRunner
 from ._stages import Chain, EnsembleStages, Stages, check_bandwidth, extractors_of
-from ._steps import StepRunner
+from ._steps import StepRunner, WindowStepRunner
 
 # Spectra are made in pieces that fit a CPU's cache; networks gain from longer blocks.
 PIECE_VALUES, BLOCK_SAMPLES = 2**17, 2**22
+INTERVAL = 1.0  # seconds; with less, the fixed cost of each computation far outweighs the work
 Piece = tuple[np.ndarray, bool]  # ``(channels, n)`` samples, and whether they are the last
 
 
@@ -38,6 +39,13 @@ class StreamingScorer:
             for e in self._extractors
         )
         self._sample_rate, self._n_samples = sample_rate, 0
+
+    @property
+    def interval(self) -> float:
+        """The seconds of audio that are worth collecting before computing."""
+        return _live_interval(self._stages) or max(
+            INTERVAL, self.lookahead(0) / 10, self.margin / 4
+        )
 
     def lookahead(self, later: float) -> float:
         """Return how far past a moment the audio must reach to score `later` seconds past it."""
@@ -84,7 +92,6 @@ class _ChainScorer:
         self._aligner = Aligner(self._frontends, chain.frame_rate, interpolates=False)
         self._aligned = FrameBuffer()
         self._runner = _runner_for(chain)
-        self._run: Callable[..., Outputs] = (chain.stepper or chain).run
 
     def lookahead(self, later: float) -> float:
         return self._aligner.lookahead(later + self._runner.lookahead / self.frame_rate)
@@ -112,7 +119,7 @@ class _ChainScorer:
         streams = [rows for name, rows in buffer.held().items() if name != "levels"]
 
         def score(frames: np.ndarray, *state: np.ndarray) -> Outputs:
-            return self._run(streams, frames - first, *state)
+            return self._chain.run(streams, frames - first, *state)
 
         outputs = runner.advance(score, buffer.stop, last)
         if outputs and self._chain.band_edges is not None:
@@ -150,9 +157,21 @@ class _EnsembleScorer:
         return to_outputs(self._ensemble.join(parts, positions))
 
 
-def _runner_for(chain: Chain) -> FrameRunner | StepRunner | WindowRunner:
-    if chain.stepper:
-        return StepRunner(chain.stepper.steps)
+def _live_interval(stages: Stages) -> float | None:
+    """Return a quarter of the network's look-ahead, if the model was built for a latency."""
+    if isinstance(stages, EnsembleStages):
+        intervals = [_live_interval(member) or 0.0 for member in stages.members]
+        return max(intervals) if all(intervals) else None
+    if stages.windows or not stages.steps:
+        return None
+    return max(1, (stages.steps.delay + stages.steps.size) / 4) / stages.frame_rate
+
+
+def _runner_for(chain: Chain) -> FrameRunner | WindowRunner | StepRunner | WindowStepRunner:
+    if chain.steps and chain.windows:
+        return WindowStepRunner(chain.steps, chain.windows, chain.apply)
+    if chain.steps:
+        return StepRunner(chain.steps)
     return WindowRunner(chain.windows, chain.apply) if chain.windows else FrameRunner(chain.context)
 
 

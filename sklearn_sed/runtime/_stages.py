@@ -37,6 +37,7 @@ class Extractor(NamedTuple):
     compute: Callable[[np.ndarray], np.ndarray]
     featurizer: Featurizer | None = None  # None in an ONNX file
     compute_some: Callable[[np.ndarray, slice], np.ndarray] | None = None  # a slice of the frames
+    downmix_frames: int = 0  # of those before a frame in `reach`; mono audio doesn't need them
 
 
 class Leveler(NamedTuple):
@@ -46,28 +47,20 @@ class Leveler(NamedTuple):
     compute: Callable[[np.ndarray], Outputs]
 
 
-class Stepper(NamedTuple):
-    """A causal network that carries its state from one chunk of frames to the next.
-
-    `run` takes what `Chain.run` does, and a ``(windows, size)`` state. It returns ``values`` for
-    each row after the first ``steps.context``, and the new ``state``.
-    """
-
-    steps: Steps
-    run: Callable[[list[np.ndarray], np.ndarray, np.ndarray], Outputs]
-
-
 class Chain(NamedTuple):
     """One detector with its featurizers.
 
     `run` takes each stream's values on the common clock, and ``(windows, frames)`` row numbers. It
     returns outputs with those two axes first. Without `windows`, it scores each frame from
-    `context` rows on either side. If there is a `stepper`, streams use that.
+    `context` rows on either side.
+
+    With `steps`, `run` also takes a ``(windows, size)`` state. It returns the new ``state``, and
+    ``values`` for each row after the first ``steps.context``.
     """
 
     extractors: Sequence[Extractor]
     levelers: Sequence[Leveler]
-    run: Callable[[list[np.ndarray], np.ndarray], Outputs]
+    run: Callable[..., Outputs]
     windows: Windows | None
     context: int
     frame_rate: float
@@ -75,7 +68,7 @@ class Chain(NamedTuple):
     band_edges: np.ndarray | None
     content_check: ContentCheck | None = None
     apply: Mapper = map  # may run the stages on several blocks at once
-    stepper: Stepper | None = None
+    steps: Steps | None = None
 
 
 class EnsembleStages(NamedTuple):

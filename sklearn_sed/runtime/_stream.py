@@ -20,7 +20,6 @@ from ._models import stages_of
 from ._scorers import StreamingScorer
 from ._stages import channels_of
 
-INTERVAL = 1.0  # seconds; with less, the fixed cost of each computation far outweighs the work
 LONGEST_LOCATED = 3600.0  # seconds; a source that goes on for longer is returned in parts
 
 
@@ -39,7 +38,8 @@ class Stream:
         Of the audio to come, which is resampled as the model needs.
     interval : float, optional
         Seconds of audio to collect before computing. Less is sooner, and more is cheaper. By
-        default one second, or more for a model that looks far ahead anyway.
+        default one second, or more for a model that looks far ahead anyway. For a model with a
+        ``latency``, it is about a sixth of that.
     min_scores : dict of float by label, optional
         Events that score lower are left out, as are those below an exported model's minimum.
 
@@ -74,9 +74,7 @@ class Stream:
         self._decoder = StreamingDecoder(
             stages.classes, stages.frame_rate, settings, log_odds, longest
         )
-        if interval is None:
-            ahead, margin = self._scorer.lookahead(0), self._scorer.margin
-            interval = max(INTERVAL, ahead / 10, margin / 4)
+        interval = self._scorer.interval if interval is None else interval
         self.interval = check_number(interval, "interval", 0, 600)
         self.latency = self._scorer.lookahead(self._decoder.lookahead) + self.interval
         self._locator, self._scored_channels = None, slice(None)

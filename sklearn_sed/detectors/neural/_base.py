@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Self
 
@@ -29,7 +29,7 @@ from ...nn import (
     share_callbacks,
     window_runner,
 )
-from ...runtime import Decoding, Outputs, Stepper, Windows
+from ...runtime import Chain, Decoding, Extractor, Outputs, Windows
 from .._feature_detector import FeatureDetector, ScoreWindows
 from ._parameters import TrainingParameters
 from ._trainer import Trainer
@@ -155,10 +155,14 @@ class NeuralDetector(TrainingParameters, FeatureDetector):
     def _runner(self) -> tuple[ScoreWindows, Windows, int]:
         return window_runner(self._jobs(), prediction_device(self.device)), self.windows_, 0
 
-    def _stepper(self) -> Stepper | None:
-        if not isinstance(network := self._jobs()[0].network, CausalNetwork):
-            return None
-        return StepModule(network, self.layout_, prediction_device(self.device)).stepper()
+    def stages(self, extractors: Sequence[Extractor]) -> Chain:
+        """Return the steps from these featurizers to scores, for streams and export."""
+        chain, network = super().stages(extractors), self._jobs()[0].network
+        if not isinstance(network, CausalNetwork):
+            return chain
+        module = StepModule(network, self.layout_, prediction_device(self.device))
+        windows = None if network.memory else chain.windows
+        return chain._replace(run=module.run_rows, windows=windows, steps=module.steps)
 
     def _activity(self, readers: Iterable[FrameReader]) -> Iterator[np.ndarray]:
         jobs, device = self._jobs()[:1], prediction_device(self.device)

@@ -1,12 +1,12 @@
 """Torch modules, from ``(batch, channels, frames, bins)`` streams to ``(batch, steps, ...)``."""
 
-from ._causal import CausalCRNN, CausalEnsemble, CausalNetwork
+from ._causal import CausalCRNN, CausalEnsemble
 from ._crnn import CRNN, StreamConfig
 from ._ensemble import CRNNEnsemble, ModuleEnsemble, members_of
 from ._lstm import MultiLabelLSTM
 from ._network import Dropout, Network, load_weights, move, strides_of, to_frames, weights_of
 from ._probe import LinearProbe
-from ._state import State
+from ._state import CausalNetwork, State
 from ._user_module import ModuleLike, build_module, check_output, probe, seeded_torch
 
 __all__ = [

@@ -11,35 +11,9 @@ from torch import Tensor, nn
 
 from ._crnn import CRNN, HeadBuilder, StreamConfig
 from ._gru import OneWayGRU
-from ._network import Config, Network
-from ._state import State
+from ._network import Config
+from ._state import CausalNetwork, State
 from ._stems import VectorStem
-
-
-class CausalNetwork(Network):
-    """A network whose `step` goes on from where the last call ended."""
-
-    causal = True
-
-    @property
-    def delay(self) -> int:
-        """The steps by which its answers are late, and so by which it looks ahead."""
-        return 0
-
-    def step(self, streams: Sequence[Tensor], state: State, audible: Tensor | None) -> Tensor:
-        """Return logits for each step of the next frames; they are for `delay` steps earlier.
-
-        `audible`, of shape ``(batch, frames)``, is False in digital silence.
-        """
-        raise NotImplementedError
-
-    def forward(self, *streams: Tensor) -> Tensor:
-        # As at the end of a recording, the last frame is repeated until all have their answer.
-        if extra := self.delay * self.time_pool:
-            streams = tuple(
-                torch.cat([x, x[:, :, -1:].expand(-1, -1, extra, -1)], 2) for x in streams
-            )
-        return self.step(streams, State(), None)[:, self.delay :]
 
 
 class CausalCRNN(CausalNetwork, CRNN):
@@ -80,13 +54,21 @@ class CausalCRNN(CausalNetwork, CRNN):
     def delay(self) -> int:
         return self.config["delay"]
 
+    @property
+    def period(self) -> int:
+        return self.config["crop_steps"]
+
+    @property
+    def memory(self) -> int:
+        return 2 * self.period + 2 * max(2, len(self.config["filters"]))  # the GRU's and the stems'
+
     def step(self, streams: Sequence[Tensor], state: State, audible: Tensor | None) -> Tensor:
         stems = cast(list[nn.Sequential], self.cnn)
         parts = [_convolve(stem, x, state) for stem, x in zip(stems, streams, strict=True)]
         x = self.dropout(torch.cat(parts, -1))
         if self.training:  # a crop is too short for a state to be cleared
             return self.head(self.bgru(x))
-        life = 2 * self.config["crop_steps"]
+        life = 2 * self.period
         ages = _ages(x, life, state)
         keep = (ages > 0).to(x.dtype)
         if audible is not None:
@@ -124,6 +106,14 @@ class CausalEnsemble(CausalNetwork):
     @property
     def delay(self) -> int:
         return self.members[0].delay
+
+    @property
+    def period(self) -> int:
+        return self.members[0].period
+
+    @property
+    def memory(self) -> int:
+        return self.members[0].memory
 
     def step(self, streams: Sequence[Tensor], state: State, audible: Tensor | None) -> Tensor:
         logits = [member.step(streams, state, audible) for member in self.members]

@@ -1,11 +1,14 @@
-"""What a causal network carries from one chunk of frames to the next."""
+"""Causal networks, and the state that they carry from one chunk of frames to the next."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
+
+from ._network import Network
 
 
 class State:
@@ -40,3 +43,39 @@ class State:
     def packed(self) -> Tensor:
         """Return the tensor to give with the next chunk."""
         return torch.cat([part.flatten(1) for part in self._written], dim=1)
+
+
+class CausalNetwork(Network):
+    """A network whose `step` goes on from where the last call ended."""
+
+    causal = True
+
+    @property
+    def delay(self) -> int:
+        """The steps by which its answers are late, and so by which it looks ahead."""
+        return 0
+
+    @property
+    def memory(self) -> int:
+        """The steps after which it has forgotten a frame. If 0, it never does, so needs windows."""
+        return 0
+
+    @property
+    def period(self) -> int:
+        """The steps by which audio can be moved without changing the answers."""
+        return 1
+
+    def step(self, streams: Sequence[Tensor], state: State, audible: Tensor | None) -> Tensor:
+        """Return logits for each step of the next frames; they are for `delay` steps earlier.
+
+        `audible`, of shape ``(batch, frames)``, is False in digital silence.
+        """
+        raise NotImplementedError
+
+    def forward(self, *streams: Tensor) -> Tensor:
+        # As at the end of a recording, the last frame is repeated until all have their answer.
+        if extra := self.delay * self.time_pool:
+            streams = tuple(
+                torch.cat([x, x[:, :, -1:].expand(-1, -1, extra, -1)], 2) for x in streams
+            )
+        return self.step(streams, State(), None)[:, self.delay :]
