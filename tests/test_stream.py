@@ -34,8 +34,8 @@ from sklearn_sed.runtime import (
     Decoding,
     Stream,
     Windows,
+    _decoding,
     _stream,
-    _thresholding,
     decode,
     run_windows,
     to_frame_scores,
@@ -177,7 +177,7 @@ def test_scores_in_pieces_decode_as_the_whole(seed, settings, place, log_odds):
 
     decoder, events = StreamingDecoder("ab", 43.0, settings, log_odds), []
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_thresholding, "_HELD_FRAMES", 3)
+        patch.setattr(_decoding, "_QUIET_FRAMES", 40)
         for start, stop in itertools.pairwise(np.unique([0, *rng.integers(0, count, 20), count])):
             events += decoder.push(scores(slice(start, stop)))
         events += decoder.close(count / 43)

@@ -15,6 +15,7 @@ from ._array import (
 )
 from ._blocks import Blocks as Blocks, Reach as Reach
 from ._buffer import Outputs as Outputs
+from ._changes import Change
 from ._content import (
     CHECKED_FRAMES as CHECKED_FRAMES,
     SILENCE as SILENCE,
@@ -46,4 +47,4 @@ from ._thresholding import LOWEST_SCORE as LOWEST_SCORE, SETTINGS as SETTINGS, D
 from ._windows import Windows as Windows
 
 # The other names are for this library's packages.
-__all__ = ["OnnxModel", "Stream", "load_onnx"]
+__all__ = ["Change", "OnnxModel", "Stream", "load_onnx"]

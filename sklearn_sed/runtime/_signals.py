@@ -46,7 +46,8 @@ def moving_median(values: np.ndarray, half: int) -> np.ndarray:
 
 def moving_max(values: np.ndarray, half: int) -> np.ndarray:
     """Return the maximum of a series over `half` entries on either side."""
-    result, covered = np.pad(values, half, mode="edge"), 1
+    result = np.concatenate([values[:1].repeat(half), values, values[-1:].repeat(half)])
+    covered = 1
     while (step := min(covered, 2 * half + 1 - covered)) > 0:  # the window doubles each time
         result, covered = np.maximum(result[step:], result[:-step]), covered + step
     return result
@@ -56,9 +57,11 @@ def runs(active: np.ndarray, min_gap: float = 0, min_length: float = 0) -> list[
     """Return the (start, stop) of true stretches, closing short gaps, then dropping short runs."""
     if not active.any():
         return []
-    changes = np.flatnonzero(np.diff(active, prepend=False, append=False))
+    padded = np.concatenate([[False], active, [False]])
+    changes = np.flatnonzero(padded[1:] != padded[:-1])
     start, stop = changes[::2], changes[1::2]
-    apart = start[1:] - stop[:-1] >= min_gap
-    start, stop = start[np.append(True, apart)], stop[np.append(apart, True)]
+    if len(start) > 1:
+        apart = start[1:] - stop[:-1] >= min_gap
+        start, stop = start[np.append(True, apart)], stop[np.append(apart, True)]
     kept = stop - start >= min_length
     return list(zip(start[kept].tolist(), stop[kept].tolist(), strict=True))

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
-from functools import reduce
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._audio import check_amplitude
-from .._core import Events, Label, Recording, in_time_order
+from .._core import Event, Events, Label, Recording, in_time_order
 from .._utils import MAX_TIME, array_localizer, check_number, final_detector
 from ..exceptions import AudioError, InputError
 from ._array import StreamingLocator
+from ._changes import Change, ChangeTracker
 from ._decoding import StreamingDecoder
-from ._min_scores import keep_above
+from ._min_scores import is_above
 from ._models import stages_of
 from ._scorers import StreamingScorer
 from ._stages import channels_of
@@ -27,7 +27,8 @@ class Stream:
     """Takes audio in chunks of any size, and returns each event once it has ended.
 
     The events are those that the model's ``predict`` finds in the whole recording, with the
-    decoding settings that it has now. Memory doesn't grow with the audio.
+    decoding settings that it has now. Those in progress are in `active`. Memory doesn't grow with
+    the audio. See :doc:`/live`.
 
     Parameters
     ----------
@@ -50,6 +51,8 @@ class Stream:
         Sources of one class that overlap in time are returned together, after the last has ended.
     interval : float
         The interval in use.
+    changes : list of Change
+        The starts, ends and withdrawn starts that the last `push` or `close` found, in order.
     """
 
     def __init__(
@@ -84,6 +87,8 @@ class Stream:
                 localizer.mic_positions, self.sample_rate, stages, settings, self.latency
             )
             self._scored_channels = slice(1 if channels_of(stages) == 1 else None)
+        self._tracker = ChangeTracker()
+        self.changes: list[Change] = []
         self._waiting: list[np.ndarray] = []
         self._n_channels = self._n_samples = self._n_computed = 0
         self._is_closed = False
@@ -92,6 +97,18 @@ class Stream:
     def duration(self) -> float:
         """Seconds of audio so far."""
         return self._n_samples / self.sample_rate
+
+    @property
+    def active(self) -> Events:
+        """The events that have begun and not ended, each up to now.
+
+        They are judged from the scores so far, so now and then one leaves and is never returned.
+        While an event is here its onset stays the same, and its direction is the current one.
+        """
+        return in_time_order(
+            started.announced(self._located(started.latest), self.duration)
+            for started in self._tracker.active
+        )
 
     def push(self, samples: ArrayLike) -> Events:
         """Add audio. A chunk that is refused leaves the stream as it was.
@@ -106,7 +123,7 @@ class Stream:
         Events
             Those that are now known to have ended. Times count from the stream's first sample.
         """
-        chunk = self._checked(samples)
+        chunk, self.changes = self._checked(samples), []
         if chunk.size == 0:
             return Events()
         self._n_channels = len(chunk)
@@ -124,6 +141,7 @@ class Stream:
         Events
             All that haven't been returned. One that is still going on ends here.
         """
+        self.changes = []
         if self._is_closed or not self._n_samples:
             self._is_closed = True
             return Events()
@@ -163,5 +181,26 @@ class Stream:
             events += self._decoder.close(self.duration)
         if self._locator:
             events = self._locator.push(samples, scores, events, last)
+        ended = in_time_order(self._kept(events))
+        if scores or ended or last:
+            self._track(ended)
         self._is_closed = last
-        return in_time_order(reduce(keep_above, self._min_scores, Events(events)))
+        return ended
+
+    def _kept(self, events: Iterable[Event]) -> list[Event]:
+        return [e for e in events if all(is_above(e, lowest) for lowest in self._min_scores)]
+
+    def _track(self, ended: Events) -> None:
+        heard_until = {each.latest.label: each.latest.offset for each in self._tracker.active}
+        ongoing, undecided = self._decoder.ongoing(heard_until), self._decoder.undecided()
+        for event in self._locator.waiting if self._locator else ():
+            undecided[event.label] = min(event.onset, undecided.get(event.label, math.inf))
+        self.changes = [
+            change._replace(event=self._located(change.event))
+            if change.state == "start" and change.event in ongoing
+            else change
+            for change in self._tracker.update(ended, self._kept(ongoing), undecided)
+        ]
+
+    def _located(self, ongoing: Event) -> Event:
+        return self._locator.locate_ongoing(ongoing) if self._locator else ongoing

@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
+import copy
+import math
+from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from .._core import Event
+from .._core import Event, Label
 from .._utils import TOLERANCE
 from ._buffer import FrameBuffer
+from ._excerpt import ScoreExcerpt
 from ._signals import half_width, moving_max, moving_median, runs, smoothed
-from ._summary import EventSummary, ScoreExcerpt
-from ._tracks import locate
+from ._summary import EventSummary
+from ._tracks import locate, locate_ongoing
 
-_HELD_FRAMES = 1024  # of an event that goes on; earlier ones are only summarized
 LOWEST_SCORE = 0.01  # below it, a score's shape is noise, and no frame belongs to an event
+ROUNDING = 1e-6  # by which a smoothed score may exceed the scores around it
+_FORECAST_SECONDS = 0.2  # of the latest scores, which stand in for those still to come
+
+Run = tuple[int, int]  # the first frame, and the one after the last
 
 
 class Decoding(NamedTuple):
@@ -49,90 +57,170 @@ class ThresholdDecoder:
     """
 
     def __init__(
-        self, column: int, settings: Decoding, rate: float, log_odds: bool, longest_located: float
+        self,
+        column: int,
+        label: Label,
+        settings: Decoding,
+        rate: float,
+        log_odds: bool,
+        longest_located: float,
     ) -> None:
-        self._column, self._settings, self._log_odds = column, settings, log_odds
+        self._column, self._label, self._settings = column, label, settings
+        self._log_odds = log_odds
         # From here on, everything is in frames.
         self._smoothing, self._longest_located = rate * settings.smoothing, rate * longest_located
-        self._min_gap = rate * (settings.min_gap - TOLERANCE)
+        self._min_gap = max(1, rate * (settings.min_gap - TOLERANCE))
         self._min_length = rate * (settings.min_duration - TOLERANCE)
         # A peak reaches past any gap that is closed, or faint scores nearby would join its event.
-        reach = max(round(rate * settings.peak_reach), int(self._min_gap) + 2)
+        widest_gap = int(rate * (settings.min_gap - TOLERANCE))
+        reach = max(round(rate * settings.peak_reach), widest_gap + 2)
         self._reach = reach if settings.edge_level else 0
         self._median_half = half_width(rate * settings.median_filter)
-        self._context = self._median_half + half_width(self._smoothing) + self._reach
+        #: Frames on either side that a smoothed score depends on.
+        self.filter_reach = self._median_half + half_width(self._smoothing)
+        self._context = self.filter_reach + self._reach
+        self._n_forecast = min(self.filter_reach + 1, math.ceil(rate * _FORECAST_SECONDS))
         #: Frames past its end after which an event is known to have ended.
         self.lookahead = self._context + max(1, rate * settings.min_gap)
-        # Scores and activity, from the first frame that may still be in an event.
-        self._smoothed = FrameBuffer()
-        self._summary: EventSummary | None = None  # of a long event's frames before that one
+        self._smoothed = FrameBuffer()  # final scores, as far back as an event still needs them
+        self._open: Run | None = None  # the last run, if it may go on
+        self._summary: EventSummary | None = None  # of that run
 
     @property
     def first_needed(self) -> int:
         """The first frame of scores that a later `push` reads."""
         return min(self._smoothed.first, self._smoothed.stop - self._context)
 
+    @property
+    def first_undecided(self) -> int:
+        """The first frame that may be in an event which hasn't been returned."""
+        return self._open[0] if self._open else self._smoothed.stop
+
     def push(self, excerpt: ScoreExcerpt, last: bool) -> list[Event]:
         """Take the scores so far, and return the new events that later ones can't change."""
-        self._smooth(excerpt, last)
-        first, known = self._smoothed.first, self._smoothed.stop
-        events: list[Event] = []
-        active = self._smoothed.held().get("active", np.empty(0, bool))
-        for start, stop in runs(active, self._min_gap):
-            start, stop = first + start, first + stop
-            if not last and (stop == known or known - stop < self._min_gap):
-                return events + self._hold(excerpt, start, stop)
-            if stop - (self._summary.start if self._summary else start) >= self._min_length:
-                events += self._events(excerpt, start, stop)
+        known = excerpt.stop - (0 if last else self._context)
+        if known <= self._smoothed.stop and not last:
+            return []
+        values, found = self._new_frames(excerpt, known)
+        self._smoothed.append({"values": values})
+        found = [part for run in found for part in self._cut(*run)]
+        may_go_on = found and not last and known - found[-1][1] < self._min_gap
+        self._open = found.pop() if may_go_on else None
+        events = [
+            event
+            for start, stop in found
+            if stop - start >= self._min_length
+            for event in self._events(excerpt, start, stop)
+        ]
+        self._hold(excerpt)
+        return events
+
+    def ongoing(self, excerpt: ScoreExcerpt, heard_until: float | None) -> list[Event]:
+        """Return the events in progress after a `push`, judged from the scores so far.
+
+        Smoothing needs scores that are still to come. The lowest of the latest ones stands in for
+        them, so that a brief spike starts no event. For an event that is already under way, and was
+        last heard at `heard_until`, the highest does, so that a brief dip doesn't end it.
+        """
+        if heard_until is not None:
+            values, run = self._last_run(excerpt, np.max)
+            if run and excerpt.start_time(run[0]) < heard_until:
+                return self._provisional(excerpt, values, *run)
+        values, run = self._last_run(excerpt, np.min)
+        if run and run[1] - run[0] >= self._min_length:
+            return self._provisional(excerpt, values, *run)
+        return []
+
+    def _new_frames(
+        self, excerpt: ScoreExcerpt, stop: int, forecast: float | None = None
+    ) -> tuple[np.ndarray, list[Run]]:
+        """Smooth the frames after the final ones, up to `stop`. Also return all unreturned runs."""
+        settings, start = self._settings, self._smoothed.stop
+        found = [self._open] if self._open else []
+        if stop <= start:
+            return np.empty(0), found
+        first = max(0, start - self._context)
+        values = excerpt.between("values", first, excerpt.stop)[:, self._column]
+        if forecast is not None:
+            values = np.concatenate([values, np.full(self.filter_reach, forecast)])
+        values = smoothed(moving_median(values, self._median_half), self._smoothing, self._log_odds)
+        level: float | np.ndarray = settings.threshold
+        if settings.edge_level:
+            level = np.maximum(LOWEST_SCORE, settings.edge_level * moving_max(values, self._reach))
+        new = slice(start - first, stop - first)
+        later = [(start + a, start + b) for a, b in runs((values > level)[new], self._min_gap)]
+        if found and later and later[0][0] - found[0][1] < self._min_gap:
+            later[0] = found.pop()[0], later[0][1]
+        return values[new], found + later
+
+    def _cut(self, start: int, stop: int) -> list[Run]:
+        size = math.ceil(min(self._longest_located, stop - start))
+        return [(first, min(first + size, stop)) for first in range(start, stop, size)]
+
+    def _hold(self, excerpt: ScoreExcerpt) -> None:
+        """Summarize the run that may go on, and forget the frames that it doesn't need."""
+        if self._open is None:
             self._summary = None
-        self._smoothed.forget(known)
-        return events
+            self._smoothed.forget(self._smoothed.stop)
+        else:
+            self._summary = self._summarize(excerpt, *self._open, self._summary)
+            self._smoothed.forget(self._open[0 if self._keeps_frames(excerpt) else 1])
 
-    def _smooth(self, excerpt: ScoreExcerpt, last: bool) -> None:
-        context, settings = self._context, self._settings
-        start, stop = self._smoothed.stop, excerpt.stop - (0 if last else context)
-        if stop > start:
-            first = max(0, start - context)
-            values = excerpt.scores.values[first - excerpt.origin :, self._column]
-            values = moving_median(values, self._median_half)
-            values = smoothed(values, self._smoothing, self._log_odds)
-            level: float | np.ndarray = settings.threshold
-            if settings.edge_level:
-                peaks = moving_max(values, self._reach)
-                level = np.maximum(LOWEST_SCORE, settings.edge_level * peaks)
-            new = slice(start - first, stop - first)
-            self._smoothed.append({"values": values[new], "active": (values > level)[new]})
-
-    def _hold(self, excerpt: ScoreExcerpt, start: int, stop: int) -> list[Event]:
-        """Keep a run that may go on. Of a long one, keep only the last frame."""
-        events = []
-        has_directions = excerpt.scores.directions is not None or excerpt.scores.peaks is not None
-        if not has_directions and self._longest_located == np.inf:
-            if stop - start > _HELD_FRAMES:
-                self._summary, start = self._summarize(excerpt, start, stop - 1), stop - 1
-        elif stop - start > self._longest_located:
-            events, start = self._events(excerpt, start, stop - 1), stop - 1
-        self._smoothed.forget(start)
-        return events
+    def _keeps_frames(self, excerpt: ScoreExcerpt) -> bool:
+        return excerpt.has_directions or self._longest_located < math.inf
 
     def _events(self, excerpt: ScoreExcerpt, start: int, stop: int) -> list[Event]:
         """Return an event for each source in one run of active frames."""
-        label, threshold = excerpt.scores.classes[self._column], self._settings.threshold
-        if (
-            self._summary is None
-            and self._smoothed.between(start, stop)["values"].max() < threshold - 1e-6
-        ):
-            return []  # only for speed: most runs are faint
-        sources = locate(excerpt.scores, self._column, start, stop, excerpt.origin)
-        events = [
-            self._summarize(excerpt, first, last).event(excerpt, label, place, self._settings)
-            for first, last, place in sources
+        earlier = None if self._keeps_frames(excerpt) else self._summary
+        if not (earlier and earlier.start == start):
+            peak = self._smoothed.between(start, stop)["values"].max()
+            if peak < self._settings.threshold - ROUNDING:
+                return []  # only for speed: most runs are faint
+        sources = locate(excerpt, self._column, start, stop)
+        summaries = [(self._summarize(excerpt, a, b, earlier), place) for a, b, place in sources]
+        return [
+            summary.event(excerpt, self._label, place, self._settings)
+            for summary, place in summaries
+            if self._is_kept(summary)
         ]
-        return [e for e in events if not self._settings.edge_level or (e.score or 0) > threshold]
 
-    def _summarize(self, excerpt: ScoreExcerpt, start: int, stop: int) -> EventSummary:
-        summary = self._summary or EventSummary(excerpt, start)
-        summary.add(
-            excerpt, self._smoothed.between(start, stop)["values"], self._settings.threshold
-        )
+    def _is_kept(self, summary: EventSummary) -> bool:
+        return not self._settings.edge_level or round(summary.peak, 6) > self._settings.threshold
+
+    def _summarize(
+        self, excerpt: ScoreExcerpt, start: int, stop: int, earlier: EventSummary | None
+    ) -> EventSummary:
+        """Summarize a run's final frames, going on from an earlier summary if it is this run's."""
+        summary = earlier if earlier and earlier.start == start else EventSummary(excerpt, start)
+        values = self._smoothed.between(summary.stop, stop)["values"]
+        summary.add(excerpt, values, self._settings.threshold)
         return summary
+
+    def _last_run(
+        self, excerpt: ScoreExcerpt, choose: Callable[[np.ndarray], float]
+    ) -> tuple[np.ndarray, Run | None]:
+        """Return the provisional scores of the latest frames, and the run that may go on there."""
+        now = excerpt.stop
+        latest = excerpt.between("values", now - self._n_forecast, now)[:, self._column]
+        values, found = self._new_frames(excerpt, now, choose(latest))
+        return values, found[-1] if found and now - found[-1][1] < self._min_gap else None
+
+    def _provisional(
+        self, excerpt: ScoreExcerpt, values: np.ndarray, start: int, stop: int
+    ) -> list[Event]:
+        """Describe a run whose frames after the final ones have the smoothed scores `values`."""
+        known, summary = self._smoothed.stop, self._summary
+        if summary and summary.start == start:
+            gap = self._smoothed.between(summary.stop, known)["values"]
+            summary, values = copy.copy(summary), np.concatenate([gap, values])
+        else:
+            summary, values = EventSummary(excerpt, start), values[start - known :]
+        summary.add(excerpt, values[: stop - summary.stop], self._settings.threshold)
+        if not self._is_kept(summary):
+            return []
+        events = []
+        for first, _, place in locate_ongoing(excerpt, self._column, start, stop):
+            event = summary.event(excerpt, self._label, place, self._settings)
+            is_later = first > start
+            events.append(replace(event, onset=excerpt.start_time(first)) if is_later else event)
+        return events

@@ -8,9 +8,10 @@ from typing import TypedDict
 
 import numpy as np
 
-from .._core import LABEL_RATE, FrameScores
+from .._core import LABEL_RATE
 from .._utils import TOLERANCE
 from ..geometry import angle_between, to_angles
+from ._excerpt import ScoreExcerpt
 from ._signals import moving_mean, runs
 
 # Time is counted in cells, which are the 100 ms of a label's frame.
@@ -23,6 +24,8 @@ SHORTEST = 5  # cells; a briefer change of direction or count is taken for noise
 FAINT_SHARE = 0.02
 EXTRA_SHARE = 0.13  # of the evidence, that a second or third source needs
 EXTRA_PROBABILITY = 0.2
+RECENT = 20  # cells in which the sources of an event in progress are told apart
+CURRENT = 3  # cells whose mean is the current direction of a class with one source
 
 
 class Place(TypedDict, total=False):
@@ -35,46 +38,72 @@ class Place(TypedDict, total=False):
     track: int
 
 
-def locate(
-    scores: FrameScores, column: int, start: int, stop: int, origin: int = 0
-) -> list[tuple[int, int, Place]]:
-    """Return each source's start, stop and place in a run of active frames.
+Source = tuple[int, int, Place]  # with its first frame, and the one after its last
 
-    `scores` may be an excerpt that begins at the frame `origin`.
-    """
-    if scores.peaks is None and scores.directions is None:
+
+def locate(excerpt: ScoreExcerpt, column: int, start: int, stop: int) -> list[Source]:
+    """Return the sources in a run of active frames."""
+    if not excerpt.has_directions:
         return [(start, stop, {})]
-    times = np.arange(start, stop) / scores.frame_rate
-    cells, firsts = np.unique(np.floor((times + TOLERANCE) * LABEL_RATE), return_index=True)
-    edges = start + np.append(firsts, stop - start)
+    cells, edges = _cells(excerpt, start, stop)
 
     def row_times(first: int, last: int) -> np.ndarray:
-        onset = min(max(0, edges[first] - 0.5) / scores.frame_rate, scores.duration)
+        onset = excerpt.start_time(edges[first])
         return np.append(onset, cells[first + 1 : last] / LABEL_RATE)
 
-    if scores.peaks is None:
-        assert scores.directions is not None
-        vectors = scores.directions[start - origin : stop - origin, column].astype(float)
-        return [
-            (
-                start,
-                stop,
-                describe_place(row_times(0, len(cells)), np.add.reduceat(vectors, firsts)),
-            )
-        ]
-    peaks = scores.peaks[(edges[:-1] + edges[1:]) // 2 - origin, column].astype(float)
-    has_elevation, has_distance = ~np.isnan(peaks[0, 0, [2, 5]])
-    found: list[tuple[int, int, Place]] = []
+    if "peaks" not in excerpt.outputs:
+        vectors = excerpt.between("directions", start, stop)[:, column].astype(float)
+        vectors = np.add.reduceat(vectors, edges[:-1] - start)
+        return [(start, stop, describe_place(row_times(0, len(cells)), vectors))]
+    peaks = _peaks_by_cell(excerpt, column, edges)
+    found: list[Source] = []
     ends: dict[int, int] = {}  # the cell from which each track number is free again
     for first, last, track in _sources(np.nan_to_num(peaks)):
-        path = track.path(first, last)
-        place = describe_place(
-            row_times(first, last), path[:, :3], path[:, 3] if has_distance else None, has_elevation
-        )
+        place = _describe_path(row_times(first, last), track.path(first, last), peaks)
         place["track"] = next(n for n in range(len(ends) + 1) if ends.get(n, 0) <= first)
         ends[place["track"]] = last
         found.append((edges[first], edges[last], place))
     return found
+
+
+def locate_ongoing(excerpt: ScoreExcerpt, column: int, start: int, stop: int) -> list[Source]:
+    """Return the sources at the end of a run, each with its place there.
+
+    Only the latest frames are read, so a source that is in all of them begins with the run.
+    """
+    if not excerpt.has_directions:
+        return [(start, stop, {})]
+    per_cell, one_row = excerpt.frame_rate / LABEL_RATE, np.zeros(1)
+    if "peaks" not in excerpt.outputs:
+        first = max(start, stop - math.ceil(CURRENT * per_cell))
+        vectors = excerpt.between("directions", first, stop)[:, column].astype(float)
+        return [(start, stop, describe_place(one_row, vectors.sum(axis=0, keepdims=True)))]
+    _, edges = _cells(excerpt, max(start, stop - math.ceil(RECENT * per_cell)), stop)
+    peaks = _peaks_by_cell(excerpt, column, edges)
+    found: list[Source] = []
+    for first, last, track in _sources(np.nan_to_num(peaks)):
+        if last == len(peaks):
+            place = _describe_path(one_row, track.path(last - 1, last), peaks)
+            place["track"] = len(found)
+            found.append((edges[first] if first else start, stop, place))
+    return found
+
+
+def _cells(excerpt: ScoreExcerpt, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the cells of some frames, and the frames at which those cells begin and end."""
+    times = np.arange(start, stop) / excerpt.frame_rate
+    cells, firsts = np.unique(np.floor((times + TOLERANCE) * LABEL_RATE), return_index=True)
+    return cells, start + np.append(firsts, stop - start)
+
+
+def _peaks_by_cell(excerpt: ScoreExcerpt, column: int, edges: np.ndarray) -> np.ndarray:
+    middles = (edges[:-1] + edges[1:]) // 2
+    return excerpt.outputs["peaks"][middles - excerpt.origin, column].astype(float)
+
+
+def _describe_path(times: np.ndarray, path: np.ndarray, peaks: np.ndarray) -> Place:
+    has_elevation, has_distance = ~np.isnan(peaks[0, 0, [2, 5]])
+    return describe_place(times, path[:, :3], path[:, 3] if has_distance else None, has_elevation)
 
 
 @dataclass(eq=False)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, Self, TypedDict
 
@@ -12,7 +11,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
-from ..._core import Events, FrameScores, Label, Recording, TargetsLike, as_list, to_events
+from ..._core import FrameScores, Label, Recording, TargetsLike, as_list, to_events
 from ..._utils import MemoryLike, PathLike, object_array, spelled
 from ...exceptions import InputError
 from ...features import ClassScores, ModelSource, RecordingsLike, model_path, window_embedding
@@ -196,14 +195,6 @@ class PretrainedDetector(Detector):
             for (one,) in scores.transform(recordings[start : start + _RECORDINGS_AT_ONCE]):
                 outputs = {"values": np.asarray(one.values[:, :, 0])}
                 yield to_frame_scores(outputs, one.frame_rate, classes, one.duration)
-
-    def _decode(self, scores: FrameScores, settings: dict[Label, Decoding]) -> Events:
-        # For speed, leave out the thousands of classes that never reach their threshold.
-        if isinstance(scores, FrameScores) and settings.keys() >= set(scores.classes):
-            heard = scores.values.max(axis=0) >= [settings[c].threshold for c in scores.classes]
-            classes = tuple(scores.classes[k] for k in np.flatnonzero(heard))
-            scores = replace(scores, values=scores.values[:, heard], classes=classes)
-        return super()._decode(scores, settings)
 
     def _setup_params(self) -> list[object]:
         return [value for name, value in self.get_params().items() if name not in SETTINGS]

@@ -115,6 +115,29 @@ class Evidence:
         return np.fft.rfft(frames * self._window)[:, :, : len(self._frequencies)]
 
 
+class GrowingEvidence(Evidence):
+    """The evidence of an event in progress. The votes of each whole cell are computed once."""
+
+    def __init__(self, geometry: Geometry, audio: ArrayAudio, event: Event) -> None:
+        super().__init__(geometry, audio, event)
+        self.stop_cell = 0  # the audio after the event's frames so far is likely its own
+        self._first, self._votes = 0, super().votes(0, 0)
+
+    def grow(self, audio: ArrayAudio, offset: float) -> None:
+        """Take more audio, and the whole cells up to the event's new offset."""
+        self._audio = audio
+        if (n_cells := int((offset - self._onset) * LABEL_RATE)) > 0:
+            self.n_cells, self._n_frames = n_cells, n_cells * FRAMES_PER_CELL
+
+    def votes(self, first: int, stop: int) -> np.ndarray:
+        if not 0 <= first < stop:
+            return super().votes(first, stop)
+        kept = self._votes[first - self._first :] if first >= self._first else self._votes[:0]
+        self._first = first
+        self._votes = np.vstack([kept, super().votes(first + len(kept), stop)])
+        return self._votes[: stop - first]
+
+
 def _power(spectra: np.ndarray) -> np.ndarray:
     return (np.abs(spectra) ** 2).mean(axis=0)
 

@@ -12,8 +12,8 @@ import numpy as np
 from ..._core import LABEL_RATE, Event, Label
 from .._signals import moving_mean
 from .._thresholding import Decoding
-from .._tracks import describe_place
-from ._evidence import BACKGROUND_CELLS, ArrayAudio, Evidence
+from .._tracks import Place, describe_place
+from ._evidence import BACKGROUND_CELLS, ArrayAudio, Evidence, GrowingEvidence
 from ._geometry import Geometry
 
 # Sources that are heard in these cells, before the onset and after the offset, are likely others.
@@ -27,6 +27,8 @@ _ONSET_SHARE, _ONSET_CELLS = 0.5, 4  # the first cells' extra weight, against th
 _TURN_COST, _JUMP_COST = 0.05, 5.0  # for a degree, and for any angle; a usual cell gives 0.5
 _SMOOTHING = 3  # cells on either side
 _PIECE_CELLS = 600  # a longer event is followed in pieces, to bound memory
+_RECENT_CELLS = 15  # in which an event in progress is followed
+_YOUNG_CELLS = 5  # until then, such an event's onset and frequency bounds are still settling
 
 # Says for each of some times within an event whether another event is going on.
 Overlaps = Callable[[Event, np.ndarray], np.ndarray]
@@ -59,13 +61,11 @@ def locate_event(geometry: Geometry, audio: ArrayAudio, event: Event, overlaps: 
     """Return the event with a direction or a trajectory, unless its audio can give none."""
     event = replace(event, azimuth=None, elevation=None, trajectory=None)
     vectors = np.zeros((0, 3))
-    first = min(int(event.onset * audio.sample_rate), audio.n_samples - 1)
-    if not geometry.is_faulty(audio.read(first, _checked_stop(audio, event, first))):
+    if not _is_faulty(geometry, audio, event):
         evidence = Evidence(geometry, audio, event)
         cells = np.arange(evidence.n_cells)
         times = event.onset + cells / LABEL_RATE
-        middles = (times + np.append(times[1:], event.offset)) / 2
-        weights = np.where(overlaps(event, middles), _OVERLAPPED_WEIGHT, 1.0)
+        weights = _cell_weights(event, cells, overlaps)
         pieces = np.array_split(cells, 1 + len(cells) // _PIECE_CELLS)
         vectors = np.vstack([_follow(geometry, evidence, p, weights[p]) for p in pieces])
     if not vectors.any():
@@ -75,15 +75,54 @@ def locate_event(geometry: Geometry, audio: ArrayAudio, event: Event, overlaps: 
             stacklevel=2,
         )
         return event
+    return replace(event, **_place(geometry, times, vectors))
+
+
+class OngoingSource:
+    """Gives the current direction of one class's events in progress."""
+
+    def __init__(self, geometry: Geometry) -> None:
+        self._geometry, self._onset = geometry, 0.0
+        self._evidence: GrowingEvidence | None = None
+        self._place: Place = {}
+
+    def locate(self, audio: ArrayAudio, event: Event, overlaps: Overlaps) -> Event:
+        """Return the event with the direction at its offset, unless its audio can give none."""
+        geometry, evidence = self._geometry, self._evidence
+        is_other = abs(event.onset - self._onset) * LABEL_RATE > _YOUNG_CELLS
+        if evidence is None or is_other or evidence.n_cells <= _YOUNG_CELLS:
+            if _is_faulty(geometry, audio, event):
+                return event
+            self._evidence = evidence = GrowingEvidence(geometry, audio, event)
+            self._onset = event.onset
+        elif int((event.offset - self._onset) * LABEL_RATE) == evidence.n_cells:
+            return replace(event, **self._place)
+        evidence.grow(audio, event.offset)
+        cells = np.arange(max(0, evidence.n_cells - _RECENT_CELLS), evidence.n_cells)
+        latest = _follow(geometry, evidence, cells, _cell_weights(event, cells, overlaps))[-1:]
+        self._place = _place(geometry, np.zeros(1), latest) if latest.any() else {}
+        return replace(event, **self._place)
+
+
+def _is_faulty(geometry: Geometry, audio: ArrayAudio, event: Event) -> bool:
+    """Whether a channel is dead in the event's first seconds."""
+    first = min(int(event.onset * audio.sample_rate), audio.n_samples - 1)
+    seconds = min(max(event.duration, 1 / LABEL_RATE), 5.0)
+    stop = min(first + max(2, round(seconds * audio.sample_rate)), audio.n_samples)
+    return geometry.is_faulty(audio.read(first, stop))
+
+
+def _cell_weights(event: Event, cells: np.ndarray, overlaps: Overlaps) -> np.ndarray:
+    """Weigh an event's cells, up to its last, by whether it is alone in them."""
+    times = event.onset + cells / LABEL_RATE
+    middles = (times + np.append(times[1:], event.offset)) / 2
+    return np.where(overlaps(event, middles), _OVERLAPPED_WEIGHT, 1.0)
+
+
+def _place(geometry: Geometry, times: np.ndarray, vectors: np.ndarray) -> Place:
     if not geometry.has_elevation:
         vectors[:, 2] = 0
-    return replace(event, **describe_place(times, vectors, None, geometry.has_elevation))
-
-
-def _checked_stop(audio: ArrayAudio, event: Event, first: int) -> int:
-    """Return the end of the samples in which to look for a dead channel."""
-    seconds = min(max(event.duration, 1 / LABEL_RATE), 5.0)
-    return min(first + max(2, round(seconds * audio.sample_rate)), audio.n_samples)
+    return describe_place(times, vectors, None, geometry.has_elevation)
 
 
 def _follow(

@@ -13,7 +13,14 @@ from .._stages import Stages
 from .._thresholding import Decoding
 from ._evidence import ArrayAudio
 from ._geometry import array_geometry
-from ._locating import LOOKAHEAD, LOOKBACK, locate_event, overlaps_of_scores
+from ._locating import (
+    LOOKAHEAD,
+    LOOKBACK,
+    OngoingSource,
+    Overlaps,
+    locate_event,
+    overlaps_of_scores,
+)
 
 
 class StreamingLocator:
@@ -36,7 +43,9 @@ class StreamingLocator:
         self._stages, self._settings = stages, settings
         self._kept = LOOKBACK + self.longest_event + 2 * latency + LOOKAHEAD
         self._audio, self._scores = FrameBuffer(), FrameBuffer()
-        self._waiting: list[Event] = []
+        #: Events that have ended, but lack the audio after them.
+        self.waiting: list[Event] = []
+        self._sources: dict[Label, OngoingSource] = {}
 
     def push(
         self, samples: np.ndarray, scores: Iterable[FrameScores], ended: list[Event], last: bool
@@ -45,21 +54,27 @@ class StreamingLocator:
         self._audio.append({"samples": samples.T})
         for part in scores:
             self._scores.append({"values": part.values})
-        now, events = self._audio.stop / self._sample_rate, self._waiting + ended
+        now, events = self._audio.stop / self._sample_rate, self.waiting + ended
         ready = [event for event in events if last or event.offset + LOOKAHEAD <= now]
-        self._waiting = [event for event in events if not last and event.offset + LOOKAHEAD > now]
-        located = [self._locate(event) for event in ready]
+        self.waiting = [event for event in events if not last and event.offset + LOOKAHEAD > now]
+        located = [locate_event(self.geometry, self._held(), e, self._overlaps()) for e in ready]
         self._audio.forget(int((now - self._kept) * self._sample_rate))
         self._scores.forget(int((now - self._kept) * self._stages.frame_rate))
         return located
 
-    def _locate(self, event: Event) -> Event:
+    def locate_ongoing(self, event: Event) -> Event:
+        """Give an event in progress the direction that it has at its offset."""
+        source = self._sources.setdefault(event.label, OngoingSource(self.geometry))
+        return source.locate(self._held(), event, self._overlaps())
+
+    def _held(self) -> ArrayAudio:
         def read(start: int, stop: int) -> np.ndarray:
             return self._audio.between(start, stop)["samples"].T
 
+        return ArrayAudio("the stream", self._sample_rate, self._audio.stop, read)
+
+    def _overlaps(self) -> Overlaps:
         stages, values = self._stages, self._scores.held()["values"]
-        overlaps = overlaps_of_scores(
+        return overlaps_of_scores(
             values, stages.frame_rate, stages.classes, self._settings, self._scores.first
         )
-        audio = ArrayAudio("the stream", self._sample_rate, self._audio.stop, read)
-        return locate_event(self.geometry, audio, event, overlaps)
