@@ -1,12 +1,15 @@
 import numpy as np
 import pytest
 
+from sklearn_sed import Event, FrameScores
 from sklearn_sed.exceptions import InputError
 from sklearn_sed.metrics import (
+    average_precision,
     bootstrap_difference,
     bootstrap_score,
     event_f1_score,
     localization_error,
+    psds,
     segment_error_rate,
     segment_f1_score,
     seld_scores,
@@ -42,6 +45,31 @@ def test_summed_counts_equal_rescoring(metric, options, truth, rng):
     slow = bootstrap_score(lambda a, b: metric(a, b, **options), truth, predicted, n_resamples=25)
     np.testing.assert_allclose(fast, slow)
     assert fast.estimate == pytest.approx(metric(truth, predicted, **options))
+
+
+@pytest.mark.parametrize(
+    ("metric", "options"),
+    [
+        (psds, {"scenario": 2, "alpha_st": 0.3, "max_efpr": 3000}),
+        (psds, {"labels": ["a", "Rare"], "alpha_st": 0, "max_efpr": 900, "durations": 6}),
+        (average_precision, {}),
+        (average_precision, {"average": "micro"}),
+        (average_precision, {"labels": ["a", "Rare"]}),
+    ],
+)
+def test_ranking_once_equals_rescoring(metric, options, truth, rng):
+    truth, classes = truth[-8:], ["a", "b", "Rare"]
+    if metric is psds and "durations" not in options:
+        predicted = [FrameScores(rng.random((12, 3)).round(1), 2, classes) for _ in truth]
+    else:
+        predicted = [
+            [Event(k, k + 1, c, score=rng.integers(5)) for k in (0, 2, 4) for c in classes]
+            for _ in truth
+        ]
+    fast = bootstrap_score(metric, truth, predicted, n_resamples=8, **options)
+    slow = bootstrap_score(lambda a, b: metric(a, b, **options), truth, predicted, n_resamples=8)
+    np.testing.assert_allclose(fast, slow)
+    assert 0 < fast.low < fast.high
 
 
 def test_intervals_cover_the_true_score(truth, rng):

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import sklearn
+from sklearn.metrics import make_scorer
 from sklearn.model_selection import GroupKFold, KFold, cross_validate
 from sklearn.pipeline import Pipeline, make_pipeline
 
@@ -14,7 +15,7 @@ from sklearn_sed import (
 )
 from sklearn_sed.detectors.meta._tuning import DecodingSearch
 from sklearn_sed.exceptions import InputError
-from sklearn_sed.metrics import sed_scorers
+from sklearn_sed.metrics import psds, psds_scorer, sed_scorers
 from sklearn_sed.runtime import Decoding
 
 
@@ -79,3 +80,31 @@ def test_common_classes_are_tuned_and_rare_ones_left_alone(rng):
     best = DecodingSearch(scores, targets, detector, sed_scorers()["f1"]).run()
     assert best["quiet"].threshold < 0.3
     assert best["rare"] == best["steady"] == start["rare"]
+
+
+def test_psds_chooses_a_post_processing_that_bridges_dropouts(rng):
+    scores, targets = [], [Events([(1.05, 4.95, "a"), (5.05, 8.95, "b")])] * 4
+    for _ in targets:
+        values = rng.uniform(0, 0.1, (100, 2))
+        values[11:50, 0] = values[51:90, 1] = 0.9 * (np.arange(39) % 2 == 0)
+        scores.append(FrameScores(values, 10, "ab"))
+    detector = FrameClassifierDetector()
+    detector.default_decoding_ = dict.fromkeys("ab", Decoding(0.5, 0, 0, 0))
+    results = []
+    for scorer in (psds_scorer(), make_scorer(psds, response_method="predict_proba")):
+        search = DecodingSearch(scores, targets, detector, scorer)
+        assert search.score() == psds(targets, scores) == 0
+        results.append((search.run(), search.score()))
+    assert results[0] == results[1]
+    assert results[0][0]["a"].threshold == 0.5 and results[0][1] == 1
+
+
+def test_psds_scores_pipelines_after_their_post_processing(scenes, mfcc):
+    X, y = mfcc[:6], scenes.target[:6]
+    tuned = TunedDetectorCV(GMMEventDetector(2, random_state=0), "psds2", cv=2).fit(X, y)
+    assert tuned.best_score_ >= tuned.default_score_ > 0
+    model, scorer = make_pipeline("passthrough", tuned), psds_scorer(1)
+    before = scorer(model, X, y)
+    assert before == psds(y, tuned.postprocess(tuned.predict_proba(X)))
+    tuned.best_estimator_.set_params(smoothing=4)
+    assert scorer(model, X, y) < before

@@ -94,6 +94,9 @@ class FrameScores:
         Band levels in dB, from which events get their frequency bounds.
     band_edges : array of shape (bands + 1,), optional
         Where those bands begin and end, in Hz.
+    edges : array of shape (frames + 1,), optional
+        The times at which the frames begin and end, if they aren't centred as above. Scores that
+        were read from a table have them.
     """
 
     values: np.ndarray
@@ -104,6 +107,7 @@ class FrameScores:
     peaks: np.ndarray | None = None
     levels: np.ndarray | None = None
     band_edges: np.ndarray | None = None
+    edges: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         values = np.asarray(self.values, dtype=np.float32)
@@ -126,6 +130,13 @@ class FrameScores:
             np.asarray(self.band_edges).size - 1,
         ):
             raise InputError("levels need a row for each frame, and band_edges around each column.")
+        if self.edges is not None:
+            edges = np.asarray(self.edges, float)
+            if edges.shape != (len(values) + 1,) or not (np.diff(edges, prepend=0) >= 0).all():
+                raise InputError(f"edges must be {len(values) + 1} rising times, from 0 or later.")
+            object.__setattr__(self, "edges", edges)
+            if self.duration is None:
+                object.__setattr__(self, "duration", edges[-1])
         object.__setattr__(self, "classes", classes)
         _set_values_and_timing(self, values)
 
@@ -144,6 +155,8 @@ class FrameScores:
 
         For an excerpt, `origin` is the number of its first frame in the whole.
         """
+        if self.edges is not None:
+            return self.edges.clip(0, self.duration)
         edges = (origin + np.arange(len(self.values) + 1) - 0.5) / self.frame_rate
         # Extend the last frame to the end of the audio, by at most one frame.
         edges[-1] += 1 / self.frame_rate

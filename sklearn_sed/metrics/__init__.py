@@ -16,10 +16,11 @@ from ._detection import (
     tag_f1_score,
 )
 from ._errors import error_table, event_confusion_matrix
-from ._psds import psds
+from ._psds import SCENARIOS as SCENARIOS, PSDSCurves, psds, psds_curves
+from ._psds_counts import ClassCounts as ClassCounts
 from ._ranking import average_precision
 from ._report import class_report
-from ._scorers import sed_scorers, seld_scorers
+from ._scorers import PSDSScorer as PSDSScorer, psds_scorer, sed_scorers, seld_scorers
 from ._seld import (
     SELDScores,
     localization_error,
@@ -32,6 +33,7 @@ from ._true_share import true_shares
 
 __all__ = [
     "Interval",
+    "PSDSCurves",
     "SELDScores",
     "average_precision",
     "bootstrap_difference",
@@ -48,6 +50,8 @@ __all__ = [
     "localization_recall",
     "precision_recall_curves",
     "psds",
+    "psds_curves",
+    "psds_scorer",
     "relative_distance_error",
     "sed_scorers",
     "segment_error_rate",

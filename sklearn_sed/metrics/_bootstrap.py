@@ -16,6 +16,8 @@ from ..exceptions import InputError
 from . import _counts, _detection, _seld
 from ._alarms import alarm_rate, false_alarms_per_hour, rate_counts
 from ._pairs import align, pair_up, pool
+from ._psds import psds, weighted_psds
+from ._ranking import average_precision, weighted_average_precision
 from ._seld import SELDScores, distance_error, summarize
 from ._seld_counts import distance_counts, seld_counts
 from ._types import EventLists, Item, PerRecording, ScoreLists
@@ -45,6 +47,12 @@ _COUNTED: dict[Metric, tuple[Callable[..., np.ndarray], Callable[..., Score]]] =
         lambda totals, version, average: summarize(totals, version, average).localization_recall,
     ),
     _seld.relative_distance_error: (distance_counts, distance_error),
+}
+# These rank scores across recordings. Each has a function that takes the same arguments, matches
+# once, and returns the score as a function of the recordings' weights.
+_RANKED: dict[Metric, Callable[..., Callable[[np.ndarray], Score]]] = {
+    psds: weighted_psds,
+    average_precision: weighted_average_precision,
 }
 
 
@@ -143,7 +151,7 @@ def _weighted(
     if isinstance(metric, partial) and not metric.args:
         options = metric.keywords | options
         metric = metric.func
-    if metric not in _COUNTED:
+    if metric not in _COUNTED | _RANKED:
         _, references, predictions = align(y_true, y_pred)
 
         def rescore(weights: np.ndarray) -> Score:
@@ -156,6 +164,8 @@ def _weighted(
 
     call = inspect.signature(metric).bind(y_true, y_pred, **options)
     call.apply_defaults()
+    if metric in _RANKED:
+        return _RANKED[metric](y_true, y_pred, **call.kwargs)
     tally = _with_options(_COUNTED[metric][0], call.kwargs)
     finish = _with_options(_COUNTED[metric][1], call.kwargs)
     labels = call.kwargs["labels"]

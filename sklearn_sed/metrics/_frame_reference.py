@@ -53,52 +53,55 @@ class FrameReference:
             self._known[label] = merge_spans(spans.clip(0, self.scores.duration))
         return self._known[label]
 
-    def seconds_known(self, label: Label) -> float:
-        return self.scores.duration if self.is_complete else float(np.diff(self.known(label)).sum())
-
-    def seconds_of(self, other: Label, label: Label) -> float:
-        """Return how long the events of `other` last where `label` is known."""
-        events = self.events(other)
-        if self.is_complete or len(events) == 0:
-            return float((events[:, 1] - events[:, 0]).sum())
-        return float(seconds_on(events, self.known(label)).sum())
-
-    def share(self, spans: np.ndarray) -> np.ndarray:
-        """Return how much of each frame lies on disjoint spans, from 0 to 1."""
-        return np.diff(_seconds_before(self.edges, spans)) / np.diff(self.edges).clip(TOLERANCE)
-
     def judged_scores(self, label: Label) -> np.ndarray:
         """Return a class's scores, with -1 for mostly unknown frames that touch no event."""
         values = self.scores.values[:, self.scores.classes.index(label)]
         if self.is_complete:
             return values
-        is_known = self.share(self.known(label)) > 0.5 + ROUNDING_SHARE
-        return np.where(is_known | (self.share(self.events(label)) > ROUNDING_SHARE), values, -1)
+        return np.where(is_judged(self.edges, self.known(label), self.events(label)), values, -1)
 
     def is_reviewed(self, label: Label) -> np.ndarray:
         """Return which frames lie mostly where every event of a class is listed."""
         spans = self.reference.reviewed_for(label).clip(0, self.scores.duration)
-        return self.share(spans) > 0.5 + ROUNDING_SHARE
+        return _share(self.edges, spans) > 0.5 + ROUNDING_SHARE
 
     def active(self, label: Label) -> np.ndarray:
         """Return which frames lie mostly on a class's events, or hold the middle of one."""
         events = self.events(label)
-        is_active = self.share(events) > 0.5 + ROUNDING_SHARE
-        is_active[self._frame_at(events.mean(axis=1))] = True
+        is_active = _share(self.edges, events) > 0.5 + ROUNDING_SHARE
+        is_active[frame_at(self.edges, events.mean(axis=1))] = True
         return is_active
-
-    def _frame_at(self, times: np.ndarray) -> np.ndarray:
-        last = max(0, int(np.searchsorted(self.edges, self.edges[-1])) - 1)
-        return np.minimum(np.searchsorted(self.edges, times + TOLERANCE) - 1, last)
 
     def _merged(self, spans: np.ndarray) -> np.ndarray:
         is_point = spans[:, 1] - spans[:, 0] <= TOLERANCE
         if is_point.any():
-            spans[is_point] = self.edges[self._frame_at(spans[is_point, :1]) + np.arange(2)]
-        spans = spans[np.argsort(spans[:, 0])]
-        reach = np.maximum.accumulate(spans[:, 1])
-        is_apart = spans[1:, 0] >= reach[:-1]  # unlike in merge_spans, touching events stay two
-        return np.column_stack([spans[np.r_[True, is_apart], 0], reach[np.r_[is_apart, True]]])
+            spans[is_point] = self.edges[frame_at(self.edges, spans[is_point, :1]) + np.arange(2)]
+        return merge_overlapping(spans)
+
+
+def frame_at(edges: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """Return the frame that each time lies in, or that begins with it."""
+    last = max(0, int(np.searchsorted(edges, edges[-1])) - 1)
+    return np.clip(np.searchsorted(edges, times + TOLERANCE) - 1, 0, last)
+
+
+def merge_overlapping(spans: np.ndarray) -> np.ndarray:
+    """Sort spans and join those that overlap. Unlike in merge_spans, touching ones stay two."""
+    spans = spans[np.argsort(spans[:, 0])]
+    reach = np.maximum.accumulate(spans[:, 1])
+    is_apart = spans[1:, 0] >= reach[:-1]
+    return np.column_stack([spans[np.r_[True, is_apart], 0], reach[np.r_[is_apart, True]]])
+
+
+def is_judged(edges: np.ndarray, known: np.ndarray, events: np.ndarray) -> np.ndarray:
+    """Return which frames are mostly known, or touch an event."""
+    is_known = _share(edges, known) > 0.5 + ROUNDING_SHARE
+    return is_known | (_share(edges, events) > ROUNDING_SHARE)
+
+
+def _share(edges: np.ndarray, spans: np.ndarray) -> np.ndarray:
+    """Return how much of each frame lies on disjoint spans, from 0 to 1."""
+    return np.diff(_seconds_before(edges, spans)) / np.diff(edges).clip(TOLERANCE)
 
 
 def seconds_on(spans: np.ndarray, disjoint: np.ndarray) -> np.ndarray:

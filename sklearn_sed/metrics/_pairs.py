@@ -165,13 +165,17 @@ def pair_up(y_true: EventLists, y_pred: EventLists, labels: Iterable[Label] | No
         {e.label for events in side for e in events}.union(*(events.tags for events in side))
         for side in (references, predictions)
     )
+    check_label_types(known, found)
+    classes = scored_classes(labels, known | found)
+    return Pairs(flatten(references, classes), flatten(predictions, classes), classes, names)
+
+
+def check_label_types(known: set[Label], found: set[Label]) -> None:
     if confused := {str(c) for c in known - found} & {str(c) for c in found - known}:
         raise InputError(
             f"The label {min(confused)} is a number on one side and text on the other, so it "
             "would never match. Convert one side."
         )
-    classes = scored_classes(labels, known | found)
-    return Pairs(flatten(references, classes), flatten(predictions, classes), classes, names)
 
 
 def scored_classes(labels: Iterable[Label] | None, present: set[Label]) -> list[Label]:

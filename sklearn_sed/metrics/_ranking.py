@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
 from .._core import Label
 from .._utils import TOLERANCE, check_choice, check_number
 from ..exceptions import InputError
-from ._pairs import Pairs, pair_up
+from ._pairs import Pairs, pair_up, ratio
 from ._spans import POINT_LENGTH
 from ._types import EventLists
 
@@ -84,21 +84,37 @@ def average_precision(
     float
         Between 0 and 1.
     """
+    return weighted_average_precision(y_true, y_pred, labels, min_overlap, average)(None)
+
+
+def weighted_average_precision(
+    y_true: EventLists,
+    y_pred: EventLists,
+    labels: Iterable[Label] | None,
+    min_overlap: float,
+    average: str,
+) -> Callable[[np.ndarray | None], float]:
+    """Match once, and return the score as a function of how often each recording counts."""
     check_choice(average, "average", ["macro", "micro"])
     pairs = pair_up(y_true, y_pred, labels)
     ranking = Ranking(pairs, min_overlap)
-    n_events = np.bincount(pairs.reference.column, minlength=len(pairs.classes))
-    if not n_events.any():
-        return 0.0
-
-    def area(rows: np.ndarray, n_events: int) -> float:
-        rows = rows & ranking.is_judged
-        _, level = np.unique(-ranking.score[rows], return_inverse=True)
-        hits = np.bincount(level, ranking.is_hit[rows])
-        return float(hits @ (hits.cumsum() / np.bincount(level).cumsum()) / max(1, n_events))
-
-    column = pairs.prediction.column
-    scored = np.flatnonzero(n_events) if labels is None else np.arange(len(n_events))
+    n_events, column = pairs.tally(pairs.cell(pairs.reference)), pairs.prediction.column
     if average == "micro":
-        return area(np.ones(len(column), bool), n_events.sum())
-    return float(np.mean([area(column == index, n_events[index]) for index in scored]))
+        n_events, column = n_events.sum(axis=1, keepdims=True), 0 * column
+    judged = [np.flatnonzero(ranking.is_judged & (column == k)) for k in range(n_events.shape[1])]
+    ranks = [np.unique(-ranking.score[rows], return_inverse=True)[1] for rows in judged]
+
+    def area(rows: np.ndarray, rank: np.ndarray, weights: np.ndarray) -> float:
+        times = weights[pairs.prediction.recording[rows]]
+        hits = np.bincount(rank, times * ranking.is_hit[rows])
+        return float(hits @ ratio(hits.cumsum(), np.bincount(rank, times).cumsum()))
+
+    def score(weights: np.ndarray | None) -> float:
+        weights = np.ones(len(n_events)) if weights is None else weights
+        totals = weights @ n_events
+        if not totals.any():
+            return 0.0
+        areas = ratio([area(*each, weights) for each in zip(judged, ranks, strict=True)], totals)
+        return float(areas[totals > 0].mean() if labels is None else areas.mean())
+
+    return score

@@ -2,31 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-
 import numpy as np
-
-_BATCH = 50_000  # frames; short recordings are processed together
-
-
-def runs_of_each(recordings: Iterable[np.ndarray]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Yield `all_runs` of each recording."""
-    batch, size = [], 0
-    for values in recordings:
-        batch.append(np.concatenate([values, [-1]], dtype=values.dtype))
-        if (size := size + len(values)) > _BATCH:
-            yield from _split_runs(batch)
-            batch, size = [], 0
-    if batch:
-        yield from _split_runs(batch)
-
-
-def _split_runs(batch: list[np.ndarray]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    bounds, levels = all_runs(np.concatenate(batch))
-    starts = np.cumsum([0, *map(len, batch)])
-    rows = np.searchsorted(bounds[:, 0], starts)
-    for start, first, last in zip(starts, rows, rows[1:], strict=False):
-        yield bounds[first:last] - start, levels[first:last]
 
 
 def all_runs(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

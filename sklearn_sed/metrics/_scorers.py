@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import NotRequired, TypedDict, Unpack
+from dataclasses import dataclass
+from typing import NotRequired, Protocol, TypedDict, Unpack
+
+import numpy as np
 
 from .._core import Label
+from .._utils import final_detector
 from ._detection import segment_error_rate, segment_f1_score
+from ._pairs import scored_classes
+from ._psds import PSDSCounter, ScenarioChanges, to_scenario
+from ._psds_counts import Scenario
 from ._seld import localization_error, localization_recall, relative_distance_error, seld_scores
 from ._seld_counts import FRAMEWISE
-from ._types import EventLists
+from ._types import EventLists, ScoreLists
 
 Scorer = Callable[..., float]  # takes (estimator, X, y)
 
@@ -92,6 +99,46 @@ def seld_scorers(
             relative_distance_error, greater_is_better=False, **options
         )
     return scorers
+
+
+def psds_scorer(
+    scenario: str | int = "psds1",
+    *,
+    labels: Iterable[Label] | None = None,
+    **changes: Unpack[ScenarioChanges],
+) -> Scorer:
+    """Return a scorer of a detector's PSDS after its post-processing.
+
+    Every decoding parameter but the threshold changes it.
+
+    Parameters
+    ----------
+    scenario, labels, **changes
+        As in :func:`psds`.
+
+    Returns
+    -------
+    scorer
+    """
+    listed = None if labels is None else scored_classes(labels, set())
+    return PSDSScorer(to_scenario(scenario, **changes), listed)
+
+
+class _ScoresFrames(Protocol):
+    def predict_proba(self, X: Iterable[object]) -> np.ndarray: ...
+
+
+@dataclass(frozen=True)
+class PSDSScorer:
+    scenario: Scenario
+    labels: list[Label] | None
+
+    def __call__(self, estimator: _ScoresFrames, X: Iterable[object], y: EventLists) -> float:
+        counter = self.counter(y, final_detector(estimator).postprocess(estimator.predict_proba(X)))
+        return counter.score(counter.count_all())
+
+    def counter(self, y_true: EventLists, y_score: ScoreLists) -> PSDSCounter:
+        return PSDSCounter(y_true, y_score, self.scenario, self.labels)
 
 
 def seld_error_rate(

@@ -12,6 +12,7 @@ from .._core import Events, FrameScores, Label, as_list
 from .._utils import check_number, object_array
 from ..exceptions import InputError
 from ._decoding import decode
+from ._postprocessing import postprocess
 from ._thresholding import SETTINGS, Decoding
 
 Setting = float | Mapping[Label, float] | None  # for all classes, by class, or the default
@@ -63,6 +64,34 @@ class DecodingMixin:
             return self._decode(scores, settings)
         return object_array([self._decode(item, settings) for item in as_list(scores, "scores")])
 
+    @overload
+    def postprocess(self, scores: FrameScores) -> FrameScores: ...
+    @overload
+    def postprocess(self, scores: Iterable[FrameScores]) -> np.ndarray: ...
+    def postprocess(self, scores: FrameScores | Iterable[FrameScores]) -> FrameScores | np.ndarray:
+        """Apply every decoding parameter but the threshold to frame scores.
+
+        At any threshold, the runs of frames above it are the events that :meth:`decode` finds
+        with that threshold. Directions and band levels are left out.
+
+        Parameters
+        ----------
+        scores : sequence of FrameScores, or one FrameScores
+
+        Returns
+        -------
+        object array of FrameScores, or one FrameScores
+        """
+        settings = self.decoding_
+
+        def process(item: FrameScores) -> FrameScores:
+            _check_scores(item, settings, "postprocess")
+            return postprocess(item, settings, log_odds=self.smooths_log_odds)
+
+        if isinstance(scores, FrameScores):
+            return process(scores)
+        return object_array([process(item) for item in as_list(scores, "scores")])
+
     def _decoding(self, defaults: dict[Label, Decoding]) -> dict[Label, Decoding]:
         def pick(name: str, label: Label) -> float:
             value = getattr(self, name)
@@ -87,9 +116,18 @@ class DecodingMixin:
         }
 
     def _decode(self, scores: FrameScores, settings: dict[Label, Decoding]) -> Events:
-        if not isinstance(scores, FrameScores) or not settings.keys() >= set(scores.classes):
-            raise InputError(
-                f"decode takes FrameScores of the classes {list(settings)}, as predict_proba "
-                f"returns them; got {getattr(scores, 'classes', type(scores).__name__)}."
-            )
+        _check_scores(scores, settings, "decode")
         return decode(scores, settings, log_odds=self.smooths_log_odds)
+
+
+def _check_scores(scores: object, settings: dict[Label, Decoding], method: str) -> None:
+    if not isinstance(scores, FrameScores) or not settings.keys() >= set(scores.classes):
+        raise InputError(
+            f"{method} takes FrameScores of the classes {list(settings)}, as predict_proba "
+            f"returns them; got {getattr(scores, 'classes', type(scores).__name__)}."
+        )
+    # The first and the last frame may be cut short.
+    if scores.edges is not None:
+        lengths = np.diff(scores.edges)[1:-1] * scores.frame_rate
+        if not np.allclose(lengths, 1, atol=0.25):
+            raise InputError(f"{method} needs frames of equal length, and these scores' differ.")

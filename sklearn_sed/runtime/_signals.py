@@ -46,9 +46,14 @@ def moving_median(values: np.ndarray, half: int) -> np.ndarray:
 
 def moving_max(values: np.ndarray, half: int) -> np.ndarray:
     """Return the maximum of a series over `half` entries on either side."""
-    result = np.concatenate([values[:1].repeat(half), values, values[-1:].repeat(half)])
-    covered = 1
-    while (step := min(covered, 2 * half + 1 - covered)) > 0:  # the window doubles each time
+    padded = np.concatenate([values[:1].repeat(half), values, values[-1:].repeat(half)])
+    return sliding_max(padded, 2 * half + 1)
+
+
+def sliding_max(values: np.ndarray, width: int) -> np.ndarray:
+    """Return the maximum of each `width` consecutive entries of a series."""
+    result, covered = values, 1
+    while (step := min(covered, width - covered)) > 0:  # the window doubles each time
         result, covered = np.maximum(result[step:], result[:-step]), covered + step
     return result
 

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..._core import Events, FrameScores, TargetsLike, as_list, to_events
 from ..._utils import check_choice, check_count, final_detector, object_array
 from ...exceptions import InputError
-from ...metrics import sed_scorers, seld_scorers
+from ...metrics import SCENARIOS, psds_scorer, sed_scorers, seld_scorers
 from ._tuning import DecodingSearch, as_params
 
 Groups = Sequence[object] | np.ndarray | None
@@ -33,9 +33,10 @@ class TunedDetectorCV(MetaEstimatorMixin, BaseEstimator):
     ----------
     estimator : detector, or Pipeline that ends in one
     scoring : scorer or str, optional
-        A scorer of predicted events, or a key of :func:`~sklearn_sed.metrics.sed_scorers`
-        (:func:`~sklearn_sed.metrics.seld_scorers` for a detector that localizes).
-        By default ``"f1"``.
+        A scorer; a key of :func:`~sklearn_sed.metrics.sed_scorers`
+        (:func:`~sklearn_sed.metrics.seld_scorers` for a detector that localizes); or ``"psds1"``
+        or ``"psds2"``, for :func:`~sklearn_sed.metrics.psds_scorer`. By default ``"f1"``. A scorer
+        of ``predict_proba`` is given the post-processed scores, and leaves the threshold as it is.
     cv : int or splitter, default=4
         A number of folds respects `groups` if they are given to :meth:`fit`.
     n_jobs : int, optional
@@ -136,6 +137,10 @@ class TunedDetectorCV(MetaEstimatorMixin, BaseEstimator):
         """Turn frame scores into events with the tuned parameters."""
         return final_detector(self._fitted()).decode(scores)
 
+    def postprocess(self, scores: FrameScores | Iterable[FrameScores]) -> FrameScores | np.ndarray:
+        """Apply the tuned parameters, except the threshold, to frame scores."""
+        return final_detector(self._fitted()).postprocess(scores)
+
     def score(self, X: Iterable[object], y: TargetsLike) -> float:
         """Return the detector's default F1 score."""
         return self._fitted().score(X, y)
@@ -153,6 +158,7 @@ class TunedDetectorCV(MetaEstimatorMixin, BaseEstimator):
         if callable(self.scoring):
             return self.scoring
         scorers = seld_scorers() if self.localizes else sed_scorers()
+        scorers |= {name: psds_scorer(name) for name in SCENARIOS}
         check_choice(self.scoring or "f1", "scoring", scorers)
         return scorers[self.scoring or "f1"]
 
