@@ -16,7 +16,8 @@ from typer.testing import CliRunner
 from sklearn_sed import Event
 from sklearn_sed.cli import app
 from sklearn_sed.io import load_model, read_event_table, write_event_table
-from sklearn_sed.review import Verdict
+from sklearn_sed.metrics import error_table
+from sklearn_sed.review import Verdict, write_errors
 from sklearn_sed.review._serving import open_review, running
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
@@ -518,3 +519,19 @@ def test_a_grid_is_judged_and_undone_as_one(review):
     review.click(".tile:nth-child(1) .reject")
     review.press("a")
     assert review.verdicts() == expected | {1: "rejected", 14: "rejected", 15: "skipped"}
+
+
+def test_a_table_of_errors_says_what_each_answer_does(review):
+    found = {"a.wav": calls(1)}
+    review.open(found)
+    assert "Labels first" not in review.text("#queue-order") and not review.text("#note")
+    review.stop()
+    write_errors(error_table({"a.wav": [(2, 2.5, "owl")]}, found), review.places[0])
+    review.start()
+    review.reload()
+    assert review.text("#queue-order").startswith("Worst first")
+    assert review.text("#note") == "Detected, but not labelled. Accepting adds a label."
+    review.choose("#queue-order", "labels")
+    assert review.text("#label") == "owl" and "rejecting removes it" in review.text("#note")
+    review.press("r", "a")
+    assert review.verdicts() == {2: "rejected", 1: "accepted"} and not review.text("#precision")

@@ -39,6 +39,12 @@ class Evaluation:
         for index, scores in zip(indices, model.predict_proba(X), strict=True):
             self.scores[index], self.events[index] = scores, detector.decode(scores)
 
+    def by_name(self) -> tuple[dict[str, Events], dict[str, Events]]:
+        """Return the labels and the detections of the tested recordings."""
+        positions = {self.data.filenames[index]: index for index in sorted(self.events)}
+        y_true = {name: self.data.target[index] for name, index in positions.items()}
+        return y_true, {name: self.events[index] for name, index in positions.items()}
+
     def report(self, scoring: Scoring) -> Report:
         data, tested = self.data, sorted(self.events)
         return scoring.report(

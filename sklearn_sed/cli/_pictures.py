@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -18,14 +18,14 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_LANES = 100
-_IMAGE_SUFFIXES = (".png", ".pdf", ".svg", ".jpg")
+IMAGE_SUFFIXES = (".png", ".pdf", ".svg", ".jpg")
 
 
 class Pictures:
     """Where pictures go: nowhere, one file, or a folder with one for each recording."""
 
     def __init__(self, target: Path | None, names: Sequence[str], overwrite: bool) -> None:
-        self.is_single = target is not None and target.suffix.lower() in _IMAGE_SUFFIXES
+        self.is_single = target is not None and target.suffix.lower() in IMAGE_SUFFIXES
         self.paths: dict[str, Path] = {}
         if target is None:
             return
@@ -88,8 +88,8 @@ def _heard_classes(scores: FrameScores, detected: set[Label]) -> FrameScores:
 
 def check_image(path: Path) -> None:
     _need_matplotlib()
-    if path.suffix.lower() not in _IMAGE_SUFFIXES:
-        raise InputError(f"--plot must end in one of {', '.join(_IMAGE_SUFFIXES)}, got {path}.")
+    if path.suffix.lower() not in IMAGE_SUFFIXES:
+        raise InputError(f"--plot must end in one of {', '.join(IMAGE_SUFFIXES)}, got {path}.")
 
 
 def draw_curves(curves: pd.DataFrame, thresholds: pd.DataFrame, path: Path) -> None:
@@ -103,19 +103,29 @@ def draw_curves(curves: pd.DataFrame, thresholds: pd.DataFrame, path: Path) -> N
 
 
 def draw_activity(hourly: pd.DataFrame, path: Path) -> None:
-    from matplotlib import pyplot as plt
-
     from ..plot import ActivityDisplay
 
+    _draw_offscreen(lambda: ActivityDisplay.from_summary(hourly).figure_, path)
+
+
+def draw_confusion(matrix: pd.DataFrame, path: Path) -> None:
+    from ..plot import EventConfusionDisplay
+
+    _draw_offscreen(lambda: EventConfusionDisplay(matrix).plot().figure_, path)
+
+
+def _draw_offscreen(draw: Callable[[], Figure], path: Path) -> None:
+    from matplotlib import pyplot as plt
+
     plt.switch_backend("agg")
-    figure = ActivityDisplay.from_summary(hourly).figure_
+    figure = draw()
     _save(figure, path)
     plt.close(figure)
 
 
 def _need_matplotlib() -> None:
     if find_spec("matplotlib") is None:
-        raise InputError("--plot needs matplotlib: pip install matplotlib.")
+        raise InputError("Pictures need matplotlib: pip install matplotlib.")
 
 
 def _save(figure: Figure, path: Path) -> None:

@@ -10,7 +10,7 @@ from typing import Unpack
 from .._core import Events, sorted_labels
 from .._utils import PathLike
 from ..exceptions import InputError
-from ..io import Annotation, ReadArguments, merge_sources, pair_annotations, respell
+from ..io import Annotation, ReadArguments, Verdict, merge_sources, pair_annotations, respell
 from ._subfolders import subfolder_labels
 
 
@@ -27,7 +27,7 @@ def read_labels(
 ) -> tuple[dict[int, Events], dict[int, list[Annotation]]]:
     """Return the labels of each annotated recording, and the rows that they came from."""
     found: list[tuple[int, Events]] = []
-    from_review: set[int] = set()  # positions in `found`
+    verdicts: dict[int, list[Verdict]] = {}  # of the reviews, by position in `found`
     rows: dict[int, list[Annotation]] = {}
     preferred = arguments.get("classes")
     for source in sources:
@@ -36,14 +36,17 @@ def read_labels(
             continue
         for position, annotation in pair_annotations(names, source, **arguments).items():
             if annotation.table.has_verdicts:
-                from_review.add(len(found))
+                verdicts[len(found)] = annotation.verdicts
             found.append((position, annotation.marked if only_marked else annotation.events))
             rows.setdefault(position, []).append(annotation)
     respelled = respell([events for _, events in found], preferred)
     classes = sorted_labels(label for events in respelled for label in events.labels)
-    by_recording: dict[int, tuple[list[Events], list[Events]]] = {}
+    by_recording: dict[int, tuple[list[Events], list[tuple[Events, list[Verdict]]]]] = {}
     for index, ((position, _), events) in enumerate(zip(found, respelled, strict=True)):
-        labels, verdicts = by_recording.setdefault(position, ([], []))
-        (verdicts if index in from_review else labels).append(events)
-    merged = {i: merge_sources(a, classes, verdicts=b) for i, (a, b) in by_recording.items()}
+        labels, reviews = by_recording.setdefault(position, ([], []))
+        if index in verdicts:
+            reviews.append((events, verdicts[index]))
+        else:
+            labels.append(events)
+    merged = {i: merge_sources(a, classes, reviews=b) for i, (a, b) in by_recording.items()}
     return merged, rows

@@ -7,8 +7,10 @@ from collections import Counter
 from collections.abc import Sequence
 
 from .._core import Event, Events, Label, Span, merge_spans, sorted_labels
+from ._corrections import corrected
 from ._repeats import KnownCalls
 from ._table import TableEntry
+from ._verdicts import Verdict
 
 
 def gather(entries: Sequence[TableEntry], only_marked: bool = False) -> Events:
@@ -30,16 +32,20 @@ def gather(entries: Sequence[TableEntry], only_marked: bool = False) -> Events:
 
 
 def merge_sources(
-    sources: Sequence[Events], classes: Sequence[Label], verdicts: Sequence[Events] = ()
+    sources: Sequence[Events],
+    classes: Sequence[Label],
+    reviews: Sequence[tuple[Events, Sequence[Verdict]]] = (),
 ) -> Events:
     """Merge one recording's labels from several sources. Repeated events count once.
 
-    `verdicts` are the sources from reviews, whose calls may repeat others with different edges.
+    Each of `reviews` has its labels, which may repeat others with different edges, and its
+    verdicts, which may correct the sources and the earlier reviews.
     """
-    for judged in verdicts:
+    for judged, verdicts in reviews:
+        sources = [corrected(source, verdicts, classes) for source in sources]
         calls = KnownCalls(event for source in sources for event in source)
         sources = [*sources, judged.with_events(e for e in judged if calls.find(e) is None)]
-    if len(sources) == 1:
+    if len(sources) == 1 and (0, math.inf) not in (sources[0].reviewed or ()):
         return sources[0]
     events: list[Event] = []
     listed: Counter[tuple[float, float, Label]] = Counter()

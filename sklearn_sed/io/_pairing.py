@@ -16,6 +16,7 @@ from ._names import NameIndex, base_name, recording_name, same_file
 from ._read import by_filename, read_table
 from ._strays import is_about_other_things, is_log, mentions
 from ._table import AnnotationTable, ReadArguments, ReadOptions, TableEntry
+from ._verdicts import Verdict
 from .formats import ANNOTATION_SUFFIXES
 
 _NOT_FILE_COLUMNS = (
@@ -47,6 +48,10 @@ class Annotation:
     def marked(self) -> Events:
         """The events, with all audio outside them and the reviewed spans taken as unknown."""
         return gather(self.entries, only_marked=True)
+
+    @property
+    def verdicts(self) -> list[Verdict]:
+        return [entry.verdict for entry in self.entries if entry.verdict]
 
     def column(self, name: str) -> list[str] | None:
         """Return the recording's cells in a column, or None if there is no such column."""

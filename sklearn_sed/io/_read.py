@@ -8,7 +8,7 @@ from .._core import Events, Label
 from .._utils import PathLike, spelled
 from ..exceptions import AnnotationError
 from ._cells import is_number_row
-from ._event_rows import no_table, without_titles
+from ._event_rows import has_header, no_table, without_titles
 from ._grid import TextFile
 from ._known import gather
 from ._spelling import respell
@@ -118,6 +118,8 @@ def by_filename(entries: list[TableEntry], only_marked: bool = False) -> dict[st
 def _recognized(source: TextFile, wanted: str | None) -> str | None:
     """Detect the format from the content. That overrides `wanted`, as a folder may mix formats."""
     names = [name for name, format in FORMATS.items() if format.by_content]
+    if wanted is not None and has_header(source, "verdictid"):  # `wanted` is for the other labels
+        wanted = None
     if wanted is not None and FORMATS[wanted].numbers_classes:
         names = [name for name in names if FORMATS[name].numbers_classes]
     elif wanted is not None and wanted not in names:

@@ -11,6 +11,7 @@ from .._utils import check_choice, spelled
 from ..exceptions import InputError
 from ._grid import Row
 from ._header import find_column
+from ._verdicts import Verdict
 from .formats import FORMATS
 
 Cell: TypeAlias = object  # written as text; None is an empty cell
@@ -32,6 +33,7 @@ class TableEntry:
     absent: Span | None = None  # a negative: the class is absent in this span
     unsure: Span | None = None  # the class is unknown in this span
     full_path: str | None = None  # the recording's path when it was labelled
+    verdict: Verdict | None = None  # in a verdict file, what the entry follows from
 
 
 @dataclass(frozen=True)

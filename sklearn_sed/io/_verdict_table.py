@@ -43,7 +43,7 @@ def verdict_table(
             by_name[group.verdict.filename].append((group.rows[0], group.verdict))
     for name, listed in by_name.items():
         labels = to_labels([verdict for _, verdict in listed])
-        for (row, _), (event, spans) in zip(listed, labels, strict=True):
-            entries.append(TableEntry(row, name, event, reviewed=spans))
+        for (row, verdict), (event, spans) in zip(listed, labels, strict=True):
+            entries.append(TableEntry(row, name, event, reviewed=spans, verdict=verdict))
     entries.sort(key=lambda entry: entry.row.number)
     return replace(table, entries=entries, has_verdicts=True)

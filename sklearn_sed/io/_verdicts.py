@@ -8,8 +8,10 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self, TypedDict, Unpack
 
 from .._core import Event, EventLike, Events, Label, Span
+from .._utils import TIME_ROUNDING
 from ..exceptions import InputError
 from ._repeats import KnownCalls
+from ._spelling import name_key
 
 KINDS = ("accepted", "adjusted", "relabelled", "rejected", "skipped", "added")
 
@@ -114,22 +116,46 @@ class Verdict:
             return None
         return self.detected.onset, self.detected.offset, self.detected.label
 
+    @property
+    def is_correction(self) -> bool:
+        """Whether it rejects or changes a label, which unlike a detection has no score."""
+        return bool(self.reviewed and self.detected and self.detected.score is None)
+
+    def corrects(self, label: Event) -> bool:
+        """Whether it rejects or changes this label."""
+        if (judged := self.detected) is None:
+            return False
+        gap = max(abs(judged.onset - label.onset), abs(judged.offset - label.offset))
+        is_same_span = gap <= min(TIME_ROUNDING, judged.duration / 10 + 1e-6)
+        return (
+            is_same_span and self.is_correction and name_key(judged.label) == name_key(label.label)
+        )
+
 
 def to_labels(verdicts: Sequence[Verdict]) -> list[tuple[Event | None, tuple[Span, ...]]]:
     """Return the event and the reviewed spans that each of one recording's verdicts adds.
 
     A call that was accepted again, as another model's detection, is one event. Edges that were
-    drawn by hand are preferred, and then those of the higher score.
+    drawn by hand are preferred, and then those of the higher score. A call that became a label,
+    and was corrected in a later round, is left out.
     """
-    labels: list[tuple[Event | None, tuple[Span, ...]]] = [
-        (verdict.event, (verdict.reviewed,) if verdict.reviewed else ()) for verdict in verdicts
+    corrections = [verdict for verdict in verdicts if verdict.is_correction]
+    events = [
+        None
+        if v.event and any(c is not v and c.corrects(v.event) for c in corrections)
+        else v.event
+        for v in verdicts
     ]
-    drawn = [v.event for v in verdicts if v.event and v.kind in ("added", "adjusted")]
+    standing = list(zip(verdicts, events, strict=True))
+    labels: list[tuple[Event | None, tuple[Span, ...]]] = [
+        (event, (v.reviewed,) if v.reviewed else ()) for v, event in standing
+    ]
+    drawn = [event for v, event in standing if event and v.kind in ("added", "adjusted")]
     calls = KnownCalls(drawn)
     confirmed = [
-        (-(v.detected.score or 0), v.event.onset, v.event.offset, index, v.event)
-        for index, v in enumerate(verdicts)
-        if v.event and v.detected and v.kind != "adjusted"
+        (-(v.detected.score or 0), event.onset, event.offset, index, event)
+        for index, (v, event) in enumerate(standing)
+        if event and v.detected and v.kind != "adjusted"
     ]
     for *_, index, event in sorted(confirmed):
         if (same := calls.find(event)) is None:

@@ -1,6 +1,7 @@
 """Reviewing detections, storing the verdicts, and saving clips. Only the page needs Flask."""
 
 from ._clips import save_clips
+from ._errors import check_errors_path as check_errors_path, write_errors
 from ._queues import ORDERS, order_queue, queue_for_thresholds
 from ._serving import serve
 from ._store import VerdictFile
@@ -16,4 +17,5 @@ __all__ = [
     "save_clips",
     "serve",
     "verdicts_to_events",
+    "write_errors",
 ]

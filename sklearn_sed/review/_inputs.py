@@ -13,7 +13,6 @@ from typing import Unpack
 import numpy as np
 
 from .._audio import find_audio, open_audio, read_excerpts
-from .._core import Events
 from ..exceptions import InputError, MissingFileError
 from ..io import Annotation, NameIndex, ReadArguments, pair_annotations
 from ._store import VerdictFile
@@ -42,15 +41,6 @@ def pair_detections(
         )
     paired = pair_annotations(names, source, **options)
     return {names[index]: paired[index] for index in sorted(paired)}
-
-
-def read_detections(
-    source: Path, names: list[str], **options: Unpack[ReadArguments]
-) -> dict[str, Events]:
-    found = {name: rows.events for name, rows in pair_detections(source, names, **options).items()}
-    if not any(found.values()):
-        raise InputError(f"{source} holds no detections, so there is nothing to review.")
-    return found
 
 
 def stored_names(store: VerdictFile, paths: Mapping[str, Path]) -> dict[str, str]:

@@ -11,6 +11,7 @@ from typing import TypedDict
 from .._core import Event
 from .._utils import check_choice
 from ..exceptions import InputError
+from ._errors import describe
 from ._session import Progress, Session
 from ._verdicts import Detection, Verdict
 
@@ -36,12 +37,15 @@ class Item(TypedDict):
     score: float | None
     box: Box  # as detected
     verdict: VerdictMessage | None
+    is_label: bool
+    note: str  # in a table of errors, what is wrong
 
 
 class Overview(TypedDict):
     fingerprint: str
     output: str
     train_command: str
+    has_errors: bool
     progress: list[Progress]
     labels: list[str]
     recent: list[Item]
@@ -52,6 +56,7 @@ def overview(session: Session) -> Overview:
         "fingerprint": session.fingerprint,
         "output": session.store.path.name,
         "train_command": session.train_command,
+        "has_errors": bool(session.errors),
         "progress": session.progress(),
         "labels": list(dict.fromkeys([*session.classes, *session.store.labels])),
         "recent": [verdict_item(session, v) for v in islice(reversed(session.store), _RECENT)],
@@ -59,12 +64,13 @@ def overview(session: Session) -> Overview:
 
 
 def detection_item(session: Session, index: int) -> Item:
-    return _item(index, session.items[index], session.verdict_of.get(index))
+    return _item(session, index, session.items[index], session.verdict_of.get(index))
 
 
 def verdict_item(session: Session, verdict: Verdict) -> Item:
     index = session.position(verdict)
-    return _item(index, subject_of(verdict) if index is None else session.items[index], verdict)
+    subject = subject_of(verdict) if index is None else session.items[index]
+    return _item(session, index, subject, verdict)
 
 
 def subject_of(verdict: Verdict) -> Detection:
@@ -137,17 +143,22 @@ def _check_edges(event: Event, changed: set[str], end: float) -> None:
         raise InputError("A call's highest frequency must be above its lowest.")
 
 
-def _item(index: int | None, detection: Detection, verdict: Verdict | None) -> Item:
+def _item(
+    session: Session, index: int | None, detection: Detection, verdict: Verdict | None
+) -> Item:
     filename, event = detection
     message: VerdictMessage | None = None
     if verdict:
         message = {"id": verdict.id, "kind": verdict.kind, "box": _box(verdict.event or event)}
+    error = session.errors[index] if session.errors and index is not None else None
     return {
         "index": index,
         "filename": filename,
         "score": event.score,
         "box": _box(event),
         "verdict": message,
+        "is_label": bool(error and error.is_label),
+        "note": describe(error) if error else "",
     }
 
 

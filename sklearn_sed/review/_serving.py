@@ -10,7 +10,7 @@ import socket
 import subprocess
 import threading
 import webbrowser
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
@@ -18,7 +18,8 @@ from typing import TYPE_CHECKING, Unpack
 from .._utils import PathLike, spelled
 from ..exceptions import InputError
 from ..io import ReadArguments
-from ._inputs import find_recordings, read_detections, stored_names
+from ._errors import read_errors
+from ._inputs import find_recordings, pair_detections, stored_names
 from ._queues import only_needed
 from ._session import Session
 from ._store import VerdictFile
@@ -46,7 +47,8 @@ def serve(
     Parameters
     ----------
     detections : path
-        A table of many recordings, or a folder with a file for each.
+        A table of many recordings, or a folder with a file for each. It may be a table of errors,
+        from :func:`write_errors`.
     recordings : path
         A folder, or one recording.
     output : path, default="verdicts.csv"
@@ -101,19 +103,26 @@ def open_review(
             f"{spelled('output')} to a file elsewhere."
         )
     paths = find_recordings(recordings)
-    found = read_detections(detections, list(paths), **options)
+    tables = pair_detections(detections, list(paths), **options)
+    if not any(entry.event for table in tables.values() for entry in table.entries):
+        raise InputError(f"{detections} holds no detections, so there is nothing to review.")
     with VerdictFile(output) as store:
         stored_name = stored_names(store, paths)
-        store.list_recordings(stored_name[name] for name in found)
-        listed = set(store.filenames)
-        command = train_command(
-            recordings, store.path, all(n in listed for n in stored_name.values())
-        )
-        queued = {stored_name[name]: found[name] for name in found}
+        by_stored_name = {stored_name[name]: table for name, table in tables.items()}
+        if errors := read_errors(by_stored_name):
+            store.list_recordings(errors.background, as_background=True)
+        store.list_recordings(by_stored_name)
+        if errors:
+            train_options = errors.train_options or ["-a", "YOUR_LABELS"]
+        else:
+            lists_all = {*stored_name.values()} <= {*store.filenames} and not recordings.is_file()
+            train_options = [] if lists_all else ["--unlabelled", "skip"]
+        queued = {name: table.events for name, table in by_stored_name.items()}
         if thresholds is not None:
             queued = only_needed(queued, thresholds, list(store))
-        session = Session(queued, store, command)
-        yield session, {stored_name[name]: paths[name] for name in found}
+        command = train_command(recordings, store.path, train_options)
+        session = Session(queued, store, command, errors.rows if errors else {})
+        yield session, {stored_name[name]: paths[name] for name in tables}
 
 
 @contextmanager
@@ -139,14 +148,15 @@ def running(session: Session, paths: dict[str, Path], port: int | None) -> Itera
         server.shutdown()
 
 
-def train_command(recordings: Path, verdicts: Path, lists_all_recordings: bool) -> str:
+def train_command(recordings: Path, verdicts: Path, options: Sequence[str]) -> str:
     """Return a shell command that trains on the verdicts, from any working directory."""
     names = (f"better{number}.sed" for number in itertools.chain([""], itertools.count(2)))
     model = next(path for name in names if not (path := verdicts.with_name(name)).exists())
     folder = recordings.parent if recordings.is_file() else recordings
-    words = ["sklearn-sed", "train", os.path.abspath(folder), "-a", str(verdicts), "-o", str(model)]
-    if recordings.is_file() or not lists_all_recordings:
-        words += ["--unlabelled", "skip"]
+    words = ["sklearn-sed", "train", os.path.abspath(folder), *options]
+    if verdicts not in (Path(os.path.realpath(word)) for word in options):  # in a second round
+        words += ["-a", str(verdicts)]
+    words += ["-o", str(model)]
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
@@ -164,4 +174,5 @@ def _listen(port: int | None) -> socket.socket:
 def _counts(session: Session) -> str:
     total = session.progress()[0]
     judged = total["right"] + total["wrong"]
-    return f"{judged:,} of {total['total']:,} detections are judged, {total['skipped']:,} skipped."
+    items = "errors" if session.errors else "detections"
+    return f"{judged:,} of {total['total']:,} {items} are judged, {total['skipped']:,} skipped."

@@ -12,6 +12,7 @@ import numpy as np
 
 from .._core import Event
 from .._utils import TIME_ROUNDING, check_choice
+from ._errors import ErrorKey, ErrorRow, error_key
 from ._queues import flatten, ranking, scores_of
 from ._store import VerdictFile
 from ._verdicts import KINDS, Detection, Verdict
@@ -40,12 +41,18 @@ class Session:
     """Matches verdicts to detections by recording, class and times, so tables may be reordered."""
 
     def __init__(
-        self, detections: Mapping[str, Iterable[Event]], store: VerdictFile, train_command: str = ""
+        self,
+        detections: Mapping[str, Iterable[Event]],
+        store: VerdictFile,
+        train_command: str = "",
+        errors: Mapping[ErrorKey, ErrorRow] | None = None,
     ) -> None:
         self.store, self.train_command = store, train_command
         # Rows that repeat a detection are judged once.
-        unique = {(d.filename, *_key(d.event)): d for d in reversed(flatten(detections))}
+        unique = {error_key(*d): d for d in reversed(flatten(detections))}
         self.items = list(unique.values())[::-1]
+        # In a table of errors, each item's row; otherwise empty.
+        self.errors = [errors[error_key(*item)] for item in self.items] if errors else []
         self.classes = sorted({str(item.event.label) for item in self.items})
         numbers = {label: number for number, label in enumerate(self.classes)}
         self._class = np.array([numbers[str(item.event.label)] for item in self.items], int)
@@ -149,8 +156,15 @@ class Session:
             indices = np.arange(len(self.items))
             if label is not None:
                 indices = indices[self._class == self.classes.index(label)]
-            self._queues[order, label] = indices[ranking(self._scores[indices], order)]
+            self._queues[order, label] = indices[self._ranking(indices, order)]
         return self._queues[order, label]
+
+    def _ranking(self, indices: np.ndarray, order: str) -> np.ndarray:
+        if not self.errors or order not in ("best", "labels"):
+            return ranking(self._scores[indices], order)
+        rows = [self.errors[index] for index in indices]
+        is_later = [order == "labels" and not row.is_label for row in rows]
+        return np.lexsort(([row.number for row in rows], is_later))
 
     def _match_all(self) -> None:
         self._revision = self.store.revision
@@ -163,10 +177,6 @@ class Session:
         if (index := self.position(verdict)) is not None:
             self.verdict_of[index] = verdict
             self._state[index] = KINDS.index(verdict.kind)
-
-
-def _key(event: Event) -> tuple[float, float, str]:
-    return event.onset, event.offset, str(event.label)
 
 
 def _summary(label: str | None, counts: np.ndarray) -> Progress:

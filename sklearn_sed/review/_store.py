@@ -83,10 +83,13 @@ class VerdictFile:
         if verdict.id in self._table.verdicts:
             self._commit([], verdict.id)
 
-    def list_recordings(self, filenames: Iterable[str]) -> None:
-        """List recordings that have no verdict, so that training treats them as unlabelled."""
+    def list_recordings(self, filenames: Iterable[str], *, as_background: bool = False) -> None:
+        """List recordings, so that training treats all but their verdicts as unknown.
+
+        With `as_background`, it treats the rest as having no events.
+        """
         self.refresh()
-        if entries := self._table.listings(list(filenames)):
+        if entries := self._table.listings(list(filenames), as_background):
             self._commit(entries, None)
 
     def refresh(self) -> None:

@@ -41,6 +41,7 @@ class VerdictTable:
         self.entries: dict[str, Entry] = {}
         self.lines: dict[str, bytes] = {}
         self.listed: dict[str, None] = {}
+        self.background: set[str] = set()
         self.verdicts: dict[str, Verdict] = {}
         self.by_file: dict[str, dict[str, Verdict]] = defaultdict(dict)
         self.by_detection: dict[Hashable, Verdict] = {}
@@ -69,10 +70,12 @@ class VerdictTable:
                 table.put(Entry(new_id(), cells, None))
         return table
 
-    def listings(self, filenames: Sequence[str]) -> list[Entry]:
+    def listings(self, filenames: Sequence[str], as_background: bool = False) -> list[Entry]:
         """Return a `listed` row for each of these recordings that has none yet."""
-        missing = dict.fromkeys(name for name in filenames if name not in self.listed)
-        return [Entry(new_id(), [listing(name)], None) for name in missing]
+        listed = self.background if as_background else self.listed
+        span: Cells = {"onset": 0.0} if as_background else {}  # reviewed from start to end
+        missing = dict.fromkeys(name for name in filenames if name not in listed)
+        return [Entry(new_id(), [listing(name) | span], None) for name in missing]
 
     def encode(self, entry: Entry) -> bytes:
         return encode(entry.rows, self.columns)
@@ -86,8 +89,10 @@ class VerdictTable:
     def put(self, entry: Entry) -> None:
         self.entries[entry.id], self.lines[entry.id] = entry, self.encode(entry)
         if (verdict := entry.verdict) is None:
-            if entry.rows[0].get("row_type") == "reviewed":
-                self.listed[str(entry.rows[0]["filename"])] = None
+            if (cells := entry.rows[0]).get("row_type") == "reviewed":
+                self.listed[str(cells["filename"])] = None
+                if cells.get("onset") == 0 and not cells.keys() & {"offset", "event_label"}:
+                    self.background.add(str(cells["filename"]))
             return
         self.verdicts[entry.id] = self.by_file[verdict.filename][entry.id] = verdict
         self.by_detection[verdict.subject] = verdict

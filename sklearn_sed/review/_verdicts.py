@@ -21,7 +21,8 @@ def verdicts_to_events(
     verdicts : iterable of Verdict, such as a VerdictFile
     known : dict of Events or None by file name, optional
         Earlier labels, to which the verdicts are added. A call that both have is one event, with
-        its earlier edges.
+        its earlier edges. A verdict on one of them, as an event without a score, removes or
+        changes it.
 
     Returns
     -------
@@ -40,5 +41,6 @@ def verdicts_to_events(
     table = {name: to_events(events, name) for name, events in (known or {}).items()}
     classes = sorted_labels(c for e in [*table.values(), *judged.values()] for c in e.labels)
     for name, added in judged.items():
-        table[name] = merge_sources([table[name]] if name in table else [], classes, [added])
+        review = added, list(by_name[name].values())
+        table[name] = merge_sources([table[name]] if name in table else [], classes, [review])
     return table

@@ -70,6 +70,12 @@ def evaluate(
     version: SeldVersion = "2022",
     max_angle: MaxAngle = 20.0,
     seed: Seed = 0,
+    errors: Annotated[
+        Path | None, Option(help="A .csv file for the errors, worst first, which review opens.")
+    ] = None,
+    confusion: Annotated[
+        Path | None, Option(help="A .csv, .png, .pdf or .svg file for the confusion matrix.")
+    ] = None,
     plot: Plot = None,
     overwrite: Overwrite = False,
     as_json: Json = False,
@@ -77,9 +83,11 @@ def evaluate(
     """Cross-validate a model, or test a saved one."""
     with user_errors():
         from .._data import load, reading
+        from .._errors import OptionValue, check_outputs, save_confusion, save_errors
         from .._report import Scoring, print_report
 
         scoring = Scoring(segment, collar, average, version, max_angle)
+        check_outputs(errors, confusion, annotations or [audio], overwrite)
         options = reading(format, label_column, default_label, classes, distance_unit)
         data = load(
             audio,
@@ -97,7 +105,27 @@ def evaluate(
         from .._pictures import Pictures
 
         pictures = Pictures(plot, data.filenames, overwrite)
+        train_options: dict[str, OptionValue] = {
+            "annotations": annotations or [audio],
+            "unlabelled": unlabelled,
+            "only-marked": only_marked,
+            "background": background,
+            "format": format,
+            "label-column": label_column,
+            "default-label": default_label,
+            "classes": classes,
+            "distance-unit": distance_unit,
+            "channel": channel,
+        }
         if model is None or model in MODELS:
+            train_options |= {
+                "model": model,
+                "pretrained": pretrained,
+                "transfer-from": transfer_from,
+                "weights": weights,
+                "array": array,
+                "set": settings,
+            }
             evaluation = cross_validate(
                 build(
                     data,
@@ -122,4 +150,8 @@ def evaluate(
             evaluation = held_out_test(Path(model), settings, data, weights, channel)
         report = evaluation.report(scoring)
         print_report(report, as_json, method=evaluation.method, held_out=evaluation.held_out)
+        if errors:
+            save_errors(evaluation, collar, errors, audio, train_options)
+        if confusion:
+            save_confusion(evaluation, collar, confusion)
         evaluation.draw(pictures)

@@ -11,7 +11,8 @@ from .._options import Classes, DefaultLabel, Format, LabelColumn
 
 def review(
     detections: Annotated[
-        Path, Argument(metavar="DETECTIONS", help="A table, or a folder of files.")
+        Path,
+        Argument(metavar="DETECTIONS", help="A table, a folder of files, or evaluate's --errors."),
     ],
     recordings: Annotated[Path, Argument(metavar="RECORDINGS", help="Folder of recordings.")],
     output: Annotated[

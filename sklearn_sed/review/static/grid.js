@@ -62,7 +62,7 @@ function build(tile) {
       { className: "caption" },
       element("b", {}, box.label),
       element("span", { className: kind }, kind),
-      element("span", {}, item.score?.toFixed(2) ?? ""),
+      element("span", {}, item.is_label ? "label" : (item.score?.toFixed(2) ?? "")),
     ),
     element(
       "div",

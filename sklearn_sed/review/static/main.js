@@ -23,6 +23,15 @@ function avoidEmptyQueue() {
   if (!row[$("queue-show").value] && row.open) $("queue-show").value = "open";
 }
 
+// A table of errors has its own order, and its command already names the earlier labels.
+function adaptTo({ has_errors }) {
+  const [best, labels] = $("queue-order").options;
+  if (!has_errors) return labels.remove();
+  best.text = "Worst first";
+  $("share").textContent = "Accepted";
+  $("earlier-labels").hidden = true;
+}
+
 function changeSetting(event) {
   const { target } = event;
   if (target.id === "queue-label") avoidEmptyQueue();
@@ -94,6 +103,7 @@ perform(async () => {
   Object.assign(panels, { overview, chooseClass });
   const option = ({ label }) => element("option", { value: label ?? "" }, label ?? "All classes");
   $("queue-label").append(...overview.progress.map(option));
+  adaptTo(overview);
   const remembered = JSON.parse(localStorage.getItem(server.fingerprint)) ?? [];
   remembered.forEach((value, i) => ($(SETTINGS[i])[field(SETTINGS[i])] = value));
   avoidEmptyQueue();

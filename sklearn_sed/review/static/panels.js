@@ -18,7 +18,7 @@ export function drawPanels(overview = panels.overview) {
   const row = chosenRow();
   const skipped = row.skipped ? `, ${number(row.skipped)} skipped` : "";
   $("count").textContent = `${number(judged(row))} of ${number(row.total)} judged${skipped}`;
-  $("precision").textContent = judged(row) ? `Precision so far ${precision(row)}` : "";
+  $("precision").textContent = judged(row) && !overview.has_errors ? `Precision so far ${precision(row)}` : "";
   Object.assign($("progress"), { max: row.total, value: row.total - row.open });
   drawClasses();
   drawRecent();

@@ -74,7 +74,7 @@ export function place(node, box, view) {
 export function drawOthers(others, view, open) {
   const boxes = others.map((item) => {
     const [box, kind] = [boxOf(item), item.verdict?.kind];
-    const title = kind ? `${box.label}: ${kind}` : box.label;
+    const title = kind ? `${box.label}: ${kind}` : box.label + (item.is_label ? ": label" : "");
     const tag = element("button", { title, onclick: () => open(item) }, title);
     return place(element("div", { className: `box ${kind ?? "open"}` }, tag), box, view);
   });

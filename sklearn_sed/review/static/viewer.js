@@ -27,6 +27,7 @@ export async function prepare(item) {
     const kind = item.verdict?.kind ?? "";
     $("label").textContent = current.box.label;
     $("score").textContent = item.score === null ? "" : `score ${item.score.toFixed(3)}`;
+    $("note").textContent = item.note;
     $("verdict").className = kind;
     $("verdict").textContent = kind === "relabelled" ? `relabelled from ${item.box.label}` : kind;
     $("reject").firstChild.textContent = isMissedCall(item) ? "Delete " : "Reject ";
