@@ -82,7 +82,12 @@ class StreamingDecoder:
         buffer = self._buffer
         buffer.append(to_outputs(scores))
         excerpt = self._excerpt = ScoreExcerpt(
-            buffer.held(), buffer.first, self._frame_rate, scores.duration, scores.band_edges
+            buffer.held(),
+            buffer.first,
+            self._frame_rate,
+            scores.duration,
+            scores.band_edges,
+            scores.edges,
         )
         for column in np.flatnonzero(scores.values.max(axis=0) >= self._thresholds).tolist():
             self._loud_until[column] = buffer.stop + self._decoder(column).filter_reach

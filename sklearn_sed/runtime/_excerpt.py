@@ -17,6 +17,7 @@ class ScoreExcerpt(NamedTuple):
     frame_rate: float
     duration: float  # seconds of audio so far
     band_edges: np.ndarray | None
+    edges: np.ndarray | None = None  # of a whole recording's frames, if they aren't centred
 
     @property
     def stop(self) -> int:
@@ -28,6 +29,8 @@ class ScoreExcerpt(NamedTuple):
 
     def start_time(self, frame: int) -> float:
         """Return the time at which a frame begins, as in `FrameScores.frame_edges`."""
+        if self.edges is not None:
+            return min(self.edges[frame], self.duration)
         time = (frame - 0.5) / self.frame_rate + (frame == self.stop) / self.frame_rate
         return min(max(time, 0.0), self.duration)
 
