@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import Self, TypedDict, Unpack
+from typing import Self, TypedDict, Unpack, cast
 
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from .._core import EventsLike, Label, TargetsLike
 from ..metrics import event_confusion_matrix
@@ -61,7 +62,7 @@ class EventConfusionDisplay:
         values, size = self.matrix.to_numpy(), len(self.matrix)
         inches = min(2.4 + 0.42 * size, _MAX_INCHES)
         (self.ax_,) = panels(ax, [inches - 0.8], width=inches)
-        self.figure_ = self.ax_.figure
+        self.figure_ = cast(Figure, self.ax_.figure)
         shares = values / values.sum(axis=1, keepdims=True).clip(1e-12)
         is_hit = np.eye(size, dtype=bool)[..., None]
         colours = np.where(is_hit, colormaps["Blues"](shares), colormaps["Reds"](shares))
@@ -80,9 +81,9 @@ class EventConfusionDisplay:
             )
         for divide in (self.ax_.axhline, self.ax_.axvline):
             divide(size - 1.5, color="0.4", linewidth=0.8)
-        font = {"fontsize": min(10, 50 * inches / size)}
-        slanted = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-        self.ax_.set_xticks(range(size), map(plain, self.matrix.columns), **slanted, **font)
-        self.ax_.set_yticks(range(size), map(plain, self.matrix.index), **font)
+        names = map(plain, self.matrix.columns)
+        self.ax_.set_xticks(range(size), names, rotation=45, ha="right", rotation_mode="anchor")
+        self.ax_.set_yticks(range(size), map(plain, self.matrix.index))
+        self.ax_.tick_params(labelsize=min(10, 50 * inches / size))
         self.ax_.set(xlabel="Detected as", ylabel="Labelled as")
         return self
