@@ -161,6 +161,37 @@ def test_elan_time_code_alone_is_refused(write, text):
         read_events(write(text))
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "calls\t\t1500.0\t2500.0\t1000.0\twren\n",
+        "calls\tP1\t1500.0\t2500.0\twren\n",
+        "calls;;1500,00;1580,00;wren\n",
+        "calls\t\t1,500.0\t2,500.0\twren\n",
+        "calls\t\t1500\t2.5E+03\twren\n",
+        "calls\t\t250\t750\twren\ncalls\t\t1,500\t2,500\twren\n",
+        "calls\t\t1500.0\t00:00:01:12\t2500.0\t00:00:02:12\twren\n",
+    ],
+)
+def test_elan_milliseconds_with_decimals_are_not_taken_for_seconds(write, text):
+    with pytest.raises(AnnotationError, match="seconds or milliseconds"):
+        read_events(write(text))
+
+
+@pytest.mark.parametrize(
+    ("text", "onset"),
+    [
+        ("tier\tonset_ms\toffset_ms\tlabel\ncalls\t1500.0\t2500.0\twren\n", 1.5),
+        ("calls\t\t1500.0\t1503.0\twren\n", 1500),
+        ("calls\t\t1500.0\t2500.5\twren\n", 1500),
+        ("calls\t\t1500.0\t1500000\t2500.0\t2500000\twren\n", 1500),
+        ("calls\t\t150\t150000\t250\t250000\twren\n", 150),
+    ],
+)
+def test_whole_elan_times_whose_unit_shows(write, text, onset):
+    assert read_events(write(text))[0].onset == onset
+
+
 def test_a_column_added_to_an_elan_export_is_no_tier(write):
     text = "Begin Time - msec\tEnd Time - msec\tcalls\tFile\tstatus\n0\t900\twren\ta.eaf\tchecked\n"
     assert read_events(write(text)).labels == ["wren"]

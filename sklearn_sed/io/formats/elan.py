@@ -24,6 +24,7 @@ _ROLES = {"begintime": "onset", "endtime": "offset", "duration": "duration"}
 _UNITS = {"ss.msec": 1.0, "hh:mm:ss.ms": 1.0, "msec": 1e-3}  # in order of preference
 _DESCRIPTIONS = "description cvdescription entrydescription"
 _MEDIA = re.compile(r"#(.+?) -- offset: ")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _EAF = re.compile(r"\.eaf$", re.IGNORECASE)
 
 
@@ -47,12 +48,9 @@ def read(source: TextFile, options: ReadOptions) -> AnnotationTable:
     elif (layout := find_time_columns(body := _annotations(rows))) is not None:
         annotations = list(_by_row(body, layout))
         file_columns = list(range(layout.label + 1, max(len(row.cells) for row in body)))
-        times = [cells[role] for _, cells in annotations for role in ("onset", "offset")]
-        if TIME_CODE.fullmatch(times[0]):
+        if TIME_CODE.fullmatch(body[0].get(layout.first)):
             raise _only_time_code(source, body[0])
-        # ELAN always gives seconds a decimal, so whole numbers throughout are milliseconds.
-        is_msec = all(map(str.isdecimal, times)) and any(len(time) > 2 for time in times)
-        units = dict.fromkeys(["onset", "offset"], 1e-3 if is_msec else 1.0)
+        units = dict.fromkeys(["onset", "offset"], _unit(source, body, layout))
     else:
         raise no_table(source)
 
@@ -65,6 +63,40 @@ def read(source: TextFile, options: ReadOptions) -> AnnotationTable:
     entries = tier_entries(source, annotations, options, units=units)
     entries = [replace(entry, full_path=paths.get(entry.row.number)) for entry in entries]
     return AnnotationTable(with_unique_names(entries), names_files=bool(paths))
+
+
+def _unit(source: TextFile, body: list[Row], layout: TimeColumns) -> float:
+    """Return the unit of each time's first form, which no header names."""
+    if layout.n_forms > 1 and is_time(body[0].get(layout.first + 1)):
+        return 1.0  # milliseconds come after the other forms
+    pairs = {row.number: _edges(row, layout) for row in body}
+    times = [time for pair in pairs.values() for time in pair]
+    # ELAN always gives seconds a decimal, so bare numbers throughout are milliseconds.
+    if all(map(str.isdecimal, times)):
+        return 1e-3 if any(len(time) > 2 for time in times) else 1.0
+    # Another program may have written milliseconds as 1500.0 or 1,500.
+    if all(_is_whole(time) or _THOUSANDS.fullmatch(time) for time in times):
+        whole = {
+            number: [to_seconds(time, "time") for time in pair]
+            for number, pair in pairs.items()
+            if all(map(_is_whole, pair))
+        }
+        number = max(whole, key=lambda number: whole[number][1], default=0)
+        if whole and whole[number][1] >= 100 and median(b - a for a, b in whole.values()) > 10:
+            raise AnnotationError(
+                f"{source.path}, row {number}: {' to '.join(pairs[number])} could be seconds or "
+                "milliseconds. Export the times as hh:mm:ss.ms, or add a header row that names "
+                "the columns onset_ms, offset_ms and label; for seconds, onset and offset."
+            )
+    return 1.0
+
+
+def _edges(row: Row, layout: TimeColumns) -> tuple[str, str]:
+    return row.get(layout.first), row.get(layout.first + layout.n_forms)
+
+
+def _is_whole(cell: str) -> bool:
+    return is_time(cell) and ":" not in cell and to_seconds(cell, "time").is_integer()
 
 
 def _is_export(rows: list[Row]) -> bool:
@@ -85,7 +117,7 @@ def _is_distinctive(rows: list[Row]) -> bool:
         return True
     # A name and two times are also a TUT row. Those have seconds, and these milliseconds.
     times = [row.cells[layout.first : layout.label] for row in body]
-    if not all(len(pair) == 2 and all(map(str.isdecimal, pair)) for pair in times):
+    if not all(len(pair) == 2 and all(map(_is_whole, pair)) for pair in times):
         return False
     values = [[to_seconds(cell, "time") for cell in pair] for pair in times]
     return max(end for _, end in values) >= 1000 and median(b - a for a, b in values) >= 100
@@ -200,9 +232,10 @@ def _by_column(
 
 def _by_row(body: list[Row], layout: TimeColumns) -> Iterator[Cells]:
     for row in body:
+        onset, offset = _edges(row, layout)
         cells = {
-            "onset": row.get(layout.first),
-            "offset": row.get(layout.first + layout.n_forms),
+            "onset": onset,
+            "offset": offset,
             "label": row.get(layout.label),
             "tier": row.cells[0] if layout.first else "",
         }
