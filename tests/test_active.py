@@ -36,9 +36,7 @@ def follow(values, settings=SLOW, size=2, **outputs):
         part = {k: v[start : start + size] for k, v in {"values": values, **outputs}.items()}
         now = min(start + size, len(values)) / RATE
         ended = decoder.push(to_frame_scores(part, RATE, "a", now), start + size >= len(values))
-        ongoing = decoder.ongoing(
-            {s.latest.label: s.latest.offset for s in tracker.active}
-        )
+        ongoing = decoder.ongoing({s.latest.label: s.latest.offset for s in tracker.active})
         changes += [(now, c) for c in tracker.update(ended, ongoing, decoder.undecided())]
         active += [(now, each.announced(each.latest, now)) for each in tracker.active]
     return changes, active

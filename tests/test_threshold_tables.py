@@ -160,3 +160,31 @@ def test_summarize_gives_each_counts_true_share(work, tmp_path):
     np.testing.assert_allclose(
         pd.read_csv(tmp_path / "s.csv")["true_share"], table["true_share"], atol=1e-3
     )
+
+
+@pytest.mark.parametrize("way", ["table", "folder", "onnx", "no journal"])
+def test_a_class_that_could_not_be_reported_is_not_unheard(way, work, model, write, tmp_path):
+    options = ["--thresholds", write("label,threshold\nalarm,0\nbird,1\nengine,\n", "t.csv")]
+    if way == "onnx":
+        run("export", model, "-o", model := tmp_path / "m.onnx", *options)
+    options = {"folder": [*options, "--format", "audacity"], "onnx": []}.get(way, options)
+    found = tmp_path / ("found" if way == "folder" else "found.csv")
+    for _ in range(2):  # the second run finds its work done
+        run("detect", model, work / "new", "-o", found, *options)
+    if way == "no journal":
+        (tmp_path / "found.csv.journal").unlink()
+    with pytest.warns(UserWarning, match="not analysed.*Engine, owl"):
+        days = summarize(found, work / "new", by="day", classes=["bird", "Engine", "owl"])
+    bird = "not analysed" if way == "no journal" else "nothing heard"
+    expected = {"alarm": "heard", "bird": bird, "Engine": "not analysed", "owl": "not analysed"}
+    assert dict(zip(days["label"], days["status"], strict=True)) == expected
+    unknown = days[days["status"] == "not analysed"]
+    assert unknown["count"].isna().all() and not unknown["analysed_seconds"].any()
+    assert set(days["recorded_seconds"]) == {24}
+
+
+def test_thresholds_can_be_chosen_again_after_a_class_was_dropped(work, model, tmp_path):
+    found, again = tmp_path / "found.csv", tmp_path / "again.csv"
+    run("detect", model, work / "new", "-o", found, "--thresholds", work / "t.csv")
+    run("thresholds", found, work / "labels.csv", "--precision", 0.9, "--no-cautious", "-o", again)
+    assert read_thresholds(again).detected_with == read_thresholds(work / "t.csv").detected_with

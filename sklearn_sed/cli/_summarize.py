@@ -36,15 +36,15 @@ def run(
         check_image(plot)
     refuse_overwrite(filter(None, [output, plot]), overwrite)
 
-    survey = load_survey(detections, recordings, **options)
+    survey = load_survey(detections, recordings, classes, **options)
     judged = judged_detections(survey, verdicts) if verdicts else None
-    summary = tabulate(survey, by, classes, judged)
+    summary = tabulate(survey, by, judged)
     _show(survey, summary, judged)
     if output:
         _write(summary, by, output)
         say(f"Wrote {counted(len(summary), 'row')} to {output}.")
     if plot:
-        draw_activity(summary if by == "hour" else tabulate(survey, "hour", classes), plot)
+        draw_activity(summary if by == "hour" else tabulate(survey, "hour"), plot)
         say(f"Drew {plot}.")
 
 

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from .._core import Label
 from ..exceptions import AnnotationError, InputError
 from ..io import Row, at_row, is_absent, name_key, read_rows, to_number, unescape
+from ..survey import LEFT_OUT
 from ._console import note
 from ._settings import parse_value
 
@@ -157,7 +158,7 @@ def describe_detection(model: Path, settings: Sequence[str] | None) -> str:
 
 def common_origin(cells: Iterable[str], path: Path) -> str:
     """Return what a file's `DETECTED_WITH` cells share. Models may differ, as folds' do."""
-    origins = sorted({cell for cell in cells if not is_absent(cell)})
+    origins = sorted({LEFT_OUT.sub("", cell) for cell in cells if not is_absent(cell)})
     try:
         words = [shlex.split(origin) for origin in origins]
     except ValueError as error:

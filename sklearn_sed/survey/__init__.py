@@ -16,6 +16,7 @@ from ._recordings import (
     SurveyOptions as SurveyOptions,
     load_survey as load_survey,
 )
+from ._searched import LEFT_OUT as LEFT_OUT
 from ._silence import (
     dead_spans as dead_spans,
     is_flat as is_flat,

@@ -21,7 +21,7 @@ Name = TypeVar("Name", bound=PathLike)
 Detections = PathLike | Mapping[Name, EventsLike]
 
 _WITHOUT_EMPTY_ROWS = ("raven", "kaleidoscope")
-_TABLE_SUFFIXES = frozenset([".txt", ".csv", ".tsv", ".ann"])
+TABLE_SUFFIXES = frozenset([".txt", ".csv", ".tsv", ".ann"])
 # Folders that say what they hold, and not where it was recorded.
 _BY_CONTENT = re.compile(
     r"\.{0,2}|audios?|wavs?|flacs?|sounds?|recs?|recordings?|clips|input"
@@ -77,7 +77,7 @@ def _read_folder(
     folder: PathLike, index: NameIndex, paths: Mapping[str, Path]
 ) -> dict[str, Events]:
     table, strays = {}, []
-    for path in find_files(folder, _TABLE_SUFFIXES):
+    for path in find_files(folder, TABLE_SUFFIXES):
         text = path.relative_to(folder).as_posix()
         position = index.find_owner(text)
         if position is None or _is_elsewhere(text, paths[index.names[position]]):

@@ -10,12 +10,14 @@ from pathlib import Path
 from typing import NamedTuple, TypedDict, Unpack
 
 from .._audio import Audio, open_audio
-from .._core import Events, check_within
+from .._core import Events, Label, check_within
 from .._utils import PathLike, check_choice, progress, spelled
 from ..exceptions import AudioError, InputError
+from ..io import name_key
 from ._clock import Clock, ClockReader, TimeInfo
 from ._detections import Detections, Name, check_lists_silent_recordings, match_detections
 from ._names import find_recordings
+from ._searched import not_searched
 from ._silence import Span, dead_spans, lies_within, live_spans
 from ._sites import Sites, find_sites
 from ._zones import summary_zone, to_zone, with_zone
@@ -44,11 +46,14 @@ class SurveyRecording(NamedTuple):
 class Survey(NamedTuple):
     recordings: dict[str, SurveyRecording]
     zone: tzinfo | None
+    unheard: list[Label]  # the listed classes that have no detection
+    not_searched: list[Label]  # those of them that could not have had one
 
 
 def load_survey(
     detections: Detections[Name],
     recordings: PathLike | Iterable[PathLike],
+    classes: Iterable[Label] = (),
     **options: Unpack[SurveyOptions],
 ) -> Survey:
     """Read the headers, clocks and detections, and warn of what is left out."""
@@ -88,7 +93,11 @@ def load_survey(
         loaded[name] = SurveyRecording(sites[name], clock, duration, events, _live(audio, events))
     _warn_of_dead_microphones(loaded)
     _warn_of_equal_starts(loaded, infos)
-    return Survey(loaded, zone)
+    heard = {event.label for item in loaded.values() for event in item.events or ()}
+    keys = set(map(name_key, heard))
+    unheard = [label for label in classes if name_key(label) not in keys]
+    unknown = [] if isinstance(detections, Mapping) else not_searched(detections, unheard)
+    return Survey(loaded, zone, unheard, unknown)
 
 
 def _open(path: Path, *, is_needed: bool) -> Audio | None:

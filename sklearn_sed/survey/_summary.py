@@ -11,7 +11,6 @@ import numpy as np
 from .._core import Event, Label, sorted_labels
 from .._utils import PathLike, check_choice, expand, object_array, spelled
 from ..exceptions import InputError
-from ..io import name_key
 from ._detections import Detections, Name
 from ._recordings import Survey, SurveyRecording, load_survey
 from ._sites import Sites
@@ -59,7 +58,8 @@ def summarize(
         A pattern whose first group finds the site in a name, or sites by name. By default the
         first subfolder, or else the recorder's name before the date.
     classes : list, optional
-        Classes to list even if they were never detected.
+        Classes to list even if they were never detected. One that ``detect`` could not report,
+        because the model lacks it or the thresholds dropped it, is ``"not analysed"``.
     timezone : str or tzinfo, optional
         The zone of the summary, such as ``"Europe/Oslo"``. By default that of the recordings.
     recorder_timezone : str or tzinfo, optional
@@ -90,6 +90,7 @@ def summarize(
     survey = load_survey(
         detections,
         recordings,
+        classes,
         sites=sites,
         timezone=timezone,
         recorder_timezone=recorder_timezone,
@@ -99,12 +100,10 @@ def summarize(
         unlisted=unlisted,
     )
     judged = None if verdicts is None else judged_detections(survey, verdicts)
-    return tabulate(survey, by, classes, judged)
+    return tabulate(survey, by, judged)
 
 
-def tabulate(
-    survey: Survey, by: str, classes: Iterable[Label] = (), judged: pd.DataFrame | None = None
-) -> pd.DataFrame:
+def tabulate(survey: Survey, by: str, judged: pd.DataFrame | None = None) -> pd.DataFrame:
     """Return the summary. `judged` is from `judged_detections`, for the true shares."""
     import pandas as pd
 
@@ -112,10 +111,9 @@ def tabulate(
     for item in survey.recordings.values():
         sites.setdefault(item.site, []).append(item)
     heard = {event.label for item in survey.recordings.values() for event in item.events or ()}
-    keys = set(map(name_key, heard))
-    unheard = [label for label in classes if name_key(label) not in keys]
     # Without any class, the recorded time is still worth listing.
-    labels: list[Label | None] = [*sorted_labels([*heard, *unheard])] or [None]
+    labels: list[Label | None] = [*sorted_labels([*heard, *survey.unheard])] or [None]
+    is_searched = np.array([label not in survey.not_searched for label in labels])
     tables, rows_left, first_row = [], _MAX_ROWS, 0
     counted_in = {}  # by site, the summary's row for each detection
     for site, items in sorted(sites.items()):
@@ -132,7 +130,7 @@ def tabulate(
                 "to day or hour_of_day."
             )
         place = {"site": site, by: periods.repeat(len(labels))}
-        totals, cells = _totals(items, edges, rows, len(periods), labels)
+        totals, cells = _totals(items, edges, rows, len(periods), labels, is_searched)
         counted_in[site] = first_row + cells
         first_row += len(totals["label"])
         tables.append(pd.DataFrame(place | totals))
@@ -171,6 +169,7 @@ def _totals(
     rows: np.ndarray,
     n_rows: int,
     labels: list[Label | None],
+    is_searched: np.ndarray,
 ) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """Return the columns of one site, and the row in which each detection is counted.
 
@@ -207,9 +206,11 @@ def _totals(
     count = np.bincount(first_cells, minlength=len(recorded))
     seconds = np.bincount(cells, length, len(recorded)).round(6)
 
+    has_recordings = (skipped > 0) | (analysed > 0)
+    analysed = analysed * np.tile(is_searched, n_rows)
     where_known = np.where(analysed > 0, 1.0, np.nan)
     states = object_array(["not recorded", "not analysed", "nothing heard", "heard"])
-    state = np.select([count + seconds > 0, analysed > 0, skipped > 0], [3, 2, 1])
+    state = np.select([count + seconds > 0, analysed > 0, has_recordings], [3, 2, 1])
     return {
         "label": np.tile(object_array(labels), n_rows),
         "count": count * where_known,

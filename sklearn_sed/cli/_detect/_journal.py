@@ -28,7 +28,7 @@ class Journal:
 
     `detection` holds all that decides a recording's events, and `writing` what else decides the
     output. A recording is known by its `recording_state`. `summarize` reads the lines that
-    describe output files.
+    describe output files, and the one that lists the searched classes.
     """
 
     def __init__(
@@ -45,6 +45,7 @@ class Journal:
         self._key = hashlib.sha256(json.dumps(detection).encode()).hexdigest()[:24]
         self._results: dict[str, str] = {}  # as lines, which take less memory than events
         self.written: dict[Path, Written] = {}
+        self._searched: list[str] = []  # that line, if there is one
         self._file: TextIO | None = None
         for line in self.path.read_bytes().splitlines() if self.path.is_file() else []:
             try:
@@ -52,6 +53,8 @@ class Journal:
                 if "file" in record:
                     path = self.path.parent / record.pop("file")
                     self.written[path] = Written(**record)
+                elif "searched" in record:
+                    self._searched = [line.decode()]
                 elif resume and record["key"] == self._key:
                     self._results[record["recording"]] = line.decode()
             except (ValueError, TypeError, LookupError):
@@ -76,6 +79,10 @@ class Journal:
             digest(path), format or self._format, self._choices, list(recordings)
         )
         self._append(self._line(path))
+
+    def mark_searched(self, classes: Iterable[str]) -> None:
+        self._searched = [json.dumps({"searched": list(classes)})]
+        self._append(*self._searched)
 
     def holds(self, path: Path, recordings: Collection[str]) -> bool:
         """Whether a file was written with these choices, for just these recordings."""
@@ -118,7 +125,7 @@ class Journal:
         files = [path for path in self.written if path.exists()]
         needed = {*recordings, *(s for path in files for s in self.written[path].recordings)}
         lines = [line for state, line in self._results.items() if state in needed]
-        if lines := lines + [self._line(path) for path in files]:
+        if lines := lines + [self._line(path) for path in files] + self._searched:
             with atomic_path(self.path) as temporary:
                 temporary.write_text("\n".join(lines), encoding="utf-8")
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import math
 import re
 from collections.abc import Collection, Mapping
 from contextlib import closing
@@ -24,7 +25,7 @@ from .._threshold_table import describe_detection, model_digest, read_thresholds
 from ._cluster import Cluster
 from ._journal import Journal
 from ._output import Output
-from ._task import Channel, ModelFile, Result, classes_of, localizes
+from ._task import Channel, ModelFile, Result, built_in_min_scores, classes_of, localizes
 from ._workers import WorkerDied, Workers, count_workers, guess_seconds, make_batches
 
 
@@ -104,6 +105,7 @@ class _Run:
         self.workers = Workers(self.model, options.jobs)
 
         self.localizes = False
+        self.searched: list[Label] = []  # the classes that can be in the output
 
         # Results are reused only if `detection` is the same, and files extended only if both are.
         detection = {
@@ -185,6 +187,8 @@ class _Run:
                 note(f"Skipped: {path}: {error}")
             else:
                 written.update(results)
+        if written:
+            self.journal.mark_searched(map(str, self.searched))
         if written and self.output.is_folder:
             self._remove_outdated(dict.fromkeys(self.states[name] for name in written))
         return written
@@ -268,6 +272,7 @@ class _Run:
         """Return the lowest score to keep for each class."""
         try:
             classes = self.workers.call(classes_of)
+            built_in = self.workers.call(built_in_min_scores)
             self.localizes = self.workers.call(localizes)
             if self.output.needs_directions and not self.localizes:
                 raise InputError(
@@ -276,7 +281,11 @@ class _Run:
         except WorkerDied:
             raise InputError("A worker died while loading the model. Try --jobs 1.") from None
         self.output.check_labels(classes)
-        return self.thresholds.min_scores(classes) if self.thresholds else {}
+        lowest = self.thresholds.min_scores(classes) if self.thresholds else {}
+        self.searched = [c for c in classes if math.inf not in (lowest.get(c), built_in.get(c))]
+        if n_left_out := len(classes) - len(self.searched):
+            self.output.detected_with += f" left_out={n_left_out}"
+        return lowest
 
 
 def _parse_channel(text: str | None) -> Channel:

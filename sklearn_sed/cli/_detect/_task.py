@@ -68,6 +68,11 @@ def classes_of(model: Runnable) -> list[Label]:
     return list(final_detector(model).classes_)
 
 
+def built_in_min_scores(model: Runnable) -> dict[Label, float]:
+    """Return the thresholds that an ONNX file was exported with."""
+    return dict(getattr(final_detector(model), "min_scores_", {}))
+
+
 def localizes(model: Runnable) -> bool:
     return bool(array_localizer(model) or final_detector(model).localizes)
 
