@@ -93,19 +93,22 @@ class StreamLayout:
 
     def is_audible(self, values: Array) -> Array:
         """Return False for each frame of digital silence, such as zero padding."""
-        return self.band_levels(values).mean(-1) > SILENCE
+        return _is_audible(self.band_levels(values))
 
-    def normalized(self, values: Array) -> Array:
+    def normalized(self, values: Array, levels: Array | None = None) -> Array:
         if self.normalization is None:
             return values
-        return self.relative(values, self.normalization.reference(self.band_levels(values)))
+        levels = self.band_levels(values) if levels is None else levels
+        return self.relative(values, self.normalization.reference(levels))
 
     def standardized(self, values: Array) -> Array:
         """Return what a model sees. Digital silence looks like the training data's mean."""
-        result = self.normalized(values) - _like(values, self.mean)
+        skips = self.skips_silence and self.response is not None
+        levels = self.band_levels(values) if skips else None
+        result = self.normalized(values, levels) - _like(values, self.mean)
         result /= _like(values, self.scale)
-        if self.skips_silence and self.response is not None:
-            result *= self.is_audible(values)[..., None, None]
+        if levels is not None:
+            result *= _is_audible(levels)[..., None, None]
         return result.clip(self.lowest, CLIP)
 
     def check(self, stream: Features, name: str) -> None:
@@ -283,6 +286,10 @@ class FrameReader:
 
     def excerpt(self, start: int, length: int) -> FrameReader:
         return replace(self, start=self.start + start, length=min(length, self.length - start))
+
+
+def _is_audible(levels: Array) -> Array:
+    return levels.mean(-1) > SILENCE
 
 
 def _like(values: Array, array: np.ndarray) -> Array:

@@ -54,7 +54,7 @@ _SIZES = (
     "latency",
 )
 _SETTLED_AT_FIT = ("sample_rate", "fmin", "fmax", "frame_duration", "hop_duration")
-_PREDICTION_SETTINGS = (*SETTINGS, "device", "memory", "n_jobs", "verbose")
+_PREDICTION_SETTINGS = (*SETTINGS, "cascade_threshold", "device", "memory", "n_jobs", "verbose")
 
 
 def build(

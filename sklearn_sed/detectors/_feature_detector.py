@@ -6,7 +6,7 @@ import copy
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import compress, tee
+from itertools import compress
 from typing import Self, TypeVar
 
 import numpy as np
@@ -169,14 +169,16 @@ class FeatureDetector(Detector):
     def _scores(self, X: FeaturesLike) -> Iterator[FrameScores]:
         check_is_fitted(self)
         rows, layout = [tuple(self._used(row)) for row in check_streams(X)], self.layout_
+        readers, check_content = [], layout.content_check
         for index, streams in enumerate(rows):
             layout.check(streams, index)
-            if check := layout.content_check:
-                check(layout.open(streams).sampled_levels(), name_of(streams, index))
+            readers.append(layout.open(streams))
+            if check_content:
+                check_content(readers[-1].sampled_levels(), name_of(streams, index))
         self._warn_of_leaks(rows)
         edges = None if layout.level_stream is None else layout.band_edges
-        readers, again = tee(map(layout.open, progress(rows, "predicting", show=self.verbose)))
-        for outputs, reader in zip(self._outputs(readers), again, strict=True):
+        shown = progress(readers, "predicting", show=self.verbose)
+        for outputs, reader in zip(self._outputs(shown), readers, strict=True):
             if edges is not None:
                 parts = [reader.band_levels(b).astype(np.float16) for b in blocks(reader.length)]
                 outputs["levels"] = np.concatenate(parts)

@@ -14,7 +14,7 @@ from .._corpus import FrameReader, crop
 from ..features import torch_map
 from ..runtime import Outputs, Windows, run_windows
 from ._stepping import predict_steps
-from .networks import CausalNetwork, Network, move, strides_of
+from .networks import Cascade, CausalNetwork, FrozenCRNN, Network, move, strides_of
 from .tasks import Task, Tensors
 
 GPU_BATCH_FRAMES = 2**14
@@ -76,4 +76,6 @@ def predict_frames(
     if device.type != "cpu":
         return run_windows(windows, recordings, run, GPU_BATCH_FRAMES)
     is_thread_safe = all(isinstance(job.network, Network) for job in jobs)  # a user's may not be
-    return run_windows(windows, recordings, run, apply=torch_map() if is_thread_safe else map)
+    apply = torch_map() if is_thread_safe else map
+    shares = not isinstance(network, Cascade | FrozenCRNN)  # these are quick on one window too
+    return run_windows(windows, recordings, run, apply=apply, shares=shares)

@@ -115,12 +115,14 @@ def run_windows(
     run: Callable[[list[Source], np.ndarray], Outputs],
     batch_frames: int = BATCH_FRAMES,
     apply: Mapper = map,
+    shares: bool = True,
 ) -> Iterator[Outputs]:
     """Yield the outputs for each (recording, frame count), in order.
 
     `run` maps a recording for each window, and ``(windows, length)`` frame numbers, to outputs
     with those two axes first. Short recordings share a batch. A batch is padded to a size that
     follows from each of its recordings alone, so a score never depends on the other recordings.
+    Without `shares`, each recording has batches of its own, and so none is padded.
     """
     unfinished: deque[WindowRunner] = deque()
 
@@ -139,13 +141,14 @@ def run_windows(
                 if len(batch) == size:
                     yield size, waiting.pop((size, len(frames)))[1]
             seen += n_frames
-            for shape in [shape for shape, (since, _) in waiting.items() if seen - since > long]:
+            patience = long if shares else 0
+            for shape in [key for key, (since, _) in waiting.items() if seen - since > patience]:
                 yield shape[0], waiting.pop(shape)[1]  # a clip mustn't hold back hours of scores
         yield from ((size, batch) for (size, _), (_, batch) in waiting.items())
 
     def work(item: tuple[int, _Batch[Source]]) -> tuple[_Batch[Source], Outputs]:
         size, batch = item
-        sources, _, frames = zip(*batch, *batch[-1:] * (size - len(batch)), strict=True)
+        sources, _, frames = zip(*batch, *batch[-1:] * (size - len(batch)) * shares, strict=True)
         return batch, run(list(sources), np.array(frames))
 
     for batch, outputs in apply(work, batches()):

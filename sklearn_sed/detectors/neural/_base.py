@@ -58,6 +58,10 @@ class NeuralDetector(TrainingParameters, FeatureDetector):
         columns = list(range(len(self.layout_.streams)))
         return [Job(self.module_, Activity(len(self.classes_)), columns)]
 
+    def _prediction_jobs(self) -> list[Job]:
+        """Return `_jobs` in their quickest form. Training uses only the networks as they are."""
+        return self._jobs()
+
     def _windows(self, block_frames: int) -> Windows:
         return Windows(block_frames, block_frames // 2, block_frames)
 
@@ -146,14 +150,16 @@ class NeuralDetector(TrainingParameters, FeatureDetector):
         return super()._default_decoding(timing)._replace(threshold=0.55, edge_level=0.4)
 
     def _outputs(self, readers: Iterable[FrameReader]) -> Iterator[Outputs]:
-        return predict_frames(self._jobs(), readers, self.windows_, prediction_device(self.device))
+        jobs, device = self._prediction_jobs(), prediction_device(self.device)
+        return predict_frames(jobs, readers, self.windows_, device)
 
     def traceable(self) -> JobsModule:
         """Return the torch module that scores standardized windows, if any, for export."""
-        return JobsModule(self._jobs())
+        return JobsModule(self._prediction_jobs())
 
     def _runner(self) -> tuple[ScoreWindows, Windows, int]:
-        return window_runner(self._jobs(), prediction_device(self.device)), self.windows_, 0
+        jobs, device = self._prediction_jobs(), prediction_device(self.device)
+        return window_runner(jobs, device), self.windows_, 0
 
     def stages(self, extractors: Sequence[Extractor]) -> Chain:
         """Return the steps from these featurizers to scores, for streams and export."""

@@ -22,6 +22,8 @@ from ...nn import (
     Network,
     StreamConfig,
     TrainingPlan,
+    default_cascade_threshold,
+    for_prediction,
     members_of,
 )
 from ...runtime import Windows
@@ -44,6 +46,10 @@ CRNN_PARAMETERS = f"""filters : tuple of int, default=(16, 32, 64, 64)
     pretrained_weight : float, optional
         How much a linear probe on the pretrained streams counts in the scores, from 0 to 1. By
         default 0.5, or less if it can hardly tell the classes apart on held-out recordings.
+    cascade_threshold : float, optional
+        In prediction, later networks and pretrained models run only near the scores so far that
+        exceed it; 0 runs them everywhere. By default 0.1, or less with pretrained streams. It takes
+        effect without refitting.
     learning_rate : float, default=0.007
         The peak of the schedule."""
 
@@ -72,6 +78,8 @@ class CRNNDetector(NeuralDetector):
     module_ : torch.nn.Module
         The network, with ``.cnn`` and ``.bgru``; of several, each is in ``.members``, and a
         probe on pretrained streams is ``.probe``.
+    cascade_threshold_ : float
+        The default that `fit` chose.
     """
 
     filters: Sequence[int] = (16, 32, 64, 64)
@@ -82,8 +90,10 @@ class CRNNDetector(NeuralDetector):
     pseudo_labels: bool | None = None
     pseudo_label_epochs: int | None = None
     pretrained_weight: float | None = None
+    cascade_threshold: float | None = None
     latency: float | None = None
     probe_f1_: float = field(init=False)
+    cascade_threshold_: float = field(init=False, default=0.0)  # 0 in older model files
 
     def _source(self) -> CRNNDetector | None:
         return fitted_source(self.transfer_from, CRNNDetector, "a fitted CRNN detector or pipeline")
@@ -91,7 +101,18 @@ class CRNNDetector(NeuralDetector):
     def _windows(self, block_frames: int) -> Windows:
         return Windows(2 * block_frames, 2 * block_frames - block_frames // 4, block_frames)
 
+    def _prediction_jobs(self) -> list[Job]:
+        threshold = self._cascade_threshold()
+        return [j._replace(network=for_prediction(j.network, threshold)) for j in self._jobs()]
+
+    def _cascade_threshold(self) -> float:
+        given = (
+            self.cascade_threshold_ if self.cascade_threshold is None else self.cascade_threshold
+        )
+        return check_number(given, "cascade_threshold", 0, 0.99)
+
     def _plan(self, corpus: Corpus) -> TrainingPlan:
+        self._cascade_threshold()  # a bad value should fail now, not after training
         main = corpus.of_streams(split_streams(corpus.layout)[0])
         plan = partial(make_plan, self, main, Activity(len(corpus.classes)), optimizer_settings={})
         if self.latency is None:
@@ -153,6 +174,7 @@ class CRNNDetector(NeuralDetector):
 
     def _calibrate(self, corpus: Corpus) -> None:
         super()._calibrate(corpus)
+        self.cascade_threshold_ = default_cascade_threshold(self._jobs()[0].network)
         # The probe's best threshold is half its F1 too, and the two join as the scores do.
         if weight := self.plan_.pretrained_weight:
             factor = (self.probe_f1_ / 2) ** weight

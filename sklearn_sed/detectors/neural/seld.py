@@ -58,6 +58,8 @@ class CRNNSELD(CRNNDetector):
     {SHARED_ATTRIBUTES}
     sed_module_, sel_module_ : torch.nn.Module
         The networks, each with ``.cnn`` and ``.bgru``.
+    cascade_threshold_ : float
+        The default that `fit` chose.
     """
 
     max_sources: int | None = None

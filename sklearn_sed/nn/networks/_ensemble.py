@@ -74,10 +74,12 @@ class CRNNEnsemble(Network):
         inputs = [[streams[k] for k in columns] for columns in self.config["columns"]]
         parts = zip(self.members, inputs, self.config["shares"], strict=False)
         logits = cast(Tensor, sum(share * member(*part) for member, part, share in parts))
-        if self.probe is None:
-            return logits
+        return logits if self.probe is None else self.join(logits, self.probe(*inputs[-1]))
+
+    def join(self, logits: Tensor, probe_logits: Tensor) -> Tensor:
+        """Return the logits of the networks and the probe together."""
         weight, softplus = self.config["shares"][-1], nn.functional.softplus
-        log_mean = -(1 - weight) * softplus(-logits) - weight * softplus(-self.probe(*inputs[-1]))
+        log_mean = -(1 - weight) * softplus(-logits) - weight * softplus(-probe_logits)
         return log_mean - (1 - log_mean.exp()).clamp(min=1e-7).log()
 
 
