@@ -182,6 +182,7 @@ def test_elan_milliseconds_with_decimals_are_not_taken_for_seconds(write, text):
     ("text", "onset"),
     [
         ("tier\tonset_ms\toffset_ms\tlabel\ncalls\t1500.0\t2500.0\twren\n", 1.5),
+        ("calls\t\t3,250\t4,100\t850\twren\n", 3.25),
         ("calls\t\t1500.0\t1503.0\twren\n", 1500),
         ("calls\t\t1500.0\t2500.5\twren\n", 1500),
         ("calls\t\t1500.0\t1500000\t2500.0\t2500000\twren\n", 1500),
@@ -190,6 +191,11 @@ def test_elan_milliseconds_with_decimals_are_not_taken_for_seconds(write, text):
 )
 def test_whole_elan_times_whose_unit_shows(write, text, onset):
     assert read_events(write(text))[0].onset == onset
+
+
+def test_a_stray_line_does_not_make_elan_milliseconds_seconds(write):
+    with pytest.raises(AnnotationError, match="row 2"):
+        read_events(write("calls\t\t1500\t2500\t1000\twren\nmore\ncalls\t\t0\t900\t900\towl\n"))
 
 
 def test_a_column_added_to_an_elan_export_is_no_tier(write):

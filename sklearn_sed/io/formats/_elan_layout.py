@@ -45,7 +45,8 @@ def is_file(cell: str) -> bool:
 
 def find_time_columns(rows: list[Row]) -> TimeColumns | None:
     """Return the layout that explains the most columns of the first rows, if any fits."""
-    sample = rows[:_SAMPLED_ROWS]
+    # A stray line is reported with its row later, and must not make the file another format.
+    sample = [row for row in rows[:_SAMPLED_ROWS] if len(row.cells) > 1]
     if not sample or any(is_audio_name(row.cells[0]) for row in sample):
         return None
     fitting = (
@@ -72,7 +73,9 @@ def _fits(row: Row, layout: TimeColumns) -> bool:
         if any(min(abs(t - forms[0]), abs(t / 1000 - forms[0])) > 0.002 for t in forms[1:]):
             return False
         times.append(forms[0])
-    return all(abs(times[1] - times[0] - duration) < 0.011 for duration in times[2:])
+    # With thousands separators, 3,250 to 4,100 lasts 850.
+    length = times[1] - times[0]
+    return all(abs(length - d) < 0.011 or abs(1000 * length - d) < 1e-6 for d in times[2:])
 
 
 def _has_plausible_names(rows: list[Row], layout: TimeColumns) -> bool:
