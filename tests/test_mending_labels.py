@@ -11,6 +11,7 @@ from test_review_page import answer, client_of
 
 from sklearn_sed import Event, Events
 from sklearn_sed.datasets import load_folder
+from sklearn_sed.exceptions import InputError
 from sklearn_sed.io import read_event_table, write_event_table
 from sklearn_sed.metrics import error_table
 from sklearn_sed.review import Detection, Verdict, VerdictFile, verdicts_to_events, write_errors
@@ -111,6 +112,9 @@ def test_the_page_tells_labels_from_detections(wav, tmp_path):
         ]
         assert [item["is_label"] for item in queue(client, "labels")] == [True, True, False, False]
         assert "-a YOUR_LABELS" in client.get("/api/overview").json["train_command"]
+    places[0].write_text(places[0].read_text().replace("reference", "mine", 1))
+    with pytest.raises(InputError, match="row 4: source"), client_of(*places):
+        pass
 
 
 def test_a_verdict_on_a_label_replaces_it(wav, tmp_path):

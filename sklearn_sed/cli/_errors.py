@@ -22,7 +22,7 @@ from ._pictures import IMAGE_SUFFIXES, check_image, draw_confusion
 if TYPE_CHECKING:
     from ._evaluate import Evaluation
 
-OptionValue = str | int | Path | Sequence[str | Path] | None
+OptionValue = str | float | Path | Sequence[str | Path] | None
 _TABLE_SUFFIXES = (".csv", ".tsv")
 
 
@@ -91,7 +91,7 @@ def _words(options: Mapping[str, OptionValue]) -> Iterator[str]:
         if isinstance(given, bool):
             yield from [f"--{name}"] * given
         elif given is not None:
-            for value in [given] if isinstance(given, str | int | Path) else given:
+            for value in [given] if isinstance(given, str | int | float | Path) else given:
                 may_be_path = isinstance(value, Path) or name in ("pretrained", "weights")
                 is_path = may_be_path and os.path.exists(str(value))  # unlike subfolder or yamnet
                 yield f"--{name}"

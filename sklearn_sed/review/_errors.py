@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 from .._core import Event
 from .._utils import PathLike, check_choice
 from ..exceptions import AnnotationError
-from ..io import Annotation, is_absent, unescape, write_rows
+from ..io import Annotation, at_row, is_absent, unescape, write_rows
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -79,25 +79,27 @@ def check_errors_path(path: PathLike) -> str:
 
 def read_errors(tables: Mapping[str, Annotation]) -> Errors | None:
     """Return None if the rows, by recording, are ordinary detections."""
+    sources = {name: table.column("source") or [] for name, table in tables.items()}
+    if not any(cell.lower() in _SOURCES for cells in sources.values() for cell in cells):
+        return None
     rows: dict[ErrorKey, ErrorRow] = {}
     options, background = "", []
     for name, table in tables.items():
-        sources = [cell.lower() for cell in table.column("source") or ()]
-        if (kinds := table.column("kind")) is None or not set(sources) & set(_SOURCES):
-            return None
-        others = table.column("other_label") or [""] * len(kinds)
-        for entry, kind, source, other in zip(table.entries, kinds, sources, others, strict=True):
+        blank = [""] * len(table.entries)
+        columns = (table.column(column) or blank for column in ("kind", "source", "other_label"))
+        for entry, kind, source, other in zip(table.entries, *columns, strict=True):
             if entry.event:
-                row = ErrorRow(
-                    entry.row.number, kind.lower(), source == "reference", unescape(other)
-                )
+                with at_row(table.path, entry.row):
+                    check_choice(source.lower(), "source", _SOURCES)
+                is_label = source.lower() == "reference"
+                row = ErrorRow(entry.row.number, kind.lower(), is_label, unescape(other))
                 rows.setdefault(error_key(name, entry.event), row)
         if "background" in map(str.lower, table.column(_UNLABELLED) or ()):
             background.append(name)
         cells = table.column(_TRAIN_OPTIONS) or ()
         options = options or next((unescape(cell) for cell in cells if not is_absent(cell)), "")
     try:
-        return Errors(rows, shlex.split(options), background) if rows else None
+        return Errors(rows, shlex.split(options), background)
     except ValueError as error:
         raise AnnotationError(f"{table.path}: {_TRAIN_OPTIONS} is damaged ({error}).") from None
 

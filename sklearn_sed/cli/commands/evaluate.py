@@ -124,6 +124,7 @@ def evaluate(
                 "transfer-from": transfer_from,
                 "weights": weights,
                 "array": array,
+                "latency": latency,
                 "set": settings,
             }
             evaluation = cross_validate(
