@@ -3,6 +3,7 @@
 from ._arrays import expand, object_array
 from ._checks import cache_folder, check_choice, check_count, check_number, draw_seeds
 from ._digest import code_digest
+from ._file_names import UniqueNames, safe_name
 from ._limits import (
     MAX_CHANNELS,
     MAX_DIRECTION_FRAMES,
@@ -40,6 +41,7 @@ __all__ = [
     "MemoryLike",
     "PathLike",
     "RandomStateLike",
+    "UniqueNames",
     "array_localizer",
     "atomic_path",
     "cache_folder",
@@ -56,6 +58,7 @@ __all__ = [
     "object_array",
     "pipeline_steps",
     "progress",
+    "safe_name",
     "spelled",
     "spelling",
     "threaded_map",

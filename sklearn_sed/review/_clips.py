@@ -15,11 +15,10 @@ import soundfile
 
 from .._audio import Audio, open_audio, read_excerpts
 from .._core import Label, sorted_labels
-from .._utils import PathLike, atomic_path, check_number, progress, spelled
+from .._utils import PathLike, UniqueNames, atomic_path, check_number, progress, safe_name, spelled
 from ..exceptions import AudioError, InputError
 from ..io import ReadArguments, write_rows
 from ..survey import spell_path
-from ._clip_names import UniqueNames, safe_name
 from ._clip_sources import Clip, ClipSource, read_clips, select_clips
 from ._inputs import find_recordings
 

@@ -2,27 +2,31 @@
 
 from __future__ import annotations
 
-import json
+import math
 import os
 import signal
 import sys
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from datetime import datetime, timedelta
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from ..._core import FIELDS, Events
 from ..._utils import MAX_CHANNELS, array_localizer, check_number
 from ...exceptions import InputError
 from ...runtime import Stream, array_geometry, channels_of, stages_of
 from .._console import note
 from .._loading import load_with_thresholds, with_array
 from .._published import find_published
-from ._sources import Microphone, is_piped, read_pipe, warn_if_dead
+from ._clips import ClipRecorder
+from ._lines import Reporter
+from ._sources import Microphone, in_pieces, is_piped, read_pipe, warn_if_dead
+
+_PROMPT_INTERVAL = 0.1  # seconds, by default, when starts are printed
+_LONGEST_CONTEXT = 60  # seconds
 
 
 class ListenOptions(NamedTuple):
@@ -38,6 +42,10 @@ class ListenOptions(NamedTuple):
     array: str | None = None
     classes: str | None = None
     labels: Path | None = None
+    starts: bool = False
+    updates: float | None = None
+    clips: Path | None = None
+    context: float = 1.0
 
 
 def run(path: Path, options: ListenOptions) -> None:
@@ -45,6 +53,10 @@ def run(path: Path, options: ListenOptions) -> None:
         raise InputError(f"listen takes live audio, not {options.source}. For files, use detect.")
     if options.source and options.device:
         raise InputError("Give either '-', for standard input, or --device.")
+    check_number(options.context, "--context", 0, _LONGEST_CONTEXT)
+    if options.updates is not None:
+        check_number(options.updates, "--updates", 0.01)
+        options = options._replace(starts=True)
     piped = bool(options.source) or (
         options.device is None and is_piped(options.sample_rate is not None)
     )
@@ -77,40 +89,40 @@ def run(path: Path, options: ListenOptions) -> None:
         chunks = microphone = Microphone(options.device, options.sample_rate, channels)
         name, rate = microphone.name, microphone.sample_rate
     stream = Stream(model, rate or 0, interval=options.interval, min_scores=min_scores)
-    note(
-        f"Listening to {name}: {channels} channel(s) at {rate} Hz. An event is printed within "
-        f"{stream.latency:.1f} s of its end."
-    )
-    try:
-        _print_events(
-            stream,
-            warn_if_dead(chunks, name, rate or 0),
-            None if piped else datetime.now().astimezone(),
+    # A longer default interval belongs to a model that looks far ahead anyway.
+    if options.starts and options.interval is None and _PROMPT_INTERVAL < stream.interval <= 1:
+        stream = Stream(model, rate or 0, interval=_PROMPT_INTERVAL, min_scores=min_scores)
+    chunks = warn_if_dead(chunks, name, stream.sample_rate)
+    if options.starts:
+        chunks = in_pieces(chunks, math.ceil(max(stream.interval, 0.01) * stream.sample_rate))
+    with ExitStack() as stack:
+        clips = None
+        if options.clips:
+            folder, latency = options.clips.expanduser(), stream.latency
+            clips = ClipRecorder(folder, stream.sample_rate, channels, options.context, latency)
+            stack.callback(clips.close)
+        when = "when it starts, and again " if options.starts else ""
+        note(
+            f"Listening to {name}: {channels} channel(s) at {rate} Hz. An event is printed {when}"
+            f"within {stream.latency:.1f} s of its end."
         )
-    except BrokenPipeError:  # the reader, such as head, closed the pipe
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        began = None if piped else datetime.now().astimezone()
+        try:
+            _report(Reporter(stream, began, options.starts, options.updates, clips), chunks)
+        except BrokenPipeError:  # the reader, such as head, closed the pipe
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def _print_events(stream: Stream, chunks: Iterable[np.ndarray], start: datetime | None) -> None:
-    """Print events as they end. However the audio stops, also print those still going on."""
+def _report(reporter: Reporter, chunks: Iterable[np.ndarray]) -> None:
+    """Pass the audio on. However it stops, also end the events that are still going on."""
     with _StopSignals() as signals:
         try:
             with suppress(KeyboardInterrupt):
                 for chunk in chunks:
                     with signals.deferred():
-                        _print(stream.push(chunk), start)
+                        reporter.push(chunk)
         finally:
-            _print(stream.close(), start)
-
-
-def _print(events: Events, start: datetime | None) -> None:
-    for event in events:
-        fields = {name: value for name in FIELDS if (value := getattr(event, name)) is not None}
-        if start:
-            # In the local zone as it is then, since summer time may have begun or ended.
-            moment = (start + timedelta(seconds=event.onset)).astimezone()
-            fields["clock_time"] = moment.isoformat(timespec="milliseconds")
-        print(json.dumps(fields), flush=True)
+            reporter.close()
 
 
 class _StopSignals:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import queue
 import stat
@@ -16,10 +17,11 @@ from ..._utils import check_choice
 from ...exceptions import AudioError, InputError
 from ...survey import is_flat
 from .._console import note
+from ._raw_format import FormatCheck
 
 DTYPES = {"int16": "<i2", "int32": "<i4", "float32": "<f4"}
 _READ_BYTES = 2**20
-_BLOCK_SECONDS = 0.05
+_BLOCK_SECONDS = 0.025
 _BACKLOG_SECONDS = 60
 _DEAD_SECONDS = 5  # of a flat line, before the warning
 _TIMEOUT_SECONDS = 5  # a working microphone delivers many blocks in this time
@@ -38,6 +40,7 @@ def read_pipe(channels: int, dtype: str) -> Iterator[np.ndarray]:
     check_choice(dtype, "--dtype", DTYPES)
     pipe = cast("BufferedReader", sys.stdin.buffer)
     size, rest, is_first = channels * np.dtype(dtype).itemsize, b"", True
+    check = FormatCheck(dtype, channels)
     while data := pipe.read1(_READ_BYTES):
         if is_first and data.startswith((b"RIFF", b"RF64", b"fLaC", b"OggS", b"FORM")):
             raise AudioError(
@@ -47,11 +50,22 @@ def read_pipe(channels: int, dtype: str) -> Iterator[np.ndarray]:
         data, is_first = rest + data, False
         whole = len(data) // size * size
         rest = data[whole:]
+        check.add(data[:whole])
         yield np.frombuffer(data[:whole], DTYPES[dtype]).reshape(-1, channels).T
     if is_first:
         raise AudioError("Standard input is empty. For the microphone, give --device default.")
+    check.check_next()
     if rest:
         note("Warning: the input ended inside a sample. Are --channels and --dtype right?")
+
+
+def in_pieces(chunks: Iterable[np.ndarray], size: int) -> Iterator[np.ndarray]:
+    """Split chunks at multiples of `size` samples, so that a backlog is heard as live audio is."""
+    position = 0
+    for chunk in chunks:
+        cuts = range(size - position % size, chunk.shape[1], size)
+        position += chunk.shape[1]
+        yield from np.split(chunk, cuts, axis=1)
 
 
 def warn_if_dead(chunks: Iterable[np.ndarray], name: str, rate: int) -> Iterator[np.ndarray]:
@@ -114,7 +128,7 @@ class Microphone:
                 samplerate=self.sample_rate,
                 channels=self.channels,
                 dtype="float32",
-                blocksize=max(1, round(_BLOCK_SECONDS * self.sample_rate)),
+                blocksize=math.ceil(_BLOCK_SECONDS * self.sample_rate),
                 callback=on_block,
             ):
                 while True:

@@ -1,5 +1,6 @@
 """``sklearn-sed listen``."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -34,6 +35,23 @@ def listen(
     interval: Annotated[
         float | None, Option(help="Seconds of audio to collect before computing.")
     ] = None,
+    starts: Annotated[
+        bool, Option("--starts", help="Also print a line as soon as an event begins.")
+    ] = False,
+    updates: Annotated[
+        float | None,
+        Option(
+            metavar="SECONDS",
+            help="As --starts, and print each event in progress this often, with its current "
+            "score and direction.",
+        ),
+    ] = None,
+    clips: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Save each event's audio here, as a WAV file.")
+    ] = None,
+    context: Annotated[
+        float, Option(help="Seconds to keep in a clip before and after its event.")
+    ] = 1.0,
     array: LocatingArray = None,
     settings: DecodingSettings = None,
     thresholds: Thresholds = None,
@@ -44,7 +62,7 @@ def listen(
     ] = None,
     labels: Labels = None,
 ) -> None:
-    """Print a line of JSON for each event in live audio, once it has ended.
+    """Print a line of JSON for each event in live audio, once it has ended or as it starts.
 
     It stops at the end of the input or on Ctrl-C, and then prints the events that were going on.
     """
@@ -52,7 +70,5 @@ def listen(
         from .._listen import ListenOptions, run
 
         audio = source, device, sample_rate, channels, dtype
-        run(
-            model,
-            ListenOptions(*audio, interval, settings, weights, thresholds, array, classes, labels),
-        )
+        detection = interval, settings, weights, thresholds, array, classes, labels
+        run(model, ListenOptions(*audio, *detection, starts, updates, clips, context))
