@@ -54,7 +54,7 @@ class Reporter:
             if self._starts or state == "end":
                 self._print(state, number, event)
             if state != "start":
-                del self._open[number]
+                self._open.pop(number, None)
                 self._printed_at.pop(number, None)
 
     def _report_active(self, every: float) -> None:

@@ -25,7 +25,7 @@ from ._clips import ClipRecorder
 from ._lines import Reporter
 from ._sources import Microphone, in_pieces, is_piped, read_pipe, warn_if_dead
 
-_PROMPT_INTERVAL = 0.1  # seconds, by default, when starts are printed
+_PROMPT_INTERVAL = 0.1  # seconds; the longest default interval when starts are printed
 _LONGEST_CONTEXT = 60  # seconds
 
 
@@ -89,8 +89,7 @@ def run(path: Path, options: ListenOptions) -> None:
         chunks = microphone = Microphone(options.device, options.sample_rate, channels)
         name, rate = microphone.name, microphone.sample_rate
     stream = Stream(model, rate or 0, interval=options.interval, min_scores=min_scores)
-    # A longer default interval belongs to a model that looks far ahead anyway.
-    if options.starts and options.interval is None and _PROMPT_INTERVAL < stream.interval <= 1:
+    if options.starts and options.interval is None and stream.interval > _PROMPT_INTERVAL:
         stream = Stream(model, rate or 0, interval=_PROMPT_INTERVAL, min_scores=min_scores)
     chunks = warn_if_dead(chunks, name, stream.sample_rate)
     if options.starts:
