@@ -102,6 +102,9 @@ def streamed(stream, samples, sizes):
         for event in new:
             ended = max(other.offset for other in new if other.label == event.label)
             assert heard < (event.offset if event.track is None else ended) + stream.latency
+        assert [change.event for change in stream.changes if change.state == "end"] == list(new)
+        for event in stream.active:
+            assert not is_over and event.onset < event.offset == stream.duration
         events += new
         start += size
         if is_over:
