@@ -12,6 +12,8 @@ import numpy as np
 import torch
 
 Index = int | slice | EllipsisType | list[int]
+# The sizes of the transform's steps with which onnxruntime is fastest.
+_MOST_FIRST_RADIX, _RADIX = 32, 8
 
 
 @dataclass(frozen=True)
@@ -57,31 +59,35 @@ def rfft(frames: torch.Tensor, n_fft: int) -> torch.Tensor | ComplexPair:
     """Transform ``(channels, frames, length)``, padded to `n_fft`, which is a power of two."""
     if not torch.jit.is_tracing():
         return torch.fft.rfft(frames, n_fft)
-    # One step of Cooley and Tukey's method, as two matrix products: sample ``a * columns + b``
-    # goes into frequency ``c + rows * d``. With the frames last, both products are wide and quick.
+    # Cooley and Tukey's method, with a matrix product for each step. With the frames last, every
+    # product is wide and quick, and its result is already in the order that the next one needs.
     channels, length = frames.shape[0], int(frames.shape[2])
-    columns = 1 << max(0, n_fft.bit_length() - 2) // 2
-    rows, filled = n_fft // columns, -(-length // columns)
-    a, b, c = np.arange(filled), np.arange(columns), np.arange(rows // 2 + 1)
-    frequencies = c[:, None] + rows * b
-    first = np.exp(-2j * np.pi * np.outer(c, a) / rows)
-    second = np.exp(-2j * np.pi * frequencies[..., None] * b / n_fft)
-    second = np.concatenate([second, 1j * second], axis=2)
-    # The other half of `c` is left out, since frequencies past the middle mirror it.
-    signs = np.where(frequencies > n_fft // 2, -1, 1)[..., None]
-    second = np.concatenate([second.real, signs * second.imag], axis=1)
+    first, n_steps = n_fft, 0
+    while first > _MOST_FIRST_RADIX:
+        first, n_steps = first // _RADIX, n_steps + 1
+    stride = n_fft // first
+    if length % stride:
+        frames = torch.nn.functional.pad(frames, (0, -length % stride))
+    filled = -(-length // stride)  # the samples after these are padding
+    # The other half of the first step is left out, since frequencies past the middle mirror it.
+    frequencies, size = np.arange(first // 2 + 1), first
+    phases = np.exp(-2j * np.pi * np.outer(frequencies, np.arange(filled)) / size)
+    matrix = np.stack([phases.real, phases.imag], axis=1).reshape(-1, filled)
+    values = _tensor(matrix) @ frames.transpose(1, 2).reshape(channels, filled, -1)
+    for _ in range(n_steps):
+        # Merge `_RADIX` interleaved transforms of `size` samples into one.
+        parts = np.arange(_RADIX)
+        frequencies, size = frequencies.reshape(-1, 1) + size * parts, size * _RADIX
+        phases = np.exp(-2j * np.pi * frequencies[..., None] * parts / size)
+        phases = np.concatenate([phases, 1j * phases], axis=2)  # for real, then imaginary parts
+        signs = np.where(frequencies > n_fft // 2, -1, 1)[..., None]
+        shape = len(frequencies), 2 * _RADIX, -1
+        matrix = np.stack([phases.real, signs * phases.imag], axis=2).reshape(shape)
+        values = _tensor(matrix) @ values.reshape(channels, *shape)
+    values = values.reshape(channels, 2 * frequencies.size, -1)
     found = np.unique(np.minimum(frequencies, n_fft - frequencies), return_index=True)[1]
-    real = torch.from_numpy(found + found // columns * columns)
-
-    if length % columns:
-        frames = torch.nn.functional.pad(frames, (0, -length % columns))
-    first = np.stack([first.real, first.imag], axis=1).reshape(-1, filled)
-    inner = _tensor(first) @ frames.transpose(1, 2).reshape(channels, filled, -1)
-    outer = _tensor(second) @ inner.reshape(channels, len(c), 2 * columns, -1)
-    outer = outer.reshape(channels, len(c) * 2 * columns, -1)
-    return ComplexPair(
-        *(outer.index_select(1, part).transpose(1, 2) for part in (real, real + columns))
-    )
+    rows = (torch.from_numpy(2 * found + part) for part in range(2))
+    return ComplexPair(*(values.index_select(1, part).transpose(1, 2) for part in rows))
 
 
 def _tensor(array: np.ndarray) -> torch.Tensor:
