@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 import soundfile
 import soxr
+import torch
 from helpers import SHARED, needs_shared, plane_wave
 from hypothesis import given, strategies as st
 from sklearn.pipeline import make_pipeline
@@ -255,3 +256,12 @@ def test_bare_arrays_with_a_rate(rng):
     assert MFCCDelta(sample_rate=8000).fit_transform(X).shape == (3, 1)
     with pytest.raises(AudioError, match=r"recording 0.*transpose"):
         MFCCDelta(sample_rate=8000).fit([X.T])
+
+
+@given(st.integers(1, 130), st.sampled_from([None, 300]), st.integers(1, 3), st.integers(1, 40))
+def test_band_power_is_the_product_with_the_bank(n_mels, fmax, n_channels, n_frames):
+    recipe = MelBandEnergy(n_mels, fmax=fmax).fit([Recording(np.zeros(9), 8000)]).recipe_
+    noise = np.random.default_rng(0).standard_normal((n_channels, n_frames, recipe.fft_length))
+    spectrum = np.fft.rfft(noise).astype(np.complex64)
+    found = recipe.band_power(torch.from_numpy(spectrum))
+    np.testing.assert_allclose(found, np.abs(spectrum) ** 2 @ recipe.bank.numpy(), rtol=1e-4)

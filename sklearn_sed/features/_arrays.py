@@ -33,7 +33,7 @@ def check_array(
 def crossing_time(positions: Positions, recordings: list[Audio]) -> float:
     """Return the seconds that sound takes to cross the array; measured if it is unknown."""
     if positions is None:
-        return covering_delay(max(map(observed_delay, recordings)))
+        return covering_delay(observed_delay(*recordings))
     return aperture(np.array(positions)) / SPEED_OF_SOUND
 
 

@@ -9,9 +9,11 @@ from typing import ClassVar, TypedDict
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
+from torch.nn.functional import embedding_bag
 
 from .._utils import check_count, check_number
 from ..exceptions import InputError
+from ._spectra import power
 from ._spectral import SpectralRecipe
 
 # Slaney's scale is linear up to 1 kHz, which is 15 mels, and logarithmic above.
@@ -37,6 +39,16 @@ class BandRecipe(SpectralRecipe):
     def bank(self) -> torch.Tensor:
         return mel_bank(self.sample_rate, self.frame_length, self.n_mels, self.fmin, self.fmax)
 
+    def band_power(self, spectrum: torch.Tensor) -> torch.Tensor:
+        """Return ``power(spectrum) @ bank``, without multiplying by the bank's zeros."""
+        if torch.jit.is_tracing():
+            return power(spectrum) @ self.bank
+        # A row for each real and imaginary part. A band is then a weighted sum of a few rows.
+        squares = _transposed(torch.view_as_real(spectrum).flatten(2).flatten(0, 1)).square_()
+        rows, starts, weights = _sparse_bank(self)
+        sums = embedding_bag(rows, squares, starts, mode="sum", per_sample_weights=weights)
+        return sums.T.unflatten(0, spectrum.shape[:2])
+
     def band_corners(self) -> np.ndarray:
         return mel_corners(self.n_mels, self.fmin, self.fmax)
 
@@ -46,6 +58,27 @@ class BandRecipe(SpectralRecipe):
         """Let each band follow whichever sound is louder in it."""
         nearest = np.abs(corners[1:-1, None] - self.band_corners()[1:-1]).argmin(axis=0)
         return values + share[..., nearest] * (other - values)
+
+
+@lru_cache(maxsize=16)
+def _sparse_bank(recipe: BandRecipe) -> tuple[torch.Tensor, ...]:
+    """Return the rows of all bands, where each band's start, and their weights.
+
+    Each frequency has two rows, for its real and its imaginary part.
+    """
+    bank = recipe.bank.numpy().T.repeat(2, axis=1)
+    bands, rows = bank.nonzero()
+    starts = np.searchsorted(bands, np.arange(recipe.n_mels))
+    return tuple(torch.from_numpy(part.copy()) for part in (rows, starts, bank[bands, rows]))
+
+
+def _transposed(matrix: torch.Tensor) -> torch.Tensor:
+    """Return a contiguous copy of ``matrix.T``.
+
+    Shuffling one pixel's channels does just that, with torch's only vectorized transposition.
+    """
+    pixel = matrix.reshape(1, 1, 1, -1).permute(0, 3, 1, 2)
+    return torch.channel_shuffle(pixel, len(matrix)).reshape(-1, len(matrix))
 
 
 class BandSettings(TypedDict):

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from .._audio import Audio, read_excerpts
+from ._cores import torch_map
 from ._spectra import pair_products, whiten
 
 _SMALLEST = 2.5e-4  # seconds; covers the DCASE tetrahedron and handheld recorders
@@ -16,8 +17,14 @@ _EXCERPT_DURATION = 0.08
 _SIGNIFICANCE = 7.5  # standard deviations that a peak must rise above chance
 
 
-def observed_delay(audio: Audio) -> float:
+def observed_delay(*recordings: Audio) -> float:
     """Return the longest delay that direct sound clearly has between two channels, or 0."""
+    # Even one recording goes to our threads. Torch's own would keep spinning afterwards, and take
+    # cores from the features that are computed next.
+    return max(torch_map()(_longest_delay, recordings))
+
+
+def _longest_delay(audio: Audio) -> float:
     length = 1 << (round(_EXCERPT_DURATION * audio.sample_rate) - 1).bit_length()
     count = min(_EXCERPTS, 1 + 2 * audio.n_samples // length)
     starts = np.linspace(0, max(0, audio.n_samples - length), count).astype(int)

@@ -97,8 +97,10 @@ def _events(rises: torch.Tensor, bins: torch.Tensor) -> torch.Tensor:
 
 def _running_mean(values: torch.Tensor) -> torch.Tensor:
     """Average ``(channels, frames, bands)`` over the last frames, or as many as there are."""
-    padded = functional.pad(values.transpose(1, 2), (_MEAN_FRAMES - 1, 0))
-    means = functional.avg_pool1d(padded, _MEAN_FRAMES, 1).transpose(1, 2)
+    padded = functional.pad(values, (0, 0, _MEAN_FRAMES - 1, 0))
+    # As an image whose channels are the bands, and last in memory, its pooling is vectorized.
+    image = padded[:, None].permute(0, 3, 1, 2)
+    means = functional.avg_pool2d(image, (1, _MEAN_FRAMES), 1)[:, :, 0].transpose(1, 2)
     last = torch.arange(values.shape[1]).clamp(min=START_FRAMES - 1).clamp(max=values.shape[1] - 1)
     counts = (last + 1).clamp(max=_MEAN_FRAMES).float()
     return means.index_select(1, last) * (_MEAN_FRAMES / counts)[:, None]

@@ -50,19 +50,24 @@ class MelRecipe(BandRecipe):
         start = max(reach.start, START_FRAMES + reach.after)
         return reach._replace(before=reach.before + self.downmix_frames, start=start)
 
-    def compute(self, samples: torch.Tensor) -> torch.Tensor:
-        if not self.downmix_frames or (not torch.jit.is_tracing() and len(samples) == 1):
-            return super().compute(samples)
-        energy = torch.cat([power(piece) @ self.bank for piece in self._spectra(samples)], dim=1)
-        bins = independent_bins(self.band_corners(), self.frame_length / self.sample_rate)
-        merged = (frame_weights(energy, bins)[:, :, None] * energy).sum(dim=0)
-        return decibels(merged, self.floor)[:, :, None]
-
     def convert(self, spectrum: torch.Tensor) -> torch.Tensor:
-        energy = power(spectrum) @ self.bank
-        if self.n_channels is None:
-            energy = energy.mean(dim=0, keepdim=True)
+        # `band_power` is faster, but rounds otherwise than the features in existing caches.
+        return power(spectrum) @ self.bank
+
+    def finish(self, values: torch.Tensor) -> torch.Tensor:
+        energy = self._merge_channels(values) if self.n_channels is None else values
         return decibels(energy, self.floor)
+
+    def _merge_channels(self, energy: torch.Tensor) -> torch.Tensor:
+        n_channels, count = energy.shape[:2]
+        if not torch.jit.is_tracing() and n_channels == 1:
+            return energy
+        if not self.downmix_frames:
+            return energy.mean(dim=0, keepdim=True)
+        bins = independent_bins(self.band_corners(), self.frame_length / self.sample_rate)
+        # A traced graph can't skip this for mono audio, but there the first weight serves for all.
+        weights = frame_weights(energy[:, : 1 + count * (n_channels - 1)], bins)
+        return (weights[:, :, None] * energy).sum(dim=0, keepdim=True)
 
     def levels(self, values: ArrayT) -> ArrayT:
         return values[..., : self.level_channels, :, :]

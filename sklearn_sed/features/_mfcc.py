@@ -43,8 +43,11 @@ class MFCCRecipe(MelRecipe):
         before, after = reach.before + DELTA_WIDTH, reach.after + DELTA_WIDTH // 2
         return reach._replace(before=before, after=after, start=start)
 
-    def compute(self, samples: torch.Tensor) -> torch.Tensor:
-        return self._from_levels(super().compute(samples)[:, :, 0])[:, :, None]
+    def convert(self, spectrum: torch.Tensor) -> torch.Tensor:
+        return self.band_power(spectrum)
+
+    def finish(self, values: torch.Tensor) -> torch.Tensor:
+        return self._from_levels(super().finish(values)[0])[None]
 
     def levels(self, values: ArrayT) -> ArrayT:
         """Return band levels, which are smoothed, since the higher coefficients are gone."""

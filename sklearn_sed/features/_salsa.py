@@ -43,6 +43,9 @@ class SALSARecipe(MelRecipe):
         paths = (metres * weight) @ bank[usable] / (weight @ bank[usable]).clamp_(min=1e-30)
         return torch.cat([decibels(energy @ bank, self.floor), paths])
 
+    def finish(self, values: torch.Tensor) -> torch.Tensor:
+        return values  # the levels are in dB already
+
     def gain_response(self) -> np.ndarray:
         return np.pad(super().gain_response(), [(0, 0), (0, self.level_channels - 1)])
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import combinations
 from typing import cast
 
@@ -32,20 +33,40 @@ def spectra(
             short = torch.as_tensor(2 * hop - samples.shape[1]).clamp(min=0)
             measured = torch.nn.functional.pad(samples, (0, short))  # type: ignore[arg-type]
         offsets = constant_offsets(measured, hop, offset_frames(length, hop))[:, :count]
-    ends = offsets[:, :1].expand(-1, (length + 1) // 2), offsets[:, -1:].expand(-1, length // 2)
-    frames = framed(torch.cat([ends[0], samples, ends[1]], dim=1), length, hop)
-    window = torch.hann_window(length, dtype=torch.float32)
+    window, before = _hann(length), (length + 1) // 2
     if is_traced:
+        frames = framed(_extended(samples, offsets, before, length - before), length, hop)
         # A ComplexPair has every operation of a complex tensor that the recipes use.
         yield cast(torch.Tensor, rfft((frames - offsets[..., None]) * window, n_fft))
         return
     step = max(1, PIECE_VALUES // (n_fft * n_channels))
     padded = samples.new_zeros(n_channels, min(step, count), n_fft)
-    for piece, offset in zip(frames.split(step, 1), offsets.split(step, 1), strict=True):
-        windowed = torch.mul(piece, window, out=padded[:, : piece.shape[1], :length])
-        if offset.any():
-            windowed.addcmul_(offset[..., None], window, value=-1)
-        yield torch.fft.rfft(padded[:, : piece.shape[1]])
+    has_offset = offsets.any(dim=0).tolist()
+    for first in range(0, count, step):
+        size = min(step, count - first)
+        start = first * hop - before
+        stop = start + (size - 1) * hop + length
+        piece, missing = samples[:, max(0, start) : stop], (-start, stop - samples.shape[1])
+        if max(missing) > 0:
+            piece = _extended(piece, offsets, *(max(0, n) for n in missing))
+        windowed = torch.mul(framed(piece, length, hop), window, out=padded[:, :size, :length])
+        if any(has_offset[first : first + size]):
+            windowed.addcmul_(offsets[:, first : first + size, None], window, value=-1)
+        yield torch.fft.rfft(padded[:, :size])
+
+
+@lru_cache(maxsize=16)
+def _hann(length: int) -> torch.Tensor:
+    with torch.inference_mode(False):  # so that it can be traced later
+        return torch.hann_window(length, dtype=torch.float32, device="cpu")
+
+
+def _extended(
+    samples: torch.Tensor, offsets: torch.Tensor, before: int, after: int
+) -> torch.Tensor:
+    """Add so many samples of silence, which lies at the first and the last frame's offset."""
+    ends = offsets[:, :1].expand(-1, before), offsets[:, -1:].expand(-1, after)
+    return torch.cat([ends[0], samples, ends[1]], dim=1)
 
 
 def offset_frames(length: int, hop: int) -> int:
@@ -60,7 +81,7 @@ def constant_offsets(samples: torch.Tensor, hop: int, span: int) -> torch.Tensor
     this leaves infrasound, and all audio without an offset, exactly as it is.
     """
     hops = samples.shape[1] // hop
-    halves = torch.hann_window(2 * hop, dtype=torch.float32).view(2, hop).T / hop
+    halves = _hann(2 * hop).view(2, hop).T / hop
     sums = samples[:, : hops * hop].reshape(samples.shape[0], hops, hop) @ halves
     means = (sums[:, :-1, 0] + sums[:, 1:, 1]).double()
     totals = torch.nn.functional.pad(torch.stack([means, means * means]).cumsum(2), (1, 0))
@@ -71,11 +92,17 @@ def constant_offsets(samples: torch.Tensor, hop: int, span: int) -> torch.Tensor
     return (mean * stands_out).float()
 
 
+def magnitude(spectrum: torch.Tensor | ComplexPair) -> torch.Tensor:
+    if isinstance(spectrum, ComplexPair):
+        return power(spectrum).sqrt()
+    # numpy's magnitude is vectorized, and twice as fast as any way that torch has.
+    return torch.from_numpy(np.abs(spectrum.numpy()))
+
+
 def power(spectrum: torch.Tensor | ComplexPair) -> torch.Tensor:
     if isinstance(spectrum, ComplexPair):
         return spectrum.real * spectrum.real + spectrum.imag * spectrum.imag
-    # numpy's magnitude is vectorized, and twice as fast as any way that torch has.
-    return torch.from_numpy(np.abs(spectrum.numpy())).square_()
+    return magnitude(spectrum).square_()
 
 
 def decibels(energy: torch.Tensor, floor: float) -> torch.Tensor:
@@ -85,7 +112,7 @@ def decibels(energy: torch.Tensor, floor: float) -> torch.Tensor:
 
 def whiten(spectrum: torch.Tensor) -> torch.Tensor:
     """Keep only the phase. Digital silence stays zero."""
-    return spectrum * power(spectrum).clamp_(min=1e-30).rsqrt_()
+    return spectrum * magnitude(spectrum).clamp_(min=1e-15).reciprocal_()
 
 
 def pair_products(spectrum: torch.Tensor) -> torch.Tensor:

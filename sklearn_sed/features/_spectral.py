@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, TypedDict
 
@@ -22,7 +22,7 @@ from ._types import TorchFeatures
 
 @dataclass(frozen=True, kw_only=True)
 class SpectralRecipe(AudioRecipe):
-    """A kind of spectral feature adds its settings and `convert`."""
+    """A kind of spectral feature adds its settings, `convert` and perhaps `finish`."""
 
     physical: ClassVar[bool] = True
     frame_length: int
@@ -44,13 +44,32 @@ class SpectralRecipe(AudioRecipe):
         """Turn ``(channels, frames, frequencies)`` spectra into ``(channels, frames, bins)``."""
         raise NotImplementedError
 
+    def finish(self, values: torch.Tensor) -> torch.Tensor:
+        """Complete the converted values, given all frames together. It may change them in place."""
+        return values
+
     def compute(self, samples: torch.Tensor) -> torch.Tensor:
         """Turn ``(channels, n)`` samples into ``(frames, bins, channels)`` features."""
-        return torch.cat([self.convert(piece).permute(1, 2, 0) for piece in self._spectra(samples)])
+        return compute_together([self], samples)[0]
 
-    def _spectra(self, samples: torch.Tensor) -> Iterator[torch.Tensor]:
-        sizes = self.frame_length, self.hop_length, self.fft_length
-        return spectra(self.select_channel(samples), *sizes, remove_offset=self.remove_offset)
+    @property
+    def spectrum_settings(self) -> tuple[int | None, int, int, int, bool]:
+        """Recipes for which these are equal have the same spectra."""
+        return self.channel, self.frame_length, self.hop_length, self.fft_length, self.remove_offset
+
+
+def compute_together(
+    recipes: Sequence[SpectralRecipe], samples: torch.Tensor
+) -> list[torch.Tensor]:
+    """Return the features of recipes with equal `spectrum_settings`, from one Fourier transform."""
+    _, length, hop, n_fft, remove_offset = recipes[0].spectrum_settings
+    samples = recipes[0].select_channel(samples)
+    pieces = spectra(samples, length, hop, n_fft, remove_offset=remove_offset)
+    converted = [[recipe.convert(piece) for recipe in recipes] for piece in pieces]
+    return [
+        recipe.finish(torch.cat(values, dim=1)).permute(1, 2, 0)
+        for recipe, *values in zip(recipes, *converted, strict=True)
+    ]
 
 
 class FrameSettings(TypedDict):
