@@ -43,5 +43,6 @@ from .features import (
     ModelEmbedding as ModelEmbedding,
     SALSALite as SALSALite,
     YAMNetEmbedding as YAMNetEmbedding,
+    make_union as make_union,
 )
 from .nn import Augmentation as Augmentation

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import FeatureUnion, Pipeline, make_union
+from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.utils import Bunch
 
 from .._audio import open_audio
@@ -31,6 +31,7 @@ from ..features import (
     MelBandEnergy,
     MFCCDelta,
     join_pretrained,
+    make_union,
 )
 from ..model_files import load_model, save_model
 from ..runtime import SETTINGS, LocatedModel

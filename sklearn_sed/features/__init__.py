@@ -18,6 +18,7 @@ from ._recipe import (
 )
 from ._salsa import SALSALite, SALSARecipe as SALSARecipe
 from ._types import RecordingsLike as RecordingsLike
+from ._union import FeaturizerUnion, make_union
 from .pretrained import (
     ClassScores as ClassScores,
     Embedding as Embedding,
@@ -40,10 +41,12 @@ __all__ = [
     "GCCPHAT",
     "AdaptiveBands",
     "Featurizer",
+    "FeaturizerUnion",
     "IntensityVector",
     "MFCCDelta",
     "MelBandEnergy",
     "ModelEmbedding",
     "SALSALite",
     "YAMNetEmbedding",
+    "make_union",
 ]

@@ -158,12 +158,7 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         object array of shape (n_recordings, 1)
             One :class:`~sklearn_sed.Features` a recording.
         """
-        check_is_fitted(self)
-        recordings = self._open(X)
-        for audio in recordings:
-            self._check_channels(audio, self.recipe_)
-            self._check_unseen(audio)
-        return self._transform(recordings)
+        return self._transform(self._open_unseen(X))
 
     def fit_transform(self, X: RecordingsLike, y: TargetsLike | None = None) -> np.ndarray:
         """Call :meth:`fit` and :meth:`transform`, reading each header once."""
@@ -249,11 +244,14 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         """Refuse a recording at `transform` that the fitted settings don't suit."""
         check_bandwidth(audio.name, audio.sample_rate, self.bandwidth_)
 
+    def _title(self) -> str:
+        """Return the name beside the progress bar."""
+        return type(self).__name__
+
     def _transform(self, recordings: list[Audio]) -> np.ndarray:
         folder = cache_folder(self.memory, "features")
         key = folder and self._cache_key()
-        name, total = type(self).__name__, len(recordings)
-        shown = progress(recordings, name, total=total)
+        shown = progress(recordings, self._title(), total=len(recordings))
         tasks = (delayed(self._extract)(audio, folder, key) for audio in shown)
         return object_array(Parallel(n_jobs=self.n_jobs)(tasks)).reshape(-1, 1)
 
@@ -297,6 +295,15 @@ class Featurizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
 
     def _open(self, X: RecordingsLike) -> list[Audio]:
         return [self._audio(item, f"recording {i}") for i, item in enumerate(as_list(X, "X"))]
+
+    def _open_unseen(self, X: RecordingsLike) -> list[Audio]:
+        """Open recordings for `transform`, and refuse those that don't suit the fitted settings."""
+        check_is_fitted(self)
+        recordings = self._open(X)
+        for audio in recordings:
+            self._check_channels(audio, self.recipe_)
+            self._check_unseen(audio)
+        return recordings
 
     def _audio(self, item: AudioLike, name: str) -> Audio:
         if isinstance(item, np.ndarray) and item.dtype.kind in "OU" and item.shape == (1,):

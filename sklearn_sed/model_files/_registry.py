@@ -43,6 +43,7 @@ PACKAGE_ESTIMATORS: dict[str, type[BaseEstimator]] = {
 # scikit-learn estimators whose whole state is in public attributes, which stay stable.
 ESTIMATORS = PACKAGE_ESTIMATORS | {
     "FeatureUnion": FeatureUnion,
+    "FeaturizerUnion": features.FeaturizerUnion,
     "FrozenEstimator": FrozenEstimator,
     "GaussianMixture": GaussianMixture,
     "GaussianNB": GaussianNB,
