@@ -35,6 +35,12 @@ def mfcc_and_deltas(recording):
     return np.vstack([mfcc, librosa.feature.delta(mfcc), librosa.feature.delta(mfcc, order=2)])
 
 
+def bands_of_file(path):
+    samples, rate = librosa.load(path, sr=None)
+    power = librosa.feature.melspectrogram(y=samples, sr=rate, n_mels=64, **_framing(rate))
+    return librosa.power_to_db(power)
+
+
 def sed_eval_scores(truth, found):
     """Return the function to time; converting the events is not part of it."""
     with warnings.catch_warnings(action="ignore"):

@@ -12,7 +12,7 @@ from unittest import mock
 import numpy as np
 import soundfile
 from common import print_hardware, print_header, print_row
-from sklearn.pipeline import make_pipeline, make_union
+from sklearn.pipeline import make_pipeline
 from timing import timed
 
 import sklearn_sed as sed
@@ -39,7 +39,7 @@ def predict_one(model, path):
 
 def long_recording(folder):
     scenes = make_soundscapes(6, sample_rate=24_000, mic_positions="tetrahedral")
-    features = make_union(sed.MelBandEnergy(), sed.GCCPHAT(mic_positions="tetrahedral"))
+    features = sed.make_union(sed.MelBandEnergy(), sed.GCCPHAT(mic_positions="tetrahedral"))
     model = make_pipeline(features, sed.CRNNSELD(max_epochs=5, random_state=0))
     save_model(model.fit(scenes.data, scenes.target), folder / "model")
     minute = np.hstack([recording.samples for recording in scenes.data]).T

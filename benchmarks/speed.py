@@ -1,13 +1,17 @@
 """Time each path beside its baseline, and print the ratios. Run it on an idle computer."""
 
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import baselines
 import numpy as np
+import soundfile
+import torch
 from common import load, parser, print_hardware, print_header, print_row
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline, make_union
+from threadpoolctl import threadpool_limits
 from timing import best_seconds, comparison
 from transfer import CONDITIONS
 
@@ -29,22 +33,51 @@ def noise(channels, seconds, rate):
 
 def spatial_features(**options):
     gcc = sed.GCCPHAT(mic_positions="tetrahedral", **options)
-    return make_union(sed.MelBandEnergy(**options), gcc)
+    return sed.make_union(sed.MelBandEnergy(**options), gcc)
+
+
+@contextmanager
+def one_thread():
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    with threadpool_limits(1):
+        yield
+    torch.set_num_threads(before)
 
 
 def featurizers(options):
     array, mono = noise(4, 60, 24_000), noise(1, 300, 44_100)
-    union = make_union(sed.MelBandEnergy(), sed.GCCPHAT()).fit([array])
-    compare(
-        "Mel and GCC, 60 s, 4 channels",
-        lambda: union.transform([array]),
-        lambda: baselines.mel_and_gcc(array),
+    shared, separate = (
+        union(sed.MelBandEnergy(), sed.GCCPHAT()).fit([array])
+        for union in (sed.make_union, make_union)
     )
-    compare(
-        "`MFCCDelta`, 300 s at 44.1 kHz",
-        lambda: sed.MFCCDelta().fit_transform([mono]),
-        lambda: baselines.mfcc_and_deltas(mono),
-    )
+
+    def run(threads, path):
+        *unions, plain = best_seconds(
+            lambda: shared.transform([array]),
+            lambda: separate.transform([array]),
+            lambda: baselines.mel_and_gcc(array),
+            repeats=5,
+        )
+        print_row(f"Mel and GCC, 60 s, 4 channels{threads}", *comparison(unions[0], plain))
+        print_row(f"The same in scikit-learn's union{threads}", *comparison(unions[1], plain))
+        compare(
+            f"`MFCCDelta`, 300 s at 44.1 kHz{threads}",
+            lambda: sed.MFCCDelta().fit_transform([mono]),
+            lambda: baselines.mfcc_and_deltas(mono),
+        )
+        compare(
+            f"`AdaptiveBands`, that audio in a WAV file{threads}",
+            lambda: sed.AdaptiveBands().fit_transform([path]),
+            lambda: baselines.bands_of_file(path),
+        )
+
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "noise.wav")
+        soundfile.write(path, mono.samples, mono.sample_rate)
+        run("", path)
+        with one_thread():
+            run(", one thread", path)
 
 
 def scores(options):
