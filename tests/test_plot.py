@@ -9,6 +9,7 @@ from sklearn_sed.plot import (
     DirectionDisplay,
     EventDisplay,
     PrecisionRecallDisplay,
+    PSDSDisplay,
     TrainingCurveDisplay,
     TransferGridDisplay,
 )
@@ -136,3 +137,16 @@ def test_precision_recall_curves():
     display.figure_.canvas.draw()
     points = [ax.lines[0].get_xydata().tolist() for ax in display.axes_]
     assert points == [[[0.5, 1], [0.5, 0.5]], [[0.9, 1], [0.4, 0.5]]]
+
+
+def test_psds_curves_of_classes_and_of_systems():
+    y_true = [[(0, 1, "$a$"), (2, 3, "b")]]
+    found, options = [[(0, 1, "$a$")]], {"durations": 10, "alpha_st": 0}
+    display = PSDSDisplay.from_predictions(y_true, found, **options)
+    legend = ["PSDS (0.500)", r"\$a\$ (1.000)", "b (0.000)"]
+    assert texts(display.ax_.get_legend().get_texts()) == legend
+    assert display.line_.get_xydata().tolist() == [[0, 0.5], [100, 0.5]]
+    _, ax = plt.subplots()
+    for name, y_pred in {"half": found, "all": y_true}.items():
+        PSDSDisplay.from_predictions(y_true, y_pred, name=name, classes=False, ax=ax, **options)
+    assert texts(ax.get_legend().get_texts()) == ["half (0.500)", "all (1.000)"]

@@ -18,6 +18,7 @@ from ..review import check_errors_path, write_errors
 from ._console import counted, note
 from ._data import refuse_overwrite
 from ._pictures import IMAGE_SUFFIXES, check_image, draw_confusion
+from ._report import Scoring
 
 if TYPE_CHECKING:
     from ._evaluate import Evaluation
@@ -49,8 +50,10 @@ def check_outputs(
     refuse_overwrite(paths, overwrite)
 
 
-def save_confusion(evaluation: Evaluation, collar: float, path: Path) -> None:
-    matrix = metrics.event_confusion_matrix(*evaluation.by_name(), collar=collar)
+def save_confusion(evaluation: Evaluation, scoring: Scoring, path: Path) -> None:
+    matrix = metrics.event_confusion_matrix(
+        *evaluation.by_name(), collar=scoring.collar, offset_ratio=scoring.offset_ratio
+    )
     if (suffix := path.suffix.lower()) in IMAGE_SUFFIXES:
         draw_confusion(matrix, path)
     else:
@@ -60,7 +63,7 @@ def save_confusion(evaluation: Evaluation, collar: float, path: Path) -> None:
 
 def save_errors(
     evaluation: Evaluation,
-    collar: float,
+    scoring: Scoring,
     path: Path,
     audio: Path,
     train_options: Mapping[str, OptionValue],
@@ -68,7 +71,9 @@ def save_errors(
     """`train_options` are the options, by name, that ``train`` needs for the same labels."""
     data, (y_true, y_pred) = evaluation.data, evaluation.by_name()
     scores = {data.filenames[index]: frames for index, frames in evaluation.scores.items()}
-    errors = metrics.error_table(y_true, y_pred, collar=collar, scores=scores)
+    errors = metrics.error_table(
+        y_true, y_pred, collar=scoring.collar, offset_ratio=scoring.offset_ratio, scores=scores
+    )
     inside = set(find_audio(audio)) if audio.is_dir() else {audio}
     names = [n for n, file in zip(data.filenames, data.data, strict=True) if Path(file) in inside]
     if n_outside := (is_outside := ~errors["recording"].isin(names)).sum():

@@ -118,6 +118,13 @@ Plot = Annotated[
 ]
 Segment = Annotated[float, Option(help="Segment length in seconds; use 0.1 for brief sounds.")]
 Collar = Annotated[float, Option(help="Seconds by which an onset may be off, for event F1.")]
+OffsetRatio = Annotated[
+    float,
+    Option(
+        help="An offset may be off by the collar, or by this share of the event's length. "
+        "DCASE Task 4 uses 0.2."
+    ),
+]
 Average = Annotated[str, Option(help="micro pools the classes; macro averages them.")]
 SeldVersion = Annotated[
     str, Option("--version", help="DCASE rules for directions: 2022, 2020, 2024 or 2025.")

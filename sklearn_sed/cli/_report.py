@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, TypedDict
 
 import numpy as np
 
 from .. import metrics
-from .._core import Events, Label
+from .._core import Events, FrameScores, Label
 from ._console import counted, say, table
 
 if TYPE_CHECKING:
@@ -22,10 +22,12 @@ _TITLES = {
     "segment_error_rate": "error rate, {segment:g} s segments",
     "segment_f1": "F1, {segment:g} s segments",
     "segment_recall": "recall, {segment:g} s segments",
-    "event_f1": "F1, events within {collar:g} s",
+    "event_f1": "F1, events within {collar:g} s, offsets {offset_ratio:.0%}",
     "event_precision": "precision, events within {collar:g} s",
     "event_recall": "recall, events within {collar:g} s",
     "false_alarms_per_hour": "false alarms an hour",
+    "psds1": "PSDS, scenario 1",
+    "psds2": "PSDS, scenario 2",
     "seld_error_rate": "error rate within {max_angle:g} degrees ({version})",
     "seld_f1": "F1 within {max_angle:g} degrees ({version})",
     "localization_error": "localization error, degrees",
@@ -41,6 +43,8 @@ _HEADINGS = {
     "event_recall": "event R",
     "false_alarms": "FA",
     "false_alarms_per_hour": "FA/h",
+    "psds1": "PSDS1",
+    "psds2": "PSDS2",
     "localization_error": "LE",
     "localization_recall": "LR",
     "relative_distance_error": "RDE",
@@ -79,11 +83,12 @@ class Scoring:
     average: str = "micro"
     version: str = "2022"
     max_angle: float = 20.0
+    offset_ratio: float = 0.5
 
     def __post_init__(self) -> None:
         # A bad option should fail before the training, not after it.
         metrics.segment_f1_score([], [], segment=self.segment, average=self.average)
-        metrics.event_f1_score([], [], collar=self.collar)
+        metrics.event_f1_score([], [], collar=self.collar, offset_ratio=self.offset_ratio)
         metrics.seld_scores(
             [], [], version=self.version, average=self.average, max_angle=self.max_angle
         )
@@ -95,8 +100,12 @@ class Scoring:
         groups: Sequence[Hashable] | None = None,
         labels: Sequence[Label] | None = None,
         durations: Sequence[float] | None = None,
+        ranked: Sequence[FrameScores] | Sequence[Events] | None = None,
     ) -> Report:
-        """Score `labels`, whether or not they occur; by default the classes of both sides."""
+        """Score `labels`, whether or not they occur; by default the classes of both sides.
+
+        With `ranked`, which is frame scores or events, it adds their PSDS.
+        """
         if groups is not None and not MIN_GROUPS <= len(set(groups)) < len(y_true):
             groups = None
         classes = metrics.class_report(
@@ -106,6 +115,7 @@ class Scoring:
             durations=durations,
             segment=self.segment,
             collar=self.collar,
+            offset_ratio=self.offset_ratio,
             version=self.version,
             max_angle=self.max_angle,
         )
@@ -129,6 +139,8 @@ class Scoring:
             scores["false_alarms_per_hour"] = everything.estimate(rate, durations=durations)
         else:
             classes = classes.drop(columns="hours", errors="ignore")
+        if ranked is not None and judged is not None and any(map(len, y_true)):
+            scores |= _psds_scores(replace(judged, y_pred=ranked), durations, classes)
         if "seld_f1" in classes:
             scores |= self._spatial_scores(everything, judged, classes)
         if len(classes):
@@ -157,7 +169,7 @@ class Scoring:
         self, everything: _Resampler, judged: _Resampler | None, has_tags: bool
     ) -> dict[str, Estimate]:
         segments = {"segment": self.segment, "average": self.average}
-        events = {"collar": self.collar, "average": self.average}
+        events = {"collar": self.collar, "offset_ratio": self.offset_ratio, "average": self.average}
         recall = {"event_recall": everything.estimate(metrics.event_recall_score, **events)}
         if judged is None:
             by_segment = everything.estimate(metrics.segment_recall_score, **segments)
@@ -194,7 +206,7 @@ class _Resampler:
     """Computes a metric, with a bootstrap interval if there are at least two recordings."""
 
     y_true: Sequence[Events]
-    y_pred: Sequence[Events]
+    y_pred: Sequence[Events] | Sequence[FrameScores]
     groups: Sequence[Hashable] | None
     labels: Sequence[Label] | None
 
@@ -212,6 +224,21 @@ class _Resampler:
         interval = metrics.bootstrap_score(metric, self.y_true, self.y_pred, groups=self.groups)
         rows = np.reshape(interval, (3, -1)).T.tolist()
         return [Estimate(value=value, low=low, high=high) for value, low, high in rows]
+
+
+def _psds_scores(
+    resampler: _Resampler, durations: Sequence[float] | None, classes: pd.DataFrame
+) -> dict[str, Estimate]:
+    """Return the PSDS of each scenario, and add each class's to `classes`."""
+    y_true, y_score, labels = resampler.y_true, resampler.y_pred, resampler.labels
+    scores = {}
+    for name in metrics.SCENARIOS:
+        scores[name] = resampler.estimate(metrics.psds, scenario=name, durations=durations)
+        curves = metrics.psds_curves(
+            y_true, y_score, scenario=name, labels=labels, durations=durations
+        )
+        classes[name] = curves.class_scores
+    return scores
 
 
 def print_report(

@@ -1,4 +1,4 @@
-"""Reading and writing annotations and models."""
+"""Reading and writing annotations, frame scores and models."""
 
 import lazy_loader
 
@@ -8,9 +8,12 @@ __getattr__, __dir__, _ = lazy_loader.attach_stub(__name__, __file__)
 __all__ = [
     "export_onnx",
     "load_model",
+    "read_durations",
     "read_event_table",
     "read_events",
+    "read_score_tables",
     "save_model",
     "write_event_table",
     "write_events",
+    "write_score_tables",
 ]

@@ -5,6 +5,7 @@ from ._cells import (
     to_seconds as to_seconds,
     unescape as unescape,
 )
+from ._durations import read_durations as read_durations
 from ._grid import Row as Row, at_row as at_row, read_rows as read_rows
 from ._header import matching as matching
 from ._known import merge_sources as merge_sources
@@ -19,6 +20,12 @@ from ._read import (
     detect_format as detect_format,
     read_event_table as read_event_table,
     read_events as read_events,
+)
+from ._score_tables import (
+    holds_score_tables as holds_score_tables,
+    read_score_tables as read_score_tables,
+    write_score_table as write_score_table,
+    write_score_tables as write_score_tables,
 )
 from ._spelling import (
     class_number as class_number,

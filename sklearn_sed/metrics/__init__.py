@@ -16,7 +16,13 @@ from ._detection import (
     tag_f1_score,
 )
 from ._errors import error_table, event_confusion_matrix
-from ._psds import SCENARIOS as SCENARIOS, PSDSCurves, psds, psds_curves
+from ._psds import (
+    SCENARIOS as SCENARIOS,
+    PSDSCurves,
+    ScenarioChanges as ScenarioChanges,
+    psds,
+    psds_curves,
+)
 from ._psds_counts import ClassCounts as ClassCounts
 from ._ranking import average_precision
 from ._report import class_report

@@ -25,7 +25,7 @@ class Timeline:
         self, references: Sequence[Events], outputs: Sequence[Output], durations: np.ndarray
     ) -> None:
         self._references, self.durations = references, durations
-        ends = np.max([durations, list(map(_end, references)), list(map(_end, outputs))], axis=0)
+        ends = np.array(list(map(max, durations, map(_end, references), map(_end, outputs))))
         #: Where each recording begins, and then where another would.
         self.starts = np.cumsum([0, *(ends + _MARGIN)])
         self._partial = [i for i, events in enumerate(references) if not events.is_complete]
@@ -111,6 +111,6 @@ def _from_events(
     onset, offset, score = np.reshape(rows, (-1, 3)).T
     edges = np.unique(np.concatenate([onset, offset, cuts]))
     values = np.full(len(edges) - 1, UNDETECTED)
-    event, step = expand(np.searchsorted(edges, onset), np.searchsorted(edges, offset))
+    event, step = expand(*np.searchsorted(edges, [onset, offset]))
     np.maximum.at(values, step, score[event])
     return edges, values

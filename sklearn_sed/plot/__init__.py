@@ -5,6 +5,7 @@ from ._confusion import EventConfusionDisplay
 from ._curves import PrecisionRecallDisplay
 from ._directions import DirectionDisplay
 from ._events import EventDisplay
+from ._psds import PSDSDisplay
 from ._training import TrainingCurveDisplay
 from ._transfer import TransferGridDisplay
 
@@ -13,6 +14,7 @@ __all__ = [
     "DirectionDisplay",
     "EventConfusionDisplay",
     "EventDisplay",
+    "PSDSDisplay",
     "PrecisionRecallDisplay",
     "TrainingCurveDisplay",
     "TransferGridDisplay",

@@ -68,7 +68,8 @@ class Journal:
 
     def remember(self, recording: str, result: Result) -> None:
         rows = [[getattr(event, name) for name in FIELDS] for event in result.events]
-        line = json.dumps({"key": self._key, "recording": recording, "result": [rows, *result[1:]]})
+        kept = [rows, *result[1:-1]]  # frame scores are too many
+        line = json.dumps({"key": self._key, "recording": recording, "result": kept})
         self._results[recording] = line
         self._append(line)
 

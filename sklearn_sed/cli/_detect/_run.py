@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import math
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
@@ -25,6 +25,7 @@ from .._threshold_table import describe_detection, model_digest, read_thresholds
 from ._cluster import Cluster
 from ._journal import Journal
 from ._output import Output
+from ._score_folders import SCORE_FORMAT, ScoreFolders
 from ._task import Channel, ModelFile, Result, built_in_min_scores, classes_of, localizes
 from ._workers import WorkerDied, Workers, count_workers, guess_seconds, make_batches
 
@@ -42,6 +43,8 @@ class DetectOptions(NamedTuple):
     time_format: str | None
     clock: str | None
     plot: Path | None
+    scores: Path | None
+    raw_scores: Path | None
     jobs: int | None
     scheduler: str | None
     resume: bool
@@ -61,6 +64,8 @@ def run(model: Path, inputs: list[Path], output: Path, options: DetectOptions) -
         if found:
             events = counted(sum(len(result.events) for result in found.values()), "event")
             say(f"Wrote {events} from {counted(len(found), 'recording')} to {output}.")
+            for kind, folder in job.scores.folders.items():
+                say(f"Wrote their {kind} frame scores to {folder}.")
         _note_dead_microphones(found)
         job.journal.compact(job.states.values())
         if skipped := len(job.recordings) - len(found):
@@ -85,6 +90,13 @@ class _Run:
             raise InputError(
                 "--channel each needs a column for the channel: use csv, tsv or raven."
             )
+        self.scores = ScoreFolders(
+            {"postprocessed": options.scores, "raw": options.raw_scores},
+            list(self.recordings),
+            self.output.paths.values(),
+        )
+        if channel == "each" and self.scores.folders:
+            raise InputError("A table of scores holds one channel. Give --channel its number.")
         if not (model.is_file() or options.published):
             raise MissingFileError(f"{model} is not a file. The model comes before the audio.")
         table = read_thresholds(options.thresholds) if options.thresholds else None
@@ -97,6 +109,7 @@ class _Run:
             channel,
             options.array,
             options.published,
+            tuple(self.scores.folders),
         )
         self.output.detected_with = describe_detection(model, settings)
         self.clocks = ClockReader(options.time_format, options.clock, options.recorder_timezone)
@@ -129,7 +142,12 @@ class _Run:
         self.journal = Journal(
             output, self.output.format, detection, writing, resume=options.resume
         )
-        self._refuse_mixing()
+        self._refuse_mixing(self.output.path, self._other_files())
+        for kind, folder in self.scores.folders.items():
+            tables = self.scores.paths[kind]
+            self._refuse_mixing(folder, self._earlier_files(folder, SCORE_FORMAT, tables.values()))
+            for name, path in tables.items():
+                self._guard(path, [self.states[name]])
         planned: dict[Path, set[str]] = {}
         for name, path in self.output.paths.items():
             planned.setdefault(path, set()).add(self.states[name])
@@ -144,7 +162,7 @@ class _Run:
         self.journal.close()
 
     def detect(self) -> dict[str, Result]:
-        found = {name: self.journal.recall(self.states[name]) for name in self.recordings}
+        found = {name: self._recall(name) for name in self.recordings}
         # A cluster's workers have another working directory.
         place = Path.absolute if self.options.scheduler else Path
         names = {place(self.recordings[name]): name for name in found if found[name] is None}
@@ -163,8 +181,10 @@ class _Run:
                     if isinstance(result, str):
                         note(f"Skipped: {result}")
                     else:
-                        found[names[path]] = result
-                        self.journal.remember(self.states[names[path]], result)
+                        name, state = names[path], self.states[names[path]]
+                        self.scores.write(name, state, result.scores, self.journal)
+                        found[name] = result._replace(scores=())
+                        self.journal.remember(state, result)
                 for warning in sorted(set(outcome.warnings) - shown):
                     note(f"Warning: {warning}")
                     shown.add(warning)
@@ -205,6 +225,11 @@ class _Run:
                 self.pictures.draw(name, self.recordings[name], None, events[name], scores)
                 self.journal.mark_written(path, states, "picture")
 
+    def _recall(self, name: str) -> Result | None:
+        """Return an earlier run's result, unless a table of scores is still to be written."""
+        has_tables = self.scores.are_written(name, self.states[name], self.journal)
+        return self.journal.recall(self.states[name]) if has_tables else None
+
     def _is_done(self, path: Path, states: Collection[str]) -> bool:
         """Whether the file of one recording is up to date. The user may have edited it since."""
         may_keep = self.output.is_folder and self.options.resume and not self.options.overwrite
@@ -222,13 +247,15 @@ class _Run:
         refuse_overwrite([path], may_replace)
 
     def _other_files(self) -> list[Path]:
-        """Return the files of earlier runs, in this format, that this run won't write."""
-        folder = self.output.path.resolve()
-        planned = {path.resolve() for path in set(self.output.paths.values())}
+        return self._earlier_files(self.output.path, self.output.format, self.output.paths.values())
+
+    def _earlier_files(self, folder: Path, format: str, paths: Iterable[Path]) -> list[Path]:
+        """Return a folder's files of earlier runs, in one format, that aren't among `paths`."""
+        folder, planned = folder.resolve(), {path.resolve() for path in set(paths)}
         return [
             path
             for path, earlier in self.journal.written.items()
-            if earlier.format == self.output.format and path not in planned
+            if earlier.format == format and path not in planned
             if path.is_relative_to(folder) and path.is_file()
         ]
 
@@ -241,11 +268,11 @@ class _Run:
         for path in outdated:
             path.unlink()
 
-    def _refuse_mixing(self) -> None:
-        for path in self._other_files():
+    def _refuse_mixing(self, folder: Path, others: list[Path]) -> None:
+        for path in others:
             if difference := self.journal.difference(self.journal.written[path]):
                 raise InputError(
-                    f"{self.output.path} holds results that were made with {difference}, and "
+                    f"{folder} holds results that were made with {difference}, and "
                     f"that this run wouldn't replace, such as {path.name}. Choose another folder."
                 )
 

@@ -47,10 +47,7 @@ class Workers:
     def detect(self, batches: list[list[Path]]) -> Iterator[tuple[list[Path], BatchOutcome]]:
         """Yield each batch with its outcome, as they finish."""
         if not self.n_slots:
-            yield from (
-                (batch, self.call(partial(detect, paths=batch, channel=self.model.channel)))
-                for batch in batches
-            )
+            yield from ((batch, self._detect(batch)) for batch in batches)
             return
         threads, waiting = ThreadPoolExecutor(self.n_slots), batches[::-1]
         running: dict[Future[BatchOutcome], list[Path]] = {}
@@ -65,11 +62,15 @@ class Workers:
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
 
+    def _detect(self, batch: list[Path]) -> BatchOutcome:
+        channel, kinds = self.model.channel, self.model.score_kinds
+        return self.call(partial(detect, paths=batch, channel=channel, score_kinds=kinds))
+
     def _detect_with_retries(self, batch: list[Path]) -> BatchOutcome:
         """Repeat a batch whose worker died; if it happens again, look for the file at fault."""
         for _ in range(2):
             with suppress(WorkerDied):
-                return self.call(partial(detect, paths=batch, channel=self.model.channel))
+                return self._detect(batch)
         if len(batch) == 1:
             cause = f"{batch[0]} ended its worker twice. If memory ran out, lower --jobs."
             return BatchOutcome([cause], [])

@@ -63,6 +63,17 @@ def detect(
     time_format: TimeFormat = None,
     clock: TrustedClock = None,
     plot: Plot = None,
+    scores: Annotated[
+        Path | None,
+        Option(
+            metavar="FOLDER",
+            help="Also write each recording's frame scores after post-processing, as the table "
+            "that score and sed_scores_eval take for PSDS.",
+        ),
+    ] = None,
+    raw_scores: Annotated[
+        Path | None, Option(metavar="FOLDER", help="The same, before post-processing.")
+    ] = None,
     jobs: Annotated[
         int | None, Option("--jobs", "-j", min=1, help="Cores to use. [default: all]")
     ] = None,
@@ -102,6 +113,8 @@ def detect(
             time_format=time_format,
             clock=clock and clock.lower(),
             plot=plot,
+            scores=scores,
+            raw_scores=raw_scores,
             jobs=jobs,
             scheduler=scheduler,
             resume=resume,

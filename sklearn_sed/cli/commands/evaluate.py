@@ -23,6 +23,7 @@ from .._options import (
     LabelColumn,
     Latency,
     MaxAngle,
+    OffsetRatio,
     OnlyMarked,
     Overwrite,
     Plot,
@@ -66,6 +67,7 @@ def evaluate(
     distance_unit: DistanceUnit = None,
     segment: Segment = 1.0,
     collar: Collar = 0.2,
+    offset_ratio: OffsetRatio = 0.5,
     average: Average = "micro",
     version: SeldVersion = "2022",
     max_angle: MaxAngle = 20.0,
@@ -86,7 +88,7 @@ def evaluate(
         from .._errors import OptionValue, check_outputs, save_confusion, save_errors
         from .._report import Scoring, print_report
 
-        scoring = Scoring(segment, collar, average, version, max_angle)
+        scoring = Scoring(segment, collar, average, version, max_angle, offset_ratio)
         check_outputs(errors, confusion, annotations or [audio], overwrite)
         options = reading(format, label_column, default_label, classes, distance_unit)
         data = load(
@@ -152,7 +154,7 @@ def evaluate(
         report = evaluation.report(scoring)
         print_report(report, as_json, method=evaluation.method, held_out=evaluation.held_out)
         if errors:
-            save_errors(evaluation, collar, errors, audio, train_options)
+            save_errors(evaluation, scoring, errors, audio, train_options)
         if confusion:
-            save_confusion(evaluation, collar, confusion)
+            save_confusion(evaluation, scoring, confusion)
         evaluation.draw(pictures)
