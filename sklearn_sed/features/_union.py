@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
@@ -111,7 +112,7 @@ class _Joint(SpectralFeaturizer):
         recordings = self.members[0]._open_unseen(X)
         for member in self.members[1:]:
             member._open_unseen(recordings)
-        shapes = list(self._mapper()(_frame_shape, self.members))
+        shapes = [_frame_shape(member.recipe_) for member in self.members]
         ends = np.cumsum([math.prod(shape) for shape in shapes])
 
         def split(joint: Features) -> list[Features]:
@@ -128,7 +129,8 @@ class _Joint(SpectralFeaturizer):
         return ", ".join(member._title() for member in self.members)
 
 
-def _frame_shape(featurizer: SpectralFeaturizer) -> tuple[int, ...]:
+@lru_cache(maxsize=16)
+def _frame_shape(recipe: SpectralRecipe) -> tuple[int, ...]:
     """Return the bins and channels of its features."""
-    silence = np.zeros((featurizer.recipe_.n_channels or 1, 1), np.float32)
-    return featurizer._frames(silence).shape[1:]
+    silence = torch.zeros(recipe.n_channels or 1, 1, dtype=torch.float32, device="cpu")
+    return recipe.compute(silence).shape[1:]
