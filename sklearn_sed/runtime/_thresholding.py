@@ -31,6 +31,9 @@ class Decoding(NamedTuple):
     With an `edge_level`, a frame is active if its score exceeds that share of the highest score
     within `peak_reach`. The threshold then only keeps or drops whole events, by their peak. With
     an `edge_level` of 0, a frame is active if its score exceeds the threshold.
+
+    With a `confirmation`, a stream announces a start once the unsmoothed scores have exceeded the
+    threshold for that long. That changes no final event.
     """
 
     threshold: float
@@ -43,6 +46,7 @@ class Decoding(NamedTuple):
     low_frequency: float = 0.0
     high_frequency: float | None = None
     median_filter: float = 0.0  # it comes before the smoothing
+    confirmation: float = 0.0
 
 
 SETTINGS = (*Decoding._fields[:5], "median_filter")  # those that are a detector's parameters
@@ -80,6 +84,7 @@ class ThresholdDecoder:
         self.filter_reach = self._median_half + half_width(self._smoothing)
         self._context = self.filter_reach + self._reach
         self._n_forecast = min(self.filter_reach + 1, math.ceil(rate * _FORECAST_SECONDS))
+        self._n_confirming = max(0, math.ceil(rate * (settings.confirmation - TOLERANCE)))
         #: Frames past its end after which an event is known to have ended.
         self.lookahead = self._context + max(1, rate * settings.min_gap)
         self._smoothed = FrameBuffer()  # final scores, as far back as an event still needs them
@@ -123,10 +128,10 @@ class ThresholdDecoder:
         last heard at `heard_until`, the highest does, so that a brief dip doesn't end it.
         """
         if heard_until is not None:
-            values, run = self._last_run(excerpt, np.max)
+            values, run = self._last_run(excerpt, np.max, self._n_forecast)
             if run and excerpt.start_time(run[0]) < heard_until:
                 return self._provisional(excerpt, values, *run)
-        values, run = self._last_run(excerpt, np.min)
+        values, run = self._last_run(excerpt, np.min, self._n_confirming or self._n_forecast)
         if run and run[1] - run[0] >= self._min_length:
             return self._provisional(excerpt, values, *run)
         return []
@@ -144,6 +149,9 @@ class ThresholdDecoder:
         if forecast is not None:
             values = np.concatenate([values, np.full(self.filter_reach, forecast)])
         values = smoothed(moving_median(values, self._median_half), self._smoothing, self._log_odds)
+        if forecast is not None and self._n_confirming:
+            latest = values[max(0, stop - first - self._n_confirming) :]
+            np.maximum(latest, forecast, out=latest)
         level: float | np.ndarray = settings.threshold
         if settings.edge_level:
             level = np.maximum(LOWEST_SCORE, settings.edge_level * moving_max(values, self._reach))
@@ -197,11 +205,11 @@ class ThresholdDecoder:
         return summary
 
     def _last_run(
-        self, excerpt: ScoreExcerpt, choose: Callable[[np.ndarray], float]
+        self, excerpt: ScoreExcerpt, choose: Callable[[np.ndarray], float], n_latest: int
     ) -> tuple[np.ndarray, Run | None]:
         """Return the provisional scores of the latest frames, and the run that may go on there."""
         now = excerpt.stop
-        latest = excerpt.between("values", now - self._n_forecast, now)[:, self._column]
+        latest = excerpt.between("values", now - n_latest, now)[:, self._column]
         values, found = self._new_frames(excerpt, now, choose(latest))
         return values, found[-1] if found and now - found[-1][1] < self._min_gap else None
 

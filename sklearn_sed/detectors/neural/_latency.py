@@ -11,12 +11,13 @@ from ..._utils import TOLERANCE, check_number, spelled
 from ...exceptions import InputError
 from ...features import AudioRecipe
 from ...nn import TrainingPlan
-from ...runtime import RESAMPLING_REACH
+from ...runtime import RESAMPLING_REACH, Decoding
 from ._planning import Architecture
 
 # The model looks ahead by this share of the latency. In the rest, a stream collects audio and a
 # score rises, so that a sound's start is also reported within about the latency.
-LOOK_AHEAD_SHARE = 0.75
+LOOK_AHEAD_SHARE = 0.6
+CONFIRMATION_SHARE = 0.16  # for which a score must stay high before a start is announced
 # A GRU that answers later than this blurs the edges of events, unless they are long anyway.
 SHARP_DELAY = 5  # steps
 CROP_COST = 1.1  # over the two-way network's, mostly since a crop is extended by the delay
@@ -27,7 +28,7 @@ class LatencyBudget:
     """Refuses features that need more than `latency` seconds, and plans a network for the rest."""
 
     def __init__(self, latency: float, layout: Layout) -> None:
-        self.latency = check_number(latency, "latency", 0, 600, above=True)
+        self.latency = _checked(latency)
         self._rate = layout.frame_rate
         if any(recipe.pretrained for recipe in layout.recipes):
             raise InputError(
@@ -70,6 +71,16 @@ class LatencyBudget:
         )
         reasons = {"latency": reason, **plan.reasons}
         return replace(plan, latency=self.latency, delay=delay, reasons=reasons)
+
+
+def prompt_decoding(decoding: Decoding, latency: float) -> Decoding:
+    """Return the decoding with which a stream announces a start within about the latency."""
+    seconds = min(decoding.min_duration, CONFIRMATION_SHARE * _checked(latency))
+    return decoding._replace(min_duration=seconds, confirmation=seconds)
+
+
+def _checked(latency: float) -> float:
+    return check_number(latency, "latency", 0, 600, above=True)
 
 
 def _look_ahead(stream: StreamLayout, clock_rate: float) -> tuple[float, float]:

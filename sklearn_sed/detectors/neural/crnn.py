@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import cast
 
-from ..._corpus import Corpus, Layout
+from ..._corpus import Corpus, Layout, Timing
 from ..._utils import check_count, check_number, draw_seeds
 from ...exceptions import InputError
 from ...nn import (
@@ -26,10 +26,10 @@ from ...nn import (
     for_prediction,
     members_of,
 )
-from ...runtime import Windows
+from ...runtime import Decoding, Windows
 from .._transfer import chosen_modules, copy_module, fitted_source
 from ._base import NeuralDetector
-from ._latency import LatencyBudget
+from ._latency import LatencyBudget, prompt_decoding
 from ._members import member_seeds, train_members
 from ._parameters import ENSEMBLE_PARAMETERS, SHARED_ATTRIBUTES, SHARED_PARAMETERS
 from ._planning import Architecture, make_plan
@@ -110,6 +110,10 @@ class CRNNDetector(NeuralDetector):
             self.cascade_threshold_ if self.cascade_threshold is None else self.cascade_threshold
         )
         return check_number(given, "cascade_threshold", 0, 0.99)
+
+    def _default_decoding(self, timing: Timing) -> Decoding:
+        decoding = super()._default_decoding(timing)
+        return decoding if self.latency is None else prompt_decoding(decoding, self.latency)
 
     def _plan(self, corpus: Corpus) -> TrainingPlan:
         self._cascade_threshold()  # a bad value should fail now, not after training
