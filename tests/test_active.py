@@ -46,6 +46,19 @@ def states(changes):
     return [(change.state, change.id) for _, change in changes]
 
 
+def test_a_confirmation_announces_sooner_and_changes_no_event():
+    values, slow = steps(12, (1, 1.04, 1.0), (5, 7, 0.7)), SLOW._replace(min_duration=0.08)
+    late, (prompt, active) = (
+        follow(values, slow)[0],
+        follow(values, slow._replace(confirmation=0.08)),
+    )
+    assert states(prompt) == [("start", 1), ("end", 1)]
+    assert prompt[0][0] == pytest.approx(5.08)
+    assert late[0][0] > 5.2
+    assert prompt[1] == late[1]
+    assert np.diff([time for time, _ in active]).max() == pytest.approx(2 / RATE)
+
+
 @pytest.mark.parametrize("settings", [SLOW, SLOW._replace(edge_level=0, median_filter=0.5)])
 def test_an_event_is_active_from_soon_after_its_onset_until_the_gap_has_passed(settings):
     changes, active = follow(steps(20, (5, 15, 0.95)), settings)

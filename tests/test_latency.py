@@ -18,6 +18,7 @@ from sklearn_sed import (
 from sklearn_sed.exceptions import InputError
 from sklearn_sed.io import load_model, save_model
 from sklearn_sed.metrics import segment_f1_score
+from sklearn_sed.runtime import Stream
 
 
 @pytest.fixture(scope="module")
@@ -83,6 +84,28 @@ def test_digital_silence_clears_the_state(live, scenes):
     assert not first[:40].any()
     np.testing.assert_allclose(first, second, atol=1e-5)
     assert np.abs(first[45:] - scores_of(live, sound, rate)).mean() < 0.02
+
+
+def test_a_start_is_reported_within_the_latency(live, scenes):
+    delays = []
+    for recording, labelled in zip(scenes.data[12:], scenes.target[12:], strict=True):
+        samples = soxr.resample(recording.samples, recording.sample_rate, 48_000)
+        stream, heard = Stream(live, 48_000), {}
+        for start in range(0, len(samples), 2400):
+            stream.push(samples[start : start + 2400])
+            for event in labelled:
+                if event.onset < stream.duration and event.label in stream.active.labels:
+                    heard.setdefault(event, stream.duration - event.onset)
+        delays += [heard.get(event, np.inf) for event in labelled]
+    assert np.median(delays) < 0.5
+
+
+def test_a_hissing_channel_is_left_out_of_a_stream(live, scenes, rng):
+    mono = joined(scenes, 2)
+    hiss = rng.normal(0, 0.1, len(mono.samples)) * (np.arange(len(mono.samples)) > 20_000)
+    stereo = Recording(np.array([mono.samples, 0.5 * mono.samples + hiss]), mono.sample_rate)
+    assert live[-1].stages([live[0].extractor()]).extractors[0].downmix
+    assert check(live, stereo, [800])
 
 
 def test_a_two_way_source_gives_its_convolutions(mel, scenes):

@@ -3,6 +3,10 @@
 from ._adaptive import AdaptiveBands
 from ._bands import mel_corners as mel_corners
 from ._base import Featurizer
+from ._carried import (
+    carried_downmix as carried_downmix,
+    with_carried_downmix as with_carried_downmix,
+)
 from ._cores import torch_map as torch_map
 from ._gcc import GCCPHAT, GCCRecipe as GCCRecipe
 from ._intensity import IntensityRecipe as IntensityRecipe, IntensityVector

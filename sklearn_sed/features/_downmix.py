@@ -45,12 +45,37 @@ def frame_weights(power: torch.Tensor, bins: torch.Tensor) -> torch.Tensor:
 
     A frame's weights sum to 1, and depend on at most `MEMORY_FRAMES` earlier frames.
     """
+    return _next_weights(power, bins, None)[0]
+
+
+def carried_weights(
+    power: torch.Tensor, bins: torch.Tensor, earlier: torch.Tensor
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """Return `frame_weights` for a stream's next frames, and the `earlier` for those after them.
+
+    That is ``(channels, frames, bands + 2)``: the latest frames' levels and `_events`. With the
+    first frames, which are at least `START_FRAMES` or all, it has none.
+    """
+    weights, levels, events = _next_weights(power, bins, earlier)
+    latest = torch.cat([earlier, torch.cat([levels, events.permute(1, 2, 0)], dim=2)], dim=1)
+    return weights, latest[:, -_HOLD_FRAMES:]
+
+
+def _next_weights(
+    power: torch.Tensor, bins: torch.Tensor, earlier: torch.Tensor | None
+) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+    """Return the frames' weights, levels and `_events`."""
+    count = power.shape[1]
     levels = 10 * power.clamp(min=_FLOOR).log10()
-    spectra = _running_mean(levels)
-    events = functional.pad(_events(levels - spectra, bins), (_HOLD_FRAMES - 1, 0))
-    active = functional.max_pool1d(events, _HOLD_FRAMES, 1).transpose(1, 2)
+    known = levels if earlier is None else torch.cat([earlier[:, -_MEAN_FRAMES:, :-2], levels], 1)
+    spectra = _running_mean(known, count)
+    held = events = _events(levels - spectra, bins)
+    if earlier is not None:
+        held = torch.cat([earlier[:, :, -2:].permute(2, 0, 1), events], dim=2)
+    held = functional.pad(held, (_HOLD_FRAMES - 1, 0))[:, :, held.shape[2] - count :]
+    active = functional.max_pool1d(held, _HOLD_FRAMES, 1).transpose(1, 2)
     weights = _weights(spectra.transpose(0, 1), levels.transpose(0, 1), active[0], active[1])
-    return weights.transpose(0, 1)
+    return weights.transpose(0, 1), levels, events
 
 
 def window_weights(power: torch.Tensor, bins: torch.Tensor) -> torch.Tensor:
@@ -95,15 +120,19 @@ def _events(rises: torch.Tensor, bins: torch.Tensor) -> torch.Tensor:
     return _ramp((bins * (both - 1 - both.log())).amax(dim=-1), _EVENT)
 
 
-def _running_mean(values: torch.Tensor) -> torch.Tensor:
-    """Average ``(channels, frames, bands)`` over the last frames, or as many as there are."""
-    padded = functional.pad(values, (0, 0, _MEAN_FRAMES - 1, 0))
+def _running_mean(values: torch.Tensor, count: int) -> torch.Tensor:
+    """Average ``(channels, frames, bands)`` over the last frames, or as many as there are.
+
+    Only the means of the last `count` frames are returned.
+    """
+    total = values.shape[1]
+    padded = functional.pad(values, (0, 0, _MEAN_FRAMES - 1, 0))[:, total - count :]
     # As an image whose channels are the bands, and last in memory, its pooling is vectorized.
     image = padded[:, None].permute(0, 3, 1, 2)
     means = functional.avg_pool2d(image, (1, _MEAN_FRAMES), 1)[:, :, 0].transpose(1, 2)
-    last = torch.arange(values.shape[1]).clamp(min=START_FRAMES - 1).clamp(max=values.shape[1] - 1)
+    last = torch.arange(total - count, total).clamp(min=START_FRAMES - 1).clamp(max=total - 1)
     counts = (last + 1).clamp(max=_MEAN_FRAMES).float()
-    return means.index_select(1, last) * (_MEAN_FRAMES / counts)[:, None]
+    return means.index_select(1, last - (total - count)) * (_MEAN_FRAMES / counts)[:, None]
 
 
 def _difference_variances(levels: torch.Tensor) -> torch.Tensor:

@@ -50,6 +50,10 @@ class MelRecipe(BandRecipe):
         start = max(reach.start, START_FRAMES + reach.after)
         return reach._replace(before=reach.before + self.downmix_frames, start=start)
 
+    @property
+    def independent_bins(self) -> torch.Tensor:
+        return independent_bins(self.band_corners(), self.frame_length / self.sample_rate)
+
     def convert(self, spectrum: torch.Tensor) -> torch.Tensor:
         # `band_power` is faster, but rounds otherwise than the features in existing caches.
         return power(spectrum) @ self.bank
@@ -64,9 +68,8 @@ class MelRecipe(BandRecipe):
             return energy
         if not self.downmix_frames:
             return energy.mean(dim=0, keepdim=True)
-        bins = independent_bins(self.band_corners(), self.frame_length / self.sample_rate)
         # A traced graph can't skip this for mono audio, but there the first weight serves for all.
-        weights = frame_weights(energy[:, : 1 + count * (n_channels - 1)], bins)
+        weights = frame_weights(energy[:, : 1 + count * (n_channels - 1)], self.independent_bins)
         return (weights[:, :, None] * energy).sum(dim=0, keepdim=True)
 
     def levels(self, values: ArrayT) -> ArrayT:

@@ -34,6 +34,7 @@ from ._signals import moving_max as moving_max, runs as runs, smoothed as smooth
 from ._stages import (
     BANDWIDTH_SLACK as BANDWIDTH_SLACK,
     Chain as Chain,
+    Downmix as Downmix,
     EnsembleStages as EnsembleStages,
     Extractor as Extractor,
     Leveler as Leveler,

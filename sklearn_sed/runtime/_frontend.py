@@ -8,7 +8,7 @@ from ..exceptions import InputError
 from ._blocks import Block, Blocks
 from ._buffer import FrameBuffer, Outputs
 from ._resampling import Resampler
-from ._stages import Extractor, Leveler
+from ._stages import Downmix, Extractor, Leveler
 
 
 class Frontend:
@@ -19,6 +19,8 @@ class Frontend:
         self.frame_rate = extractor.sample_rate / extractor.reach.hop
         self._blocks, self.features = Blocks(extractor.reach), FrameBuffer()
         self._resampler, self._done = Resampler(sample_rate, extractor.sample_rate), 0
+        self._downmix: Downmix | None = None
+        self._state: np.ndarray | None = None  # of the downmix
 
     def lookahead(self, later: float) -> float:
         """Return how far past a frame the audio must reach to compute `later` seconds past it."""
@@ -31,17 +33,29 @@ class Frontend:
         extractor, reach = self.extractor, self.extractor.reach
         if extractor.averages_samples and len(samples) > 1:
             samples = (sum(samples[1:], samples[0]) / len(samples))[None]
-        if len(samples) == 1:
+        self._downmix = extractor.downmix if len(samples) > 1 else None
+        if len(samples) == 1 or self._downmix:
             self._blocks.reach = reach._replace(before=reach.before - extractor.downmix_frames)
         self._blocks.add(self._resampler.push(samples, last))
         return self._blocks.take(last=last) if last or self._blocks.ready > 0 else None
 
     def compute(self, block: Block) -> np.ndarray:
+        """Return what `add` takes. Several blocks may be computed at once."""
+        if self._downmix:
+            return self._downmix.energy(block.samples)[block.keep]
         some = self.extractor.compute_some
         features = some(*block) if some else self.extractor.compute(block.samples)[block.keep]
         if not np.isfinite(features).all():
             raise InputError("The featurizer returned NaN or infinite values.")
         return features
+
+    def add(self, values: np.ndarray) -> None:
+        """Take each computed block in turn."""
+        if self._downmix:
+            if self._state is None:
+                self._state = np.zeros((values.shape[1], 0, self._downmix.width), np.float32)
+            values, self._state = self._downmix.merge(values, self._state)
+        self.features.append({"values": values})
 
     def take(self, last: bool) -> Outputs:
         """Return the frames that later audio can't change."""

@@ -104,7 +104,7 @@ class _ChainScorer:
         cut = ([frontend.cut(*piece) for frontend in self._frontends] for piece in pieces)
         for results in self._chain.apply(compute, cut):
             for frontend, features in results:
-                frontend.features.append({"values": features})
+                frontend.add(features)
 
     def take(self, last: bool) -> Outputs:
         new, buffer, runner = {}, self._aligned, self._runner

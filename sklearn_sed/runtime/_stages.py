@@ -26,6 +26,19 @@ if TYPE_CHECKING:
 BANDWIDTH_SLACK = 0.9
 
 
+class Downmix(NamedTuple):
+    """An extractor's work on several channels, in two steps that need no `downmix_frames`.
+
+    `energy` turns samples into ``(frames, channels, bands)``. `merge` takes the next of those
+    frames and a ``(channels, rows, width)`` state, which has no rows at first. It returns the
+    features and the new state.
+    """
+
+    energy: Callable[[np.ndarray], np.ndarray]
+    merge: Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
+    width: int
+
+
 class Extractor(NamedTuple):
     """From ``(channels, n)`` samples to ``(frames, bins, channels)`` features."""
 
@@ -38,6 +51,7 @@ class Extractor(NamedTuple):
     featurizer: Featurizer | None = None  # None in an ONNX file
     compute_some: Callable[[np.ndarray, slice], np.ndarray] | None = None  # a slice of the frames
     downmix_frames: int = 0  # of those before a frame in `reach`; mono audio doesn't need them
+    downmix: Downmix | None = None
 
 
 class Leveler(NamedTuple):

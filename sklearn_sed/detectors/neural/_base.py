@@ -15,6 +15,7 @@ from ..._core import FeaturesLike, TargetsLike, check_streams
 from ..._corpus import Corpus, FrameReader, Timing, hold_out
 from ..._utils import check_number, draw_seeds
 from ...exceptions import InputError
+from ...features import with_carried_downmix
 from ...nn import (
     Activity,
     CausalNetwork,
@@ -168,7 +169,10 @@ class NeuralDetector(TrainingParameters, FeatureDetector):
             return chain
         module = StepModule(network, self.layout_, prediction_device(self.device))
         windows = None if network.memory else chain.windows
-        return chain._replace(run=module.run_rows, windows=windows, steps=module.steps)
+        extractors = list(map(with_carried_downmix, chain.extractors))
+        return chain._replace(
+            extractors=extractors, run=module.run_rows, windows=windows, steps=module.steps
+        )
 
     def _activity(self, readers: Iterable[FrameReader]) -> Iterator[np.ndarray]:
         jobs, device = self._jobs()[:1], prediction_device(self.device)
