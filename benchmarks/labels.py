@@ -1,6 +1,8 @@
 """Learning from tags, partly reviewed recordings, five examples and verdicts, on birds."""
 
+import time
 from collections import defaultdict
+from copy import deepcopy
 from itertools import zip_longest
 
 import numpy as np
@@ -79,12 +81,14 @@ def draw_curve(scores, path):
     figure.savefig(path, dpi=110)
 
 
-def five(fit, X, y, test, rng):
+def five(fit, X, y, test, rng, random_spans=True):
     known = dict(zip(X, five_examples(y, rng), strict=True))
     classes = dict.fromkeys(event.label for events in y for event in events)
 
-    def ranker(labels):
-        model = fit(X, [labels[path] for path in X])
+    def ranker(labels, earlier=None):
+        start = time.process_time()
+        model = fit(X, [labels[path] for path in X], earlier)
+        print(f"{'Warm' if earlier else 'Whole'} fit: {time.process_time() - start:.0f} s of CPU")
         return model.set_params(detector__threshold=LOW_THRESHOLD)
 
     first, truth = ranker(known), dict(zip(X, y, strict=True))
@@ -100,17 +104,23 @@ def five(fit, X, y, test, rng):
         length = min(item.event.duration, duration := soundfile.info(path).duration)
         start = rng.uniform(0, duration - length)
         anywhere[path].append(sed.Event(start, start + length, item.event.label))
-    rounds = {"100 verdicts": queue, "100 random spans": order_queue(anywhere, "time")}
+    rounds = {"100 verdicts": queue}
+    if random_spans:
+        rounds["100 random spans"] = order_queue(anywhere, "time")
     found = {
         "Five examples": first.predict(test),
         "Template matching": peers.match_templates(X, known.values(), test),
     }
     for name, items in rounds.items():
-        verdicts = [_answer(item, truth[item.filename]) for item in items]
-        found[f"Five examples and {name}"] = ranker(verdicts_to_events(verdicts, known)).predict(
-            test
-        )
+        labels = verdicts_to_events([_answer(item, truth[item.filename]) for item in items], known)
+        found[f"Five examples and {name}"] = ranker(labels).predict(test)
+        if items is queue:
+            found["The same, with warm_start"] = ranker(labels, first).predict(test)
     return found
+
+
+def verdicts(fit, X, y, test, rng):
+    return five(fit, X, y, test, rng, random_spans=False)
 
 
 def _overlapping(event, others):
@@ -134,7 +144,9 @@ def _answer(item, truth):
 
 
 def run_fold(study, data, train, test, seed, options):
-    def fit(X, y):
+    def fit(X, y, earlier=None):
+        if earlier:
+            return deepcopy(earlier).set_params(detector__warm_start=True).fit(X, y)
         return for_run(sed.make_detector(pretrained=options.pretrained), seed, options).fit(X, y)
 
     rng = np.random.default_rng(seed)
@@ -142,9 +154,11 @@ def run_fold(study, data, train, test, seed, options):
 
 
 def main():
-    studies = {study.__name__: study for study in (tags, quarter, five, curve)}
+    studies = {study.__name__: study for study in (tags, quarter, five, verdicts, curve)}
     arguments = parser(__doc__, "birds")
-    arguments.add_argument("--only", nargs="+", choices=studies, default=list(studies))
+    arguments.add_argument(
+        "--only", nargs="+", choices=studies, default=["tags", "quarter", "five", "curve"]
+    )
     arguments.add_argument("--pretrained", help="as make_detector takes it")
     arguments.add_argument("--plot", help="file for a picture of the curve")
     add_training_options(arguments)

@@ -42,6 +42,7 @@ from .features import (
     MFCCDelta as MFCCDelta,
     ModelEmbedding as ModelEmbedding,
     SALSALite as SALSALite,
+    SpatialCovariance as SpatialCovariance,
     YAMNetEmbedding as YAMNetEmbedding,
     make_union as make_union,
 )

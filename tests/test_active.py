@@ -96,6 +96,8 @@ def test_a_start_waits_for_the_minimum_duration():
         *[st.sampled_from([0, 0.1, 0.5])] * 3,
         st.sampled_from([0, 0.4, 0.8]),
         st.sampled_from([0, 1]),
+        *map(st.just, (0, None, 0)),
+        st.sampled_from([0, 0.6]),
     ),
     st.integers(3, 40),
     st.booleans(),

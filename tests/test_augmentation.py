@@ -14,6 +14,7 @@ from sklearn_sed import (
     MFCCDelta,
     Recording,
     SALSALite,
+    SpatialCovariance,
 )
 from sklearn_sed._corpus import build_corpus
 from sklearn_sed.exceptions import InputError
@@ -54,11 +55,14 @@ def check_swaps(featurizers, positions, count):
 def test_swaps_equal_audio_from_the_new_direction(name):
     positions, count = ARRAYS[name]
     spatial = [GCCPHAT(mic_positions=positions), SALSALite(mic_positions=positions)]
+    spatial.append(SpatialCovariance(mic_positions=positions))
     check_swaps([MelBandEnergy(), *spatial], positions, count)
 
 
 def test_ambisonic_swaps_equal_audio_from_the_new_direction():
-    check_swaps([MelBandEnergy(), IntensityVector()], None, 16)
+    check_swaps(
+        [MelBandEnergy(), IntensityVector(), SpatialCovariance(mic_positions="foa")], None, 16
+    )
 
 
 def test_a_stereo_swap_keeps_the_front_in_front():

@@ -39,6 +39,10 @@ SYSTEMS = {
     "lstm": (sed.MFCCDelta(), tiny(sed.MultiLabelLSTMDetector, threshold=0.3)),
     "crnn": (sed.SALSALite(8, mic_positions="tetrahedral"), tiny(sed.CRNNDetector, threshold=0.3)),
     "seld": (sed.make_union(sed.MelBandEnergy(8), GCC), tiny(sed.CRNNSELD, threshold=0.3)),
+    "bands": (
+        sed.make_union(sed.SpatialCovariance(4, mic_positions="tetrahedral"), sed.AdaptiveBands(8)),
+        tiny(sed.CRNNSELD, threshold=0.3),
+    ),
     "own": (sed.MelBandEnergy(8), tiny(sed.NetworkDetector, module=Small, threshold=0.3)),
     "ensemble": (sed.AdaptiveBands(8), sed.EnsembleDetector([GMM, CLASSIFIER])),
     "pretrained": (

@@ -23,6 +23,7 @@ from sklearn_sed import (
     MultiLabelLSTMDetector,
     Recording,
     SALSALite,
+    make_detector,
 )
 from sklearn_sed._corpus import _layout
 from sklearn_sed.datasets import make_soundscapes
@@ -74,6 +75,18 @@ def test_localizers_learn(array, spatial, worst_error, least_f1):
     scores = seld_scores(y[16:], detector.predict(X[16:]))
     assert scores.localization_error < worst_error  # guessing gives 90
     assert scores.f1 == detector.score(X[16:], y[16:]) > least_f1
+
+
+@pytest.mark.parametrize("array", ["tetrahedral", "foa", "stereo"])
+def test_the_best_localizer_learns(array):
+    scenes = make_soundscapes(20, duration=6, n_classes=2, snr=(10, 20), mic_positions=array)
+    X, y = scenes.data, scenes.target
+    model = make_detector(mic_positions=array).set_params(features__bands__n_mels=32)
+    model[-1].set_params(n_networks=1, max_epochs=12, **SMALL_CRNN)
+    found = model.fit(X[:16], y[:16]).predict(X[16:])
+    scores = seld_scores(y[16:], found, version="2025" if array == "stereo" else "2022")
+    assert scores.localization_error < 35 and scores.f1 > 0.65  # guessing gives 90 degrees
+    assert model[-1].plan_.augment.low_pass and model[-1].plan_.sel_augment.swap
 
 
 @pytest.mark.parametrize(

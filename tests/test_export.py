@@ -79,6 +79,7 @@ MODELS = {
     "yamnet": lambda: best(pretrained="yamnet").set_params(detector__n_networks=1),
     "lstm": lambda: make_pipeline(MFCCDelta(), tiny(MultiLabelLSTMDetector)),
     "seld": seld,
+    "best seld": lambda: best(mic_positions="tetrahedral").set_params(detector__n_networks=2),
     "network": lambda: make_pipeline(MelBandEnergy(), untrained(NetworkDetector, module=Small)),
     "one_by_one": lambda: make_pipeline(
         MelBandEnergy(), untrained(NetworkDetector, module=FixesTheBatch)
@@ -108,7 +109,7 @@ def exported(model, tmp_path_factory):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_the_file_gives_the_models_scores_and_events(name, request, tmp_path):
-    scenes = request.getfixturevalue("array_scenes" if name == "seld" else "scenes")
+    scenes = request.getfixturevalue("array_scenes" if name.endswith("seld") else "scenes")
     if name == "yamnet":
         request.getfixturevalue("yamnet")
     whole, path = joined(scenes, 2), tmp_path / "model.onnx"
@@ -119,7 +120,7 @@ def test_the_file_gives_the_models_scores_and_events(name, request, tmp_path):
     onnx.checker.check_model(path)
     loaded, expected = load_onnx(path), model.predict_proba([whole])[0]
     assert list(loaded.classes_) == list(model.classes_)
-    assert loaded.localizes == (name == "seld")
+    assert loaded.localizes == (name.endswith("seld"))
     assert loaded.sample_rate_ == whole.sample_rate
     np.testing.assert_allclose(whole_graph(path, whole.samples), expected.values, atol=1e-4)
     scores = loaded.predict_proba([whole])[0]

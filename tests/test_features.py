@@ -16,13 +16,14 @@ from sklearn_sed import (
     MFCCDelta,
     Recording,
     SALSALite,
+    SpatialCovariance,
 )
 from sklearn_sed._audio import _reading
 from sklearn_sed.exceptions import AudioError, InputError
 from sklearn_sed.features import _base, _spectra
 from sklearn_sed.geometry import SPEED_OF_SOUND, angle_between, resolve_positions, to_vector
 
-FEATURIZERS = [MelBandEnergy, MFCCDelta, GCCPHAT, IntensityVector, SALSALite]
+FEATURIZERS = [MelBandEnergy, MFCCDelta, GCCPHAT, IntensityVector, SALSALite, SpatialCovariance]
 TETRAHEDRON = resolve_positions("tetrahedral")
 FIRST, SECOND = np.triu_indices(4, 1)
 

@@ -7,7 +7,8 @@ from hypothesis import given, strategies as st
 from scipy.ndimage import maximum_filter1d, median_filter, uniform_filter1d
 from sklearn.pipeline import make_pipeline
 
-from sklearn_sed import FrameScores, MelBandEnergy, Recording
+from sklearn_sed import Events, FrameScores, MelBandEnergy, Recording
+from sklearn_sed._corpus import class_timings
 from sklearn_sed.runtime import Decoding, decode, moving_max
 
 
@@ -67,3 +68,24 @@ def test_detections_are_as_long_as_the_labels_and_stay_in_their_band(margin):
 
     frames = model.set_params(crnndetector__edge_level=0).predict(X[9:])[0]
     assert frames and all(event.score < event.peak_score for event in frames)
+
+
+def test_a_faint_event_counts_for_more_beside_a_clear_one_and_keeps_its_edges():
+    values = np.zeros((100, 1))
+    values[10:13], values[20:23], values[70:73] = 0.9, 0.3, 0.3
+    plain = Decoding(0.1, 0, 0, 0, edge_level=0.5)
+    alone, in_bouts = (
+        decode(FrameScores(values, 10, ["a"]), {"a": plain._replace(bout_weight=weight)})
+        for weight in (0, 0.5)
+    )
+    assert [(e.onset, e.offset) for e in in_bouts] == [(e.onset, e.offset) for e in alone]
+    assert [e.score for e in in_bouts] == pytest.approx([0.9, np.sqrt(0.9 * 0.3), 0.3], abs=1e-5)
+
+
+@pytest.mark.parametrize("seconds", [400, 5000])
+def test_only_labels_that_come_in_bouts_count_as_such(seconds, rng):
+    scattered = rng.uniform(0, seconds, 100)
+    in_bouts = (np.linspace(0, seconds - 2, 20)[:, None] + 0.3 * np.arange(5)).ravel()
+    events = [(t, t + 0.1, "scattered") for t in scattered] + [(t, t + 0.1, "b") for t in in_bouts]
+    first, second = class_timings([Events(events)], ["scattered", "b"], 50, seconds)
+    assert first.in_bouts < 0.2 and second.in_bouts > 0.9

@@ -156,6 +156,7 @@ def test_single_samples_from_a_buffer_that_is_reused(gmm, scenes):
         st.just(0),
         st.none(),
         st.sampled_from([0, 0.15, 1, 30]),
+        st.sampled_from([0, 0.6]),
     ),
     st.sampled_from([None, "directions", "peaks"]),
     st.booleans(),

@@ -13,6 +13,7 @@ from sklearn_sed import (
     MFCCDelta,
     Recording,
     SALSALite,
+    SpatialCovariance,
     make_union,
 )
 from sklearn_sed._audio import _reading
@@ -34,6 +35,7 @@ class Backwards(MelBandEnergy):
 GCC = GCCPHAT(mic_positions="tetrahedral")
 UNIONS = {
     "arrays": [MelBandEnergy(), GCC, IntensityVector(), SALSALite(mic_positions="tetrahedral")],
+    "covariance": [MelBandEnergy(mono=True), SpatialCovariance()],
     "reaches": [GCC, MFCCDelta(), MelBandEnergy(mono=True), MelBandEnergy(channel=2)],
     "frames": [MelBandEnergy(frame_duration=0.1), GCC, MelBandEnergy(90, fmax=500)],
     "clocks": [GCC, MFCCDelta(sample_rate=4000), MelBandEnergy(sample_rate=4000), MFCCDelta()],

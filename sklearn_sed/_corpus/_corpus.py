@@ -55,7 +55,8 @@ class Corpus:
     @cached_property
     def timings(self) -> list[Timing]:
         """One for each class."""
-        return class_timings(self.targets, self.classes, self.layout.frame_rate)
+        rate = self.layout.frame_rate
+        return class_timings(self.targets, self.classes, rate, self.lengths.sum() / rate)
 
     @cached_property
     def bands(self) -> list[ClassBands]:

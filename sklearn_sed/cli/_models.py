@@ -15,7 +15,6 @@ from .._audio import open_audio
 from .._utils import array_localizer, check_choice, final_detector, unwrapped
 from ..detectors import (
     CRNNSELD,
-    N_NETWORKS,
     CRNNDetector,
     EnsembleDetector,
     GMMEventDetector,
@@ -24,15 +23,7 @@ from ..detectors import (
     make_detector,
 )
 from ..exceptions import InputError
-from ..features import (
-    GCCPHAT,
-    AdaptiveBands,
-    IntensityVector,
-    MelBandEnergy,
-    MFCCDelta,
-    join_pretrained,
-    make_union,
-)
+from ..features import AdaptiveBands, MelBandEnergy, MFCCDelta, join_pretrained
 from ..model_files import load_model, save_model
 from ..runtime import SETTINGS, LocatedModel
 from ._console import note, say
@@ -43,7 +34,7 @@ MODELS: dict[str, Callable[[], BaseEstimator]] = {
     "crnn": CRNNDetector,
     "lstm": MultiLabelLSTMDetector,
     "gmm": GMMEventDetector,
-    "seld": lambda: CRNNSELD(n_networks=N_NETWORKS),
+    "seld": lambda: make_detector(mic_positions="stereo")[-1],
 }
 _SIZES = (
     "filters",
@@ -55,7 +46,15 @@ _SIZES = (
     "latency",
 )
 _SETTLED_AT_FIT = ("sample_rate", "fmin", "fmax", "frame_duration", "hop_duration")
-_PREDICTION_SETTINGS = (*SETTINGS, "cascade_threshold", "device", "memory", "n_jobs", "verbose")
+_PREDICTION_SETTINGS = (
+    *SETTINGS,
+    "bout_weight",
+    "cascade_threshold",
+    "device",
+    "memory",
+    "n_jobs",
+    "verbose",
+)
 
 
 def build(
@@ -110,6 +109,21 @@ def build(
     return pipeline
 
 
+def load_for_training(
+    path: Path, seed: int, settings: list[str] | None, weights: list[str] | None
+) -> Pipeline:
+    """Load a model whose next fit goes on from its networks."""
+    source = load_pipeline(path, weights)
+    if not hasattr(detector := final_detector(source), "warm_start"):
+        raise InputError(
+            f"--warm-start needs a neural detector, but {path} holds a {type(detector).__name__}."
+        )
+    detector.set_params(warm_start=True, random_state=seed)
+    pipeline = Pipeline([("features", source[0]), ("detector", detector)])
+    apply_settings(pipeline, settings)
+    return pipeline
+
+
 def load_pipeline(path: Path, weights: list[str] | None = None) -> Pipeline:
     return _as_pipeline(load_model(path, weights=weights), path)
 
@@ -155,13 +169,10 @@ def fit_and_save(pipeline: Pipeline, data: Bunch, output: Path) -> None:
 
 
 def _spatial_features(array: str | None, n_channels: int) -> FeatureUnion:
-    if array == "foa":
-        return make_union(MelBandEnergy(), IntensityVector())
-    if array is not None:
-        return make_union(MelBandEnergy(), GCCPHAT(mic_positions=parse_value(array)))
-    note("Directions are learned far better with --array, which allows channel swaps.")
-    # Four unknown channels may be ambisonics, whose directions lie in levels, not in delays.
-    return make_union(MelBandEnergy(), GCCPHAT(), *[IntensityVector()] * (n_channels == 4))
+    if array is None and n_channels > 2:
+        note("Directions are learned far better with --array, which allows channel swaps.")
+    features = make_detector(mic_positions="stereo")[0]
+    return features.set_params(array__mic_positions=array and parse_value(array))
 
 
 def _like_source(source: Pipeline, name: str | None) -> tuple[BaseEstimator, BaseEstimator]:

@@ -1,6 +1,6 @@
 """Detectors: features in, events out."""
 
-from ._best import N_NETWORKS as N_NETWORKS, make_detector
+from ._best import make_detector
 from ._frame_classifier import FrameClassifierDetector
 from ._gmm import GMMEventDetector
 from ._pruning import PruningPipeline as PruningPipeline, pruned as pruned

@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
+from numpy.typing import ArrayLike
 from sklearn.pipeline import Pipeline
 
 from .._utils import MemoryLike, PathLike, RandomStateLike
-from ..features import AdaptiveBands, Featurizer, join_pretrained
+from ..features import (
+    AdaptiveBands,
+    Featurizer,
+    FeaturizerUnion,
+    SpatialCovariance,
+    join_pretrained,
+)
 from ._pruning import PruningPipeline
-from .neural import CRNNDetector
+from .neural import CRNNSELD, CRNNDetector
 
 N_NETWORKS = 3
 
@@ -15,6 +22,7 @@ N_NETWORKS = 3
 def make_detector(
     *,
     pretrained: PathLike | Featurizer | None = None,
+    mic_positions: ArrayLike | str | None = None,
     latency: float | None = None,
     memory: MemoryLike = None,
     n_jobs: int | None = None,
@@ -32,6 +40,10 @@ def make_detector(
         is heard, and the networks say when. ``"yamnet"`` or the path of its file gives a
         :class:`YAMNetEmbedding`; another file, or a Hugging Face name or folder, a
         :class:`ModelEmbedding`. A featurizer is cloned. Without it, nothing is downloaded.
+    mic_positions : array of shape (n, 3), "tetrahedral", "foa" or "stereo", optional
+        Makes it a localizer, which learns directions from the labels. Give the microphones'
+        positions in metres, ``"foa"`` for first-order ambisonics, or ``"stereo"`` for two channels
+        at unknown positions.
     latency : float, optional
         For live audio: the networks are causal, and look at most this many seconds ahead. At 0.5,
         they are nearly as accurate. It doesn't go with `pretrained`.
@@ -45,11 +57,15 @@ def make_detector(
     Returns
     -------
     Pipeline
-        With `pretrained`, its ``features`` are a union of ``bands`` and ``pretrained``.
+        With `mic_positions` or `pretrained`, its ``features`` are a union of ``bands``, and
+        ``array`` or ``pretrained`` or both.
     """
     features = AdaptiveBands(memory=memory, n_jobs=n_jobs)
+    if mic_positions is not None:
+        array = SpatialCovariance(mic_positions=mic_positions, memory=memory, n_jobs=n_jobs)
+        features = FeaturizerUnion([("bands", features), ("array", array)])
     features = join_pretrained(features, pretrained, memory=memory, n_jobs=n_jobs)
-    detector = CRNNDetector(
+    detector = (CRNNDetector if mic_positions is None else CRNNSELD)(
         n_networks=N_NETWORKS, latency=latency, memory=memory, random_state=random_state
     )
     kind = Pipeline if pretrained is None else PruningPipeline

@@ -19,6 +19,7 @@ EDGE_LEVELS = np.linspace(0.2, 0.8, 13)
 _UNMEASURED_F1 = 0.55
 _LEAST_GAIN = 0.005
 _LEAST_F1 = 0.5
+_PRIOR_FRAMES, _EDGE_PENALTY = 40.0, 0.2
 
 
 class Excerpt(NamedTuple):
@@ -110,9 +111,13 @@ def calibrate(
 def _with_edge_level(
     decoding: Decoding, column: int, excerpts: Sequence[Excerpt], scores: Sequence[np.ndarray]
 ) -> Decoding:
-    """Choose the edge level at which the class's detections are as long as its labels."""
+    """Choose the edge level at which the class's detections best coincide with its labels.
+
+    Equal lengths alone would set it too high where the scores are unsure of an event's place.
+    """
     rate = excerpts[0].reader.layout.frame_rate
-    reach, labelled, found = max(2, round(decoding.peak_reach * rate)), 0, 0 * EDGE_LEVELS
+    reach = max(2, round(decoding.peak_reach * rate))
+    shared, total = np.full((2, len(EDGE_LEVELS)), _PRIOR_FRAMES)
     for excerpt, values in zip(excerpts, scores, strict=True):
         active, is_known = excerpt.active[:, column], excerpt.weight[:, column] > 0
         if active.any():
@@ -120,16 +125,12 @@ def _with_edge_level(
             peaks = moving_max(smooth, reach)
             # Misses and false alarms are the threshold's concern, so only found events count.
             counts = is_known & moving_max(active, reach) & (peaks > decoding.threshold)
-            levels = np.maximum(LOWEST_SCORE, np.outer(EDGE_LEVELS, peaks[counts]))
-            labelled, found = (
-                labelled + active[counts].sum(),
-                found + (smooth[counts] > levels).sum(axis=1),
-            )
+            found = smooth[counts] > np.maximum(LOWEST_SCORE, np.outer(EDGE_LEVELS, peaks[counts]))
+            shared += 2 * (found & active[counts]).sum(axis=1)
+            total += found.sum(axis=1) + active[counts].sum()
     # The default wins where the level makes little difference, or the examples are few.
-    errors = np.abs(np.log((found + 20) / (labelled + 20))) + 0.3 * np.abs(
-        EDGE_LEVELS - decoding.edge_level
-    )
-    return decoding._replace(edge_level=round(float(EDGE_LEVELS[errors.argmin()]), 2))
+    merits = shared / total - _EDGE_PENALTY * np.abs(EDGE_LEVELS - decoding.edge_level)
+    return decoding._replace(edge_level=round(float(EDGE_LEVELS[merits.argmax()]), 2))
 
 
 def best_f1(scores: np.ndarray, excerpts: Sequence[Excerpt]) -> tuple[float, float]:

@@ -98,6 +98,10 @@ class FeatureDetector(Detector):
         """The fitted detector that training starts from, if any."""
         return None
 
+    def _ancestors(self, corpus: Corpus) -> list[FeatureDetector]:
+        """Return the fitted detectors whose training data this fit will have learned from."""
+        return [source] if (source := self._source()) else []
+
     def fit(self, X: FeaturesLike, y: TargetsLike) -> Self:
         """Learn the classes in `y`.
 
@@ -124,13 +128,15 @@ class FeatureDetector(Detector):
         learn: Callable[[Corpus], dict[str, object]],
         also_seen: Iterable[Streams] = (),
     ) -> Self:
-        source = self._source()
+        ancestors = self._ancestors(corpus)
         self._check_labels(corpus)
         _warn_of_scarce_classes(corpus)
         defaults = self._defaults(corpus)
         self._decoding(defaults)  # a bad value should fail now, not after training
         seen = frozenset(map(fingerprint, [*corpus.rows, *also_seen]))
-        inherited = source.fingerprints_ | source.source_fingerprints_ if source else frozenset()
+        inherited = frozenset().union(
+            *(d.fingerprints_ | d.source_fingerprints_ for d in ancestors)
+        )
         fitted = copy.copy(self)
         fitted.__dict__.update(
             classes_=object_array(corpus.classes),
@@ -214,9 +220,9 @@ class FeatureDetector(Detector):
         leaked = [name_of(s, i) for i, s in enumerate(rows) if seen and fingerprint(s) in seen]
         if leaked:
             warnings.warn(
-                f"The transfer source was trained on {len(leaked)} of these recordings, such as "
-                f"{leaked[0]}. Scores on them leak and are too good: train the source on other "
-                "recordings.",
+                f"The transfer source, or the fit before a warm start, was trained on "
+                f"{len(leaked)} of these recordings, such as {leaked[0]}. Scores on them leak and "
+                "are too good: train it on other recordings.",
                 LeakageWarning,
                 stacklevel=4,
             )

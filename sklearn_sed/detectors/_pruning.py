@@ -19,7 +19,7 @@ def pruned(pipeline: Pipeline) -> Pipeline:
         # A part that is itself a union has several streams, so the numbers wouldn't match.
         if len(parts) == len(used) and all(hasattr(part, "recipe_") for _, part in parts):
             kept = [part for part, is_used in zip(parts, used, strict=True) if is_used]
-            steps[0] = name, FeatureUnion(kept, n_jobs=union.n_jobs)
+            steps[0] = name, type(union)(kept, n_jobs=union.n_jobs)
     return Pipeline(steps, **{k: v for k, v in pipeline.get_params(False).items() if k != "steps"})
 
 

@@ -8,6 +8,7 @@ from ._carried import (
     with_carried_downmix as with_carried_downmix,
 )
 from ._cores import torch_map as torch_map
+from ._covariance import CovarianceRecipe as CovarianceRecipe, SpatialCovariance
 from ._gcc import GCCPHAT, GCCRecipe as GCCRecipe
 from ._intensity import IntensityRecipe as IntensityRecipe, IntensityVector
 from ._level import Leveling as Leveling
@@ -51,6 +52,7 @@ __all__ = [
     "MelBandEnergy",
     "ModelEmbedding",
     "SALSALite",
+    "SpatialCovariance",
     "YAMNetEmbedding",
     "make_union",
 ]

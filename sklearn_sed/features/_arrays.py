@@ -37,6 +37,14 @@ def crossing_time(positions: Positions, recordings: list[Audio]) -> float:
     return aperture(np.array(positions)) / SPEED_OF_SOUND
 
 
+def swapped_pairs(order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return which pair of channels each was before they were reordered, and if it is reversed."""
+    first, second = np.triu_indices(len(order), 1)
+    number = np.zeros((len(order), len(order)), int)
+    number[first, second] = number[second, first] = range(len(first))
+    return number[order[first], order[second]], order[first] > order[second]
+
+
 def symmetries_of(positions: Positions, n_channels: int | None) -> list[Symmetry]:
     """Return an array's symmetries. Two unknown microphones are taken as left and right.
 

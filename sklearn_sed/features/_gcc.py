@@ -14,7 +14,7 @@ from .._audio import Audio
 from .._core import TargetsLike
 from .._utils import MemoryLike, check_count, check_number, spelled
 from ..exceptions import AudioError, InputError
-from ._arrays import Positions, check_array, crossing_time, symmetries_of
+from ._arrays import Positions, check_array, crossing_time, swapped_pairs, symmetries_of
 from ._delays import observed_delay
 from ._recipe import Symmetry
 from ._spectra import project_pairs, whiten
@@ -55,12 +55,8 @@ class GCCRecipe(SpectralRecipe):
         return symmetry.array == self.mic_positions
 
     def swap(self, values: np.ndarray, symmetry: Symmetry) -> np.ndarray:
-        order, n = symmetry.order, len(symmetry.order)
-        first, second = np.triu_indices(n, 1)
-        pair_number = np.zeros((n, n), int)
-        pair_number[first, second] = pair_number[second, first] = range(len(first))
-        swapped = values[pair_number[order[first], order[second]]]
-        is_reversed = order[first] > order[second]
+        pairs, is_reversed = swapped_pairs(symmetry.order)
+        swapped = values[pairs]
         swapped[is_reversed] = swapped[is_reversed, :, ::-1]
         return swapped
 

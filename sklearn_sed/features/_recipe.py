@@ -29,6 +29,7 @@ class Recipe:
 
     banded: ClassVar[bool] = False  # bins are frequency bands, so convolutions may slide over them
     spatial: ClassVar[bool] = True  # it may tell a direction
+    directions_only: ClassVar[bool] = False  # in a localizer, only the direction head reads it
     maskable: ClassVar[bool] = True  # a gap in the bins looks like a missing band
     physical: ClassVar[bool] = False  # it can be mixed, and played faster or slower
     pretrained: ClassVar[bool] = False  # a network's embedding, which trains apart from the rest

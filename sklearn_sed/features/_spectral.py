@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, TypedDict
 
@@ -44,6 +44,10 @@ class SpectralRecipe(AudioRecipe):
         """Turn ``(channels, frames, frequencies)`` spectra into ``(channels, frames, bins)``."""
         raise NotImplementedError
 
+    def converter(self) -> Callable[[torch.Tensor], torch.Tensor]:
+        """Return `convert` for consecutive spectra. An override may remember the earlier ones."""
+        return self.convert
+
     def finish(self, values: torch.Tensor) -> torch.Tensor:
         """Complete the converted values, given all frames together. It may change them in place."""
         return values
@@ -65,7 +69,8 @@ def compute_together(
     _, length, hop, n_fft, remove_offset = recipes[0].spectrum_settings
     samples = recipes[0].select_channel(samples)
     pieces = spectra(samples, length, hop, n_fft, remove_offset=remove_offset)
-    converted = [[recipe.convert(piece) for recipe in recipes] for piece in pieces]
+    converters = [recipe.converter() for recipe in recipes]
+    converted = [[convert(piece) for convert in converters] for piece in pieces]
     return [
         recipe.finish(torch.cat(values, dim=1)).permute(1, 2, 0)
         for recipe, *values in zip(recipes, *converted, strict=True)

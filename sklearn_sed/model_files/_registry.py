@@ -37,6 +37,7 @@ PACKAGE_ESTIMATORS: dict[str, type[BaseEstimator]] = {
     "PretrainedDetector": detectors.PretrainedDetector,
     "SALSALite": features.SALSALite,
     "SimilarityDetector": detectors.SimilarityDetector,
+    "SpatialCovariance": features.SpatialCovariance,
     "TunedDetectorCV": detectors.TunedDetectorCV,
     "YAMNetEmbedding": features.YAMNetEmbedding,
 }
@@ -60,6 +61,7 @@ RECORDS: dict[str, type] = {
     "leveling": features.Leveling,
     "normalization": _corpus.Normalization,
     "plan": nn.TrainingPlan,
+    "recipe.covariance": features.CovarianceRecipe,
     "recipe.custom": features.CustomRecipe,
     "recipe.gcc": features.GCCRecipe,
     "recipe.intensity": features.IntensityRecipe,

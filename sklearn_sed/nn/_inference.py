@@ -34,7 +34,12 @@ class JobsModule(nn.Module):
     def __init__(self, jobs: Sequence[Job]) -> None:
         super().__init__()
         self.jobs, self.networks = jobs, nn.ModuleList(job.network for job in jobs)
-        self.strides = strides_of(jobs[0].network, len(jobs[0].columns))  # it reads all streams
+        strides = {
+            column: stride
+            for network, _, columns in jobs
+            for column, stride in zip(columns, strides_of(network, len(columns)), strict=True)
+        }
+        self.strides = [strides[column] for column in range(len(strides))]
 
     def forward(self, streams: Sequence[torch.Tensor], frames: int) -> Tensors:
         outputs: Tensors = {}

@@ -44,7 +44,12 @@ from ._stages import (
 )
 from ._steps import StepRunner as StepRunner, Steps as Steps
 from ._stream import Stream
-from ._thresholding import LOWEST_SCORE as LOWEST_SCORE, SETTINGS as SETTINGS, Decoding as Decoding
+from ._thresholding import (
+    BOUT_SECONDS as BOUT_SECONDS,
+    LOWEST_SCORE as LOWEST_SCORE,
+    SETTINGS as SETTINGS,
+    Decoding as Decoding,
+)
 from ._windows import Windows as Windows
 
 # The other names are for this library's packages.

@@ -90,7 +90,7 @@ class StreamingDecoder:
             scores.edges,
         )
         for column in np.flatnonzero(scores.values.max(axis=0) >= self._thresholds).tolist():
-            self._loud_until[column] = buffer.stop + self._decoder(column).filter_reach
+            self._loud_until[column] = buffer.stop + self._decoder(column).score_reach
         if last or buffer.stop - self._all_decoded_at < _QUIET_FRAMES:
             return self._decode(excerpt, sorted(self._loud_until), last)
         events = self._decode(excerpt, range(len(self._classes)), last)

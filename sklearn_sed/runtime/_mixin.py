@@ -16,6 +16,7 @@ from ._postprocessing import postprocess
 from ._thresholding import SETTINGS, Decoding
 
 Setting = float | Mapping[Label, float] | None  # for all classes, by class, or the default
+_LIMITS = {"threshold": 1, "edge_level": 0.99, "bout_weight": 0.9}
 
 
 class DecodingMixin:
@@ -28,6 +29,7 @@ class DecodingMixin:
     edge_level: Setting
     median_filter: Setting
     default_decoding_: dict[Label, Decoding]
+    _settings: tuple[str, ...] = SETTINGS  # the fields of `Decoding` that are its parameters
 
     @property
     def decoding_(self) -> dict[Label, Decoding]:
@@ -99,11 +101,9 @@ class DecodingMixin:
                 value = value.get(label)
             if value is None:
                 return getattr(defaults[label], name)
-            return check_number(
-                value, name, 0, {"threshold": 1, "edge_level": 0.99}.get(name, np.inf)
-            )
+            return check_number(value, name, 0, _LIMITS.get(name, np.inf))
 
-        for name in SETTINGS:
+        for name in self._settings:
             # A fold may lack a class, so warn only if none of the labels is known.
             value = getattr(self, name)
             if isinstance(value, Mapping) and value and not value.keys() & defaults.keys():
@@ -112,7 +112,8 @@ class DecodingMixin:
                     stacklevel=2,
                 )
         return {
-            c: d._replace(**{name: pick(name, c) for name in SETTINGS}) for c, d in defaults.items()
+            c: d._replace(**{name: pick(name, c) for name in self._settings})
+            for c, d in defaults.items()
         }
 
     def _decode(self, scores: FrameScores, settings: dict[Label, Decoding]) -> Events:

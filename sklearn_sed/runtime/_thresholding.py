@@ -19,6 +19,7 @@ from ._summary import EventSummary
 from ._tracks import locate, locate_ongoing
 
 LOWEST_SCORE = 0.01  # below it, a score's shape is noise, and no frame belongs to an event
+BOUT_SECONDS = 2.0  # on either side
 ROUNDING = 1e-6  # by which a smoothed score may exceed the scores around it
 _FORECAST_SECONDS = 0.2  # of the latest scores, which stand in for those still to come
 
@@ -31,6 +32,10 @@ class Decoding(NamedTuple):
     With an `edge_level`, a frame is active if its score exceeds that share of the highest score
     within `peak_reach`. The threshold then only keeps or drops whole events, by their peak. With
     an `edge_level` of 0, a frame is active if its score exceeds the threshold.
+
+    Many sounds come in bouts, so a doubtful one is likelier beside a clear one. With an
+    `edge_level`, an event's score is the geometric mean of its peak and of the highest score within
+    `BOUT_SECONDS`, in which the latter has the share `bout_weight`.
 
     With a `confirmation`, a stream announces a start once the unsmoothed scores have exceeded the
     threshold for that long. That changes no final event.
@@ -46,6 +51,7 @@ class Decoding(NamedTuple):
     low_frequency: float = 0.0
     high_frequency: float | None = None
     median_filter: float = 0.0  # it comes before the smoothing
+    bout_weight: float = 0.0
     confirmation: float = 0.0
 
 
@@ -80,10 +86,13 @@ class ThresholdDecoder:
         reach = max(round(rate * settings.peak_reach), widest_gap + 2)
         self._reach = reach if settings.edge_level else 0
         self._median_half = half_width(rate * settings.median_filter)
-        #: Frames on either side that a smoothed score depends on.
-        self.filter_reach = self._median_half + half_width(self._smoothing)
-        self._context = self.filter_reach + self._reach
-        self._n_forecast = min(self.filter_reach + 1, math.ceil(rate * _FORECAST_SECONDS))
+        self._filter_reach = self._median_half + half_width(self._smoothing)
+        has_bouts = settings.edge_level and settings.bout_weight
+        self._bout_reach = round(rate * BOUT_SECONDS) if has_bouts else 0
+        #: Frames on either side that an event's score depends on.
+        self.score_reach = self._filter_reach + self._bout_reach
+        self._context = self._filter_reach + max(self._reach, self._bout_reach)
+        self._n_forecast = min(self._filter_reach + 1, math.ceil(rate * _FORECAST_SECONDS))
         self._n_confirming = max(0, math.ceil(rate * (settings.confirmation - TOLERANCE)))
         #: Frames past its end after which an event is known to have ended.
         self.lookahead = self._context + max(1, rate * settings.min_gap)
@@ -147,7 +156,7 @@ class ThresholdDecoder:
         first = max(0, start - self._context)
         values = excerpt.between("values", first, excerpt.stop)[:, self._column]
         if forecast is not None:
-            values = np.concatenate([values, np.full(self.filter_reach, forecast)])
+            values = np.concatenate([values, np.full(self._filter_reach, forecast)])
         values = smoothed(moving_median(values, self._median_half), self._smoothing, self._log_odds)
         if forecast is not None and self._n_confirming:
             latest = values[max(0, stop - first - self._n_confirming) :]
@@ -159,6 +168,9 @@ class ThresholdDecoder:
         later = [(start + a, start + b) for a, b in runs((values > level)[new], self._min_gap)]
         if found and later and later[0][0] - found[0][1] < self._min_gap:
             later[0] = found.pop()[0], later[0][1]
+        if self._bout_reach:
+            weight = settings.bout_weight
+            values = values.clip(0) ** (1 - weight) * moving_max(values, self._bout_reach) ** weight
         return values[new], found + later
 
     def _cut(self, start: int, stop: int) -> list[Run]:

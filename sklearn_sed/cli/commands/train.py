@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+from ...exceptions import InputError
 from .._console import user_errors
 from .._options import (
     Annotations,
@@ -42,6 +43,12 @@ def train(
     pretrained: Pretrained = None,
     latency: Latency = None,
     transfer_from: TransferFrom = None,
+    warm_start: Annotated[
+        Path | None,
+        Option(
+            metavar="MODEL", help="Train this model further, on all labels, in a fifth of the time."
+        ),
+    ] = None,
     weights: Weights = None,
     settings: Settings = None,
     array: Array = None,
@@ -62,6 +69,12 @@ def train(
         from .._data import load, reading, refuse_overwrite
 
         refuse_overwrite([output], overwrite)
+        chosen = (model, pretrained, latency, transfer_from, array, channel)
+        if warm_start and any(option is not None for option in chosen):
+            raise InputError(
+                "--warm-start keeps the model's kind and features. Leave out --model, "
+                "--pretrained, --latency, --transfer-from, --array and --channel."
+            )
         options = reading(format, label_column, default_label, classes, distance_unit)
         data = load(
             audio,
@@ -74,9 +87,21 @@ def train(
             to_stderr=False,
         )
 
-        from .._models import build, fit_and_save
+        from .._models import build, fit_and_save, load_for_training
 
-        pipeline = build(
-            data, model, transfer_from, array, seed, settings, pretrained, weights, channel, latency
-        )
+        if warm_start:
+            pipeline = load_for_training(warm_start, seed, settings, weights)
+        else:
+            pipeline = build(
+                data,
+                model,
+                transfer_from,
+                array,
+                seed,
+                settings,
+                pretrained,
+                weights,
+                channel,
+                latency,
+            )
         fit_and_save(pipeline, data, output)

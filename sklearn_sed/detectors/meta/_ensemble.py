@@ -218,7 +218,7 @@ class EnsembleDetector(MetaEstimatorMixin, Detector):
 
 def _mean_decoding(settings: list[Decoding], shares: np.ndarray) -> Decoding:
     """Average the members' settings for one class. Its band is the first member's."""
-    names = (*SETTINGS, "peak_reach")
+    names = (*SETTINGS, "peak_reach", "bout_weight")
     means = shares @ np.array([[getattr(each, name) for name in names] for each in settings])
     mean = settings[0]._replace(**dict(zip(names, means.tolist(), strict=True)))
     return mean if all(s.edge_level for s in settings) else mean._replace(edge_level=0.0)

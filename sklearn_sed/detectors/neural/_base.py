@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Self
 
@@ -13,7 +14,7 @@ from torch import nn
 
 from ..._core import FeaturesLike, TargetsLike, check_streams
 from ..._corpus import Corpus, FrameReader, Timing, hold_out
-from ..._utils import check_number, draw_seeds
+from ..._utils import check_choice, check_number, draw_seeds
 from ...exceptions import InputError
 from ...features import with_carried_downmix
 from ...nn import (
@@ -25,15 +26,20 @@ from ...nn import (
     TrainingPlan,
     as_augmentation,
     check_callbacks,
+    members_of,
     predict_frames,
     prediction_device,
     share_callbacks,
     window_runner,
 )
-from ...runtime import Chain, Decoding, Extractor, Outputs, Windows
+from ...runtime import SETTINGS, Chain, Decoding, Extractor, Outputs, Windows
 from .._feature_detector import FeatureDetector, ScoreWindows
+from ._members import frame_scores
 from ._parameters import TrainingParameters
 from ._trainer import Trainer
+from ._warm_start import same_input, shortened
+
+BOUT_WEIGHT = 0.6  # for a class whose events all come in bouts
 
 
 class NeuralDetector(TrainingParameters, FeatureDetector):
@@ -43,6 +49,7 @@ class NeuralDetector(TrainingParameters, FeatureDetector):
     __metadata_request__fit = {"groups": True, "X_val": True, "y_val": True}  # noqa: RUF012
     _gives_probabilities = True
     _level_lags = (1, 2, 4)
+    _settings = (*SETTINGS, "bout_weight")
     module_: nn.Module
     plan_: TrainingPlan
     windows_: Windows
@@ -128,7 +135,7 @@ class NeuralDetector(TrainingParameters, FeatureDetector):
         groups: Iterable[object] | None = None,
         validation: Corpus | None = None,
     ) -> dict[str, object]:
-        plan = self._plan(corpus)
+        plan, earlier = self._starting_point(corpus)
         trainer = Trainer(
             plan,
             windows=self._windows(plan.block_frames),
@@ -140,15 +147,49 @@ class NeuralDetector(TrainingParameters, FeatureDetector):
             memory=self.memory,
             callbacks=self.callbacks,
             verbose=self.verbose,
+            earlier=earlier,
         )
         networks = self._train(corpus, trainer)
         fitted = {"plan_": trainer.plan, "history_": trainer.history, "windows_": trainer.windows}
-        if plan.augment.low_pass:
+        if (plan.sel_augment or plan.augment).low_pass:
             fitted["layout_"] = corpus.layout.with_bandwidth(corpus.needed_bandwidth)
         return {**networks, **fitted}
 
+    def _goes_on(self, corpus: Corpus) -> bool:
+        """Whether `warm_start` can train the fitted networks further on this corpus."""
+        return (
+            self.warm_start
+            and hasattr(self, "plan_")
+            and list(self.classes_) == corpus.classes
+            and same_input(self.layout_.streams, self._used(corpus.layout.streams))
+        )
+
+    def _ancestors(self, corpus: Corpus) -> list[FeatureDetector]:
+        return super()._ancestors(corpus) + ([self] if self._goes_on(corpus) else [])
+
+    def _starting_point(self, corpus: Corpus) -> tuple[TrainingPlan, dict[str, list[nn.Module]]]:
+        """Return the plan, and any networks that the training goes on from."""
+        check_choice(self.warm_start, "warm_start", [True, False])
+        if not self._goes_on(corpus):
+            plan = self._plan(corpus)
+            if self.warm_start and hasattr(self, "classes_"):
+                why = (
+                    "starts afresh, since the classes or the features differ from the earlier fit's"
+                )
+                plan = replace(plan, reasons={**plan.reasons, "warm_start": why})
+            return plan, {}
+        pinned = copy.copy(self)
+        if getattr(self, "time_pool", 0) is None:  # the weights suit only the earlier steps
+            vars(pinned)["time_pool"] = self.plan_.time_pool
+        networks = [members_of(job.network) for job in self._jobs()]
+        earlier = dict(zip(("sed", "sel"), networks, strict=False))
+        return shortened(pinned._plan(corpus), self.plan_), earlier
+
     def _default_decoding(self, timing: Timing) -> Decoding:
-        return super()._default_decoding(timing)._replace(threshold=0.55, edge_level=0.4)
+        weight = round(BOUT_WEIGHT * timing.in_bouts, 2)
+        # The bout raises the scores of false events too, though by less.
+        settings = {"threshold": 0.55 + weight / 10, "edge_level": 0.45, "bout_weight": weight}
+        return super()._default_decoding(timing)._replace(**settings)
 
     def _outputs(self, readers: Iterable[FrameReader]) -> Iterator[Outputs]:
         jobs, device = self._prediction_jobs(), prediction_device(self.device)
@@ -175,8 +216,7 @@ class NeuralDetector(TrainingParameters, FeatureDetector):
         )
 
     def _activity(self, readers: Iterable[FrameReader]) -> Iterator[np.ndarray]:
-        jobs, device = self._jobs()[:1], prediction_device(self.device)
-        return (out["values"] for out in predict_frames(jobs, readers, self.windows_, device))
+        return frame_scores(self._jobs()[0], readers, self.windows_, self.device)
 
     def get_params(self, deep: bool = True) -> dict[str, object]:
         """Return the parameters; with `deep`, also nested ones such as ``augment__mix``."""

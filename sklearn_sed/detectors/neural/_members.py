@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+import torch
 
 from ..._corpus import Corpus, FrameReader
 from ...nn import Job, TrainingPlan, predict_frames, prediction_device
+from ...runtime import Windows
 from ._planning import with_pseudo_labels
 from ._pseudo_labels import PseudoLabeller
 from ._trainer import Trainer
@@ -33,7 +35,9 @@ def train_members(
     members = [train_member(0, corpus, "sed", plan)]
     for number in range(1, plan.n_networks):
         if plan.pseudo_labels:
-            corpus = labeller.add(frame_scores(trainer, members[-1], labeller.readers))
+            corpus = labeller.add(
+                frame_scores(members[-1], labeller.readers, trainer.windows, trainer.device)
+            )
         if plan.pseudo_labels and number == 1:
             plan = with_pseudo_labels(plan, make_plan(corpus))
             trainer.plan = replace(trainer.plan, pseudo_label_epochs=plan.max_epochs)
@@ -42,10 +46,10 @@ def train_members(
 
 
 def frame_scores(
-    trainer: Trainer, job: Job, readers: Iterable[FrameReader]
+    job: Job, readers: Iterable[FrameReader], windows: Windows, device: str | torch.device
 ) -> Iterator[np.ndarray]:
     """Yield a detection network's ``(frames, classes)`` scores for each recording."""
     columns: Sequence[int] = job.columns
     chosen = (r.of_streams(columns, r.layout.of_streams(columns)) for r in readers)
-    job, device = job._replace(columns=list(range(len(columns)))), prediction_device(trainer.device)
-    return (out["values"] for out in predict_frames([job], chosen, trainer.windows, device))
+    job, device = job._replace(columns=list(range(len(columns)))), prediction_device(device)
+    return (out["values"] for out in predict_frames([job], chosen, windows, device))

@@ -33,6 +33,7 @@ class TrainingParameters:
     unknown_as_negatives: Strength = None
     transfer_from: BaseEstimator | str | None = None
     transfer_modules: str | Iterable[str] | None = None
+    warm_start: bool = False
     absolute_levels: bool = False
     threshold: Setting = None
     smoothing: Setting = None
@@ -40,6 +41,7 @@ class TrainingParameters:
     min_gap: Setting = None
     edge_level: Setting = None
     median_filter: Setting = None
+    bout_weight: Setting = None
     device: str | torch.device = "auto"
     memory: MemoryLike = None
     validation_fraction: float | None = None
@@ -82,6 +84,9 @@ SHARED_PARAMETERS = """block_frames : int, optional
     unknown_as_negatives : float or dict by label, optional
         The weight, from 0 to 1, with which unlabelled frames count as negatives, except those that
         score highest. By default it rises as a class has less known background.
+    warm_start : bool, default=False
+        The next `fit` trains the fitted networks further, in a fraction of the time. Give it all
+        the labels, old and new. If the classes or the features have changed, it starts afresh.
     absolute_levels : bool, default=False
         By default a recorder's gain doesn't matter. Set it for calibrated audio, where loudness
         itself is the signal.
@@ -93,6 +98,9 @@ SHARED_PARAMETERS = """block_frames : int, optional
         drops it. 0 thresholds each frame. By default it is fitted to the labelled lengths.
     median_filter : float or dict by label, optional
         Seconds over which a median of the scores is taken, before `smoothing`. By default none.
+    bout_weight : float or dict by label, optional
+        How much the class's highest score within 2 s counts in an event's score, from 0 to 0.9. By
+        default up to 0.6, as far as the labels come in bouts.
     device : str, default="auto"
         CUDA or MPS where present, otherwise the CPU.
     memory : path or joblib.Memory, optional

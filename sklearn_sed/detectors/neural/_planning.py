@@ -144,7 +144,7 @@ def make_plan(
 
 def with_pseudo_labels(plan: TrainingPlan, later: TrainingPlan) -> TrainingPlan:
     """Return the plan for the later networks; `later` was made from the pseudo-labelled corpus."""
-    epochs = math.ceil(later.n_steps / plan.steps_per_epoch)
+    epochs = math.ceil((plan.warm_start or 1) * later.n_steps / plan.steps_per_epoch)
     epochs = epochs if plan.pseudo_label_epochs is None else plan.pseudo_label_epochs
     sampling = ("background_share", "event_share", "unknown_share", "unknown_as_negatives")
     return replace(plan, max_epochs=epochs, **{name: getattr(later, name) for name in sampling})

@@ -17,8 +17,10 @@ CONTEXT = 1.0  # seconds on either side over which embeddings are averaged
 MOST_ROWS = 4000  # with a class, and as many without
 MOST_NEGATIVES = 20  # for each example, where unlabelled audio has to serve as negatives
 FOLDS = 3
-EVEN_WEIGHT = 0.5
-# The probe's weight rises from none to even between these skills. Skill is held-out average
+# The weight of a good probe. It blurs brief events, and counts most where the networks have only
+# tags, since they then err in what they hear more than in when.
+BRIEF_WEIGHT, LONG_WEIGHT, TAG_WEIGHT = 0.4, 0.6, 0.7
+# The probe's weight rises from none to that between these skills. Skill is held-out average
 # precision, from 0 at chance to 1, so it rewards ranking other sounds low.
 SKILLS = (0.1, 0.3)
 
@@ -96,10 +98,18 @@ def judge(rows: Rows, corpus: Corpus, groups: Iterable[object] | None) -> Judgem
             f1 = (2 * precision * recall / (precision + recall + 1e-9)).max()
             results.append((skill, f1))
     if not results:
-        return Judgement(EVEN_WEIGHT, "no labelled recordings can be held out to measure it", 0.5)
+        return Judgement(
+            _full_weight(corpus), "no labelled recordings can be held out to measure it", 0.5
+        )
     skill, f1 = np.mean(results, axis=0).tolist()
-    weight = round(float(np.interp(skill, SKILLS, [0, EVEN_WEIGHT])), 2)
+    weight = round(float(np.interp(skill, SKILLS, [0, _full_weight(corpus)])), 2)
     return Judgement(weight, f"on held-out recordings, its skill is {skill:.2f} of 1", f1)
+
+
+def _full_weight(corpus: Corpus) -> float:
+    lengths = [timing.typical for timing in corpus.timings]
+    weights = np.interp(lengths, [CONTEXT / 4, 2 * CONTEXT], [BRIEF_WEIGHT, LONG_WEIGHT])
+    return round(float(np.where(corpus.active_frames > 0, weights, TAG_WEIGHT).mean()), 2)
 
 
 def fit_probe(

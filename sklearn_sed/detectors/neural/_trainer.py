@@ -12,6 +12,7 @@ import torch
 from ..._core import Label
 from ..._corpus import Corpus
 from ..._utils import MemoryLike, cache_folder
+from ...exceptions import InputError
 from ...nn import (
     Callbacks,
     History,
@@ -42,6 +43,8 @@ class Trainer:
     memory: MemoryLike
     callbacks: Callbacks
     verbose: int
+    # The networks to go on from, by the first word of a training's name.
+    earlier: dict[str, list[torch.nn.Module]] = field(default_factory=dict)
     history: History = field(default_factory=list)
 
     def train(
@@ -59,6 +62,9 @@ class Trainer:
         """
         network, task, columns = job
         plan, device = plan or self.plan, resolve_device(self.device)
+        kind, _, number = name.partition(" ")
+        if starts := self.earlier.get(kind):
+            _copy_weights(starts[(int(number or 1) - 1) % len(starts)], network)
         whole = [part for part in (corpus, self.validation) if part]
         corpora = [part.of_streams(columns) for part in whole]
         snapshot = Snapshot(network, task, corpora, self.windows, self.decoding, self.localizes)
@@ -80,6 +86,16 @@ class Trainer:
         settings = [*plan.cache_key(), seed, device.type, describe_callbacks(self.callbacks), key]
         history = train_once(cache_folder(self.memory, "networks"), network, corpora, settings, run)
         self.history = self.history + [{**epoch, "network": name} for epoch in history]
+
+
+def _copy_weights(earlier: torch.nn.Module, network: torch.nn.Module) -> None:
+    try:
+        network.load_state_dict(earlier.state_dict())
+    except RuntimeError:
+        raise InputError(
+            "warm_start goes on from the fitted networks, but their layers or sizes differ from "
+            "those that the parameters now describe. Set those back, or train without warm_start."
+        ) from None
 
 
 def set_base_rates(network: Network, corpus: Corpus) -> None:

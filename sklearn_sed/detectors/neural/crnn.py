@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import cast
 
-from ..._corpus import Corpus, Layout, Timing
+from ..._corpus import Corpus, Timing
 from ..._utils import check_count, check_number, draw_seeds
 from ...exceptions import InputError
 from ...nn import (
@@ -20,7 +20,6 @@ from ...nn import (
     Job,
     LinearProbe,
     Network,
-    StreamConfig,
     TrainingPlan,
     default_cascade_threshold,
     for_prediction,
@@ -34,8 +33,10 @@ from ._members import member_seeds, train_members
 from ._parameters import ENSEMBLE_PARAMETERS, SHARED_ATTRIBUTES, SHARED_PARAMETERS
 from ._planning import Architecture, make_plan
 from ._pretrained import Judgement, fit_probe, judge, sample_rows
+from ._streams import describe_streams, stream_roles
 from ._trainer import Trainer, set_base_rates
 
+PROBE_THRESHOLD = 0.7  # of its held-out F1
 CRNN_PARAMETERS = f"""filters : tuple of int, default=(16, 32, 64, 64)
         Filters in each 3x3 block of a frequency-band stream's stem.
     hidden_size, n_layers : int, default=64, 1
@@ -45,7 +46,7 @@ CRNN_PARAMETERS = f"""filters : tuple of int, default=(16, 32, 64, 64)
     {ENSEMBLE_PARAMETERS}
     pretrained_weight : float, optional
         How much a linear probe on the pretrained streams counts in the scores, from 0 to 1. By
-        default 0.5, or less if it can hardly tell the classes apart on held-out recordings.
+        default 0.4 to 0.7, or less if it can hardly tell the classes apart on held-out recordings.
     cascade_threshold : float, optional
         In prediction, later networks and pretrained models run only near the scores so far that
         exceed it; 0 runs them everywhere. By default 0.1, or less with pretrained streams. It takes
@@ -112,12 +113,14 @@ class CRNNDetector(NeuralDetector):
         return check_number(given, "cascade_threshold", 0, 0.99)
 
     def _default_decoding(self, timing: Timing) -> Decoding:
-        decoding = super()._default_decoding(timing)
-        return decoding if self.latency is None else prompt_decoding(decoding, self.latency)
+        if self.latency is None:
+            return super()._default_decoding(timing)
+        # A live detector can't wait for the rest of a bout.
+        return prompt_decoding(super()._default_decoding(replace(timing, in_bouts=0)), self.latency)
 
     def _plan(self, corpus: Corpus) -> TrainingPlan:
         self._cascade_threshold()  # a bad value should fail now, not after training
-        main = corpus.of_streams(split_streams(corpus.layout)[0])
+        main = corpus.of_streams(stream_roles(corpus.layout, self.localizes).main)
         plan = partial(make_plan, self, main, Activity(len(corpus.classes)), optimizer_settings={})
         if self.latency is None:
             return plan(Architecture())
@@ -133,7 +136,7 @@ class CRNNDetector(NeuralDetector):
         self, corpus: Corpus, trainer: Trainer, seed: int, source: CRNN | None = None
     ) -> tuple[Network, dict[str, object]]:
         """Return the plan's networks, joined with any probe, and fitted attributes for that."""
-        main, pretrained = split_streams(corpus.layout)
+        main, pretrained, _ = stream_roles(corpus.layout, self.localizes)
         count, task = trainer.plan.n_networks, Activity(len(corpus.classes))
         seeds = member_seeds(seed, count)
 
@@ -148,7 +151,7 @@ class CRNNDetector(NeuralDetector):
             probe, probe_f1 = self._train_probe(corpus.of_streams(pretrained), trainer, seed)
         jobs = train_members(trainer, corpus, train_member, self._plan)
         members, shares = [cast(CRNN, job.network) for job in jobs], [1 / count] * count
-        used = [k in main or probe is not None for k in range(len(corpus.layout.streams))]
+        used = [k not in pretrained or probe is not None for k in range(len(corpus.layout.streams))]
         fitted: dict[str, object] = {"used_streams_": used, "probe_f1_": probe_f1}
         if self.latency is not None and count > 1:
             return CausalEnsemble.of(members), fitted
@@ -156,7 +159,9 @@ class CRNNDetector(NeuralDetector):
             columns = [list(range(len(main)))] * count
             return CRNNEnsemble.of(members, columns, shares) if count > 1 else members[0], fitted
         shares.append(trainer.plan.pretrained_weight or 0.0)
-        return CRNNEnsemble.of(members, [main] * count + [pretrained], shares, probe), fitted
+        read = sorted(main + pretrained)  # the ensemble is given only these
+        columns = [[read.index(k) for k in part] for part in [main] * count + [pretrained]]
+        return CRNNEnsemble.of(members, columns, shares, probe), fitted
 
     def _train_probe(
         self, corpus: Corpus, trainer: Trainer, seed: int
@@ -171,7 +176,7 @@ class CRNNDetector(NeuralDetector):
             if given is not None:
                 judgement = judgement._replace(weight=float(given), reason="given")
         if judgement.weight:
-            probe = fit_probe(rows, corpus, plan, _describe_streams(corpus.layout, plan.time_pool))
+            probe = fit_probe(rows, corpus, plan, describe_streams(corpus.layout, plan.time_pool))
         reasons = {**plan.reasons, "pretrained_weight": judgement.reason}
         trainer.plan = replace(plan, pretrained_weight=judgement.weight, reasons=reasons)
         return probe, judgement.f1
@@ -179,9 +184,9 @@ class CRNNDetector(NeuralDetector):
     def _calibrate(self, corpus: Corpus) -> None:
         super()._calibrate(corpus)
         self.cascade_threshold_ = default_cascade_threshold(self._jobs()[0].network)
-        # The probe's best threshold is half its F1 too, and the two join as the scores do.
+        # The probe's best threshold follows its F1 too, and the two join as the scores do.
         if weight := self.plan_.pretrained_weight:
-            factor = (self.probe_f1_ / 2) ** weight
+            factor = (PROBE_THRESHOLD * self.probe_f1_) ** weight
             self.default_decoding_ = {
                 label: d._replace(threshold=round(d.threshold ** (1 - weight) * factor, 4))
                 for label, d in self.default_decoding_.items()
@@ -209,7 +214,7 @@ class CRNNDetector(NeuralDetector):
         if not isinstance(self.filters, list | tuple) or not self.filters:
             raise InputError(f"filters must be a tuple of counts, got {self.filters!r}.")
         config = {
-            "streams": _describe_streams(corpus.layout, plan.time_pool),
+            "streams": describe_streams(corpus.layout, plan.time_pool, task.localizes),
             "task": task,
             "filters": [check_count(count, "filters") for count in self.filters],
             "hidden_size": check_count(self.hidden_size, "hidden_size"),
@@ -219,7 +224,7 @@ class CRNNDetector(NeuralDetector):
         if plan.latency is None:
             network = CRNN.seeded(config, seed)
         else:
-            config["streams"] = _describe_streams(corpus.layout, 1)
+            config["streams"] = describe_streams(corpus.layout, 1)
             config |= {"delay": plan.delay, "crop_steps": -(-plan.block_frames // plan.time_pool)}
             network = CausalCRNN.seeded(config, seed)
         if isinstance(task, Activity):
@@ -230,35 +235,3 @@ class CRNNDetector(NeuralDetector):
             if source is not None and (fits or self.transfer_modules is not None):
                 copy_module(module, source, network)
         return network
-
-
-def split_streams(layout: Layout) -> tuple[list[int], list[int]]:
-    """Return the columns of the main networks, and the pretrained ones for a probe beside them."""
-    columns = range(len(layout.streams))
-    pretrained = [k for k in columns if layout.recipes[k].pretrained]
-    main = [k for k in columns if k not in pretrained]
-    return (main, pretrained) if main else (pretrained, [])
-
-
-def _describe_streams(layout: Layout, time_pool: int) -> list[StreamConfig]:
-    # Without a spatial stream, the levels are all there is to localize by.
-    only_levels = not any(recipe.spatial for recipe in layout.recipes)
-    described = []
-    for stream in layout.streams:
-        recipe, (bins, channels) = stream.recipe, stream.mean.shape
-        repeats = layout.frame_rate / stream.frame_rate + 1e-6
-        stem = "embedding" if recipe.pretrained else "bands" if recipe.banded else "vector"
-        # A slow stream repeats its frames; the stride reads each only once.
-        stride = max(n for n in range(1, time_pool + 1) if time_pool % n == 0 and n <= repeats)
-        levels, spatial = 0 if only_levels else recipe.level_channels, only_levels or recipe.spatial
-        described.append(
-            StreamConfig(
-                bins=bins,
-                channels=channels,
-                stem=stem,
-                stride=stride,
-                levels=levels,
-                spatial=spatial,
-            )
-        )
-    return described

@@ -8,7 +8,7 @@ from typing import cast
 import numpy as np
 from sklearn.base import clone
 
-from ..._corpus import Corpus
+from ..._corpus import Corpus, Layout
 from ..._utils import check_count, check_number, draw_seeds
 from ...exceptions import InputError
 from ...nn import (
@@ -25,8 +25,9 @@ from ...nn import (
 )
 from ._directions import check_directions, has_elevations
 from ._parameters import SHARED_ATTRIBUTES, SHARED_PARAMETERS
+from ._streams import stream_roles
 from ._trainer import Trainer
-from .crnn import CRNN_PARAMETERS, CRNNDetector, split_streams
+from .crnn import CRNN_PARAMETERS, CRNNDetector
 
 DISTANCE_GAIN_DB = 1.5  # a larger random gain would hide the level, which is a cue for distance
 
@@ -91,26 +92,27 @@ class CRNNSELD(CRNNDetector):
                 "on the command line, train --model best, and listen with --array."
             )
         plan = super()._plan(corpus)
-        if not any(event.distance for events in corpus.targets for event in events):
-            return replace(plan, sel_augment=plan.augment)
-        main = corpus.of_streams(split_streams(corpus.layout)[0])
-        augment, _ = choose_augmentation(
-            as_augmentation(self.augment), main, plan.block_frames, DISTANCE_GAIN_DB
+        has_distances = any(event.distance for events in corpus.targets for event in events)
+        # Only frames with a source teach directions, so negatives would be wasted.
+        given = clone(as_augmentation(self.augment)).set_params(shifted_negatives=0, steady_tones=0)
+        augment, why = choose_augmentation(
+            given,
+            corpus.of_streams(_direction_columns(corpus.layout)),
+            plan.block_frames,
+            *[DISTANCE_GAIN_DB] * has_distances,
         )
-        reasons = {
-            **plan.reasons,
-            "sel_augment__gain": "distance needs the level; augment__gain sets both",
-        }
+        reasons = {**plan.reasons, "sel_augment__swap": why["swap"]}
+        if has_distances:
+            reasons["sel_augment__gain"] = "distance needs the level; augment__gain sets both"
         return replace(plan, sel_augment=augment, reasons=reasons)
 
     def _train(self, corpus: Corpus, trainer: Trainer) -> dict[str, object]:
         # Each network has its seed whichever trains first. A transfer source is then the very
         # network that trains without transfer, and the cache can share it between conditions.
         sed_seed, sel_seed = draw_seeds(self.random_state, 2)
-        task, columns = self._direction_task(corpus), split_streams(corpus.layout)[0]
-        # Only frames with a source teach directions, so negatives would be wasted.
-        augment = clone(trainer.plan.sel_augment).set_params(shifted_negatives=0, steady_tones=0)
-        plan = replace(trainer.plan, augment=augment, background_share=0.0)
+        task, columns = self._direction_task(corpus), _direction_columns(corpus.layout)
+        assert trainer.plan.sel_augment is not None
+        plan = replace(trainer.plan, augment=trainer.plan.sel_augment, background_share=0.0)
 
         def train_directions(source: CRNN | None) -> CRNN:
             source = source or self._source_network(task)
@@ -125,10 +127,12 @@ class CRNNSELD(CRNNDetector):
         return {"sed_module_": sed, "sel_module_": sel, **fitted}
 
     def _jobs(self) -> list[Job]:
-        everything = list(range(len(self.layout_.streams)))
+        main, pretrained, _ = stream_roles(self.layout_, True)
         return [
-            Job(self.sed_module_, Activity(len(self.classes_)), everything),
-            Job(self.sel_module_, self.sel_module_.config["task"], split_streams(self.layout_)[0]),
+            Job(self.sed_module_, Activity(len(self.classes_)), sorted(main + pretrained)),
+            Job(
+                self.sel_module_, self.sel_module_.config["task"], _direction_columns(self.layout_)
+            ),
         ]
 
     def _direction_task(self, corpus: Corpus) -> Direction:
@@ -144,3 +148,8 @@ class CRNNSELD(CRNNDetector):
             max_sources=most,
             distance=float(np.median(distances)) if distances else None,
         )
+
+
+def _direction_columns(layout: Layout) -> list[int]:
+    roles = stream_roles(layout, True)
+    return sorted(roles.main + roles.directions)

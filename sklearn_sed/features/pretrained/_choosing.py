@@ -25,10 +25,8 @@ def join_pretrained(
     embedding = _embedding(pretrained, spelled("pretrained"))
     params = embedding.get_params()
     embedding.set_params(**{k: v for k, v in options.items() if v is not None and k in params})
-    steps = (
-        features.transformer_list if isinstance(features, FeatureUnion) else [("bands", features)]
-    )
-    return FeatureUnion([*steps, ("pretrained", embedding)])
+    union = features if isinstance(features, FeatureUnion) else FeatureUnion([("bands", features)])
+    return type(union)([*union.transformer_list, ("pretrained", embedding)])
 
 
 def window_embedding(

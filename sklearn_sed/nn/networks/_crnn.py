@@ -19,8 +19,9 @@ class StreamConfig(TypedDict):
     """One input stream, as a CRNN reads it.
 
     The `stem` "bands" has 2-D convolutions. In "vector", for such as GCC lags, and in "embedding",
-    each bin becomes an input channel. One frame in `stride` is read. For the direction head, the
-    first `levels` channels are band levels, and `spatial` says whether the others tell a direction.
+    each bin becomes an input channel. With "none", only the head reads the stream. One frame in
+    `stride` is read. For the direction head, the first `levels` channels are band levels, and
+    `spatial` says whether the others tell a direction.
     """
 
     bins: int
@@ -70,7 +71,10 @@ class CRNN(Network):
             "n_layers": n_layers,
             "time_pool": time_pool,
         }
-        stems = [_stem(stream, filters, time_pool // stream["stride"]) for stream in streams]
+        self.stem_columns = [k for k, stream in enumerate(streams) if stream["stem"] != "none"]
+        stems = [
+            _stem(streams[k], filters, time_pool // streams[k]["stride"]) for k in self.stem_columns
+        ]
         self.cnn = nn.ModuleList(stems)
         self.bgru = BiGRU(sum(stem.width for stem in stems), hidden_size, n_layers)
         self.dropout = Dropout(DROPOUT)
@@ -84,7 +88,7 @@ class CRNN(Network):
         self.get_parameter("head.bias").data.copy_(logits)
 
     def forward(self, *streams: torch.Tensor, **head_options: object) -> torch.Tensor:
-        parts = [stem(stream) for stem, stream in zip(self.cnn, streams, strict=True)]
+        parts = [stem(streams[k]) for stem, k in zip(self.cnn, self.stem_columns, strict=True)]
         return self.head(self.bgru(self.dropout(torch.cat(parts, -1))), streams, **head_options)
 
 

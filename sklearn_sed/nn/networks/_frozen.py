@@ -28,6 +28,8 @@ class FrozenCRNN(Network):
     def __init__(self, network: CRNN) -> None:
         super().__init__()
         self.config, self._strides, self.head = network.config, network.strides, network.head
+        self._columns = network.stem_columns
+        self._kinds = [self.config["streams"][k] for k in self._columns]
         weights = cast(list[list[Tensor]], network.bgru.all_weights)
         with torch.no_grad():
             self.stems = nn.ModuleList(map(_FrozenStem, network.cnn))
@@ -42,10 +44,11 @@ class FrozenCRNN(Network):
     def forward(
         self, *streams: Tensor, weights: Tensor | None = None, **head_options: object
     ) -> Tensor:
+        read = [streams[k] for k in self._columns]
         if weights is not None and streams[0].is_cpu:
-            states = self._sparse_states(streams, weights)
+            states = self._sparse_states(read, weights)
         else:
-            states = self._states(streams, weights)
+            states = self._states(read, weights)
         return self.head(states, streams, **head_options)
 
     def _states(self, streams: Sequence[Tensor], weights: Tensor | None) -> Tensor:
@@ -94,7 +97,7 @@ class FrozenCRNN(Network):
 
     def _padded(self, streams: Sequence[Tensor], weights: Tensor) -> list[Tensor]:
         """Add zeros, so that the streams fill as many steps as `weights` has."""
-        lengths = [weights.shape[1] * (self.time_pool // stride) for stride in self.strides]
+        lengths = [weights.shape[1] * (self.time_pool // kind["stride"]) for kind in self._kinds]
         return [
             nn.functional.pad(x, (0, 0, 0, length - x.shape[2]))
             for x, length in zip(streams, lengths, strict=True)
@@ -103,7 +106,7 @@ class FrozenCRNN(Network):
     def _taken(self, streams: Sequence[Tensor], weights: Tensor, steps: Tensor) -> list[Tensor]:
         """Return these steps, numbered through all windows, as the streams of one window."""
         taken = []
-        for x, kind in zip(self._padded(streams, weights), self.config["streams"], strict=True):
+        for x, kind in zip(self._padded(streams, weights), self._kinds, strict=True):
             channels, bins, frames = (
                 kind["channels"],
                 kind["bins"],

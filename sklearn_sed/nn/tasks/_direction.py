@@ -12,7 +12,8 @@ import torch
 from torch import nn
 
 from ..networks import Network, StreamConfig, to_frames
-from ._direction_head import DirectionHead
+from ._band_head import BandDirectionHead
+from ._frame_head import FrameDirectionHead
 from ._grid import find_peaks, grid
 from ._task import Loss, Task, Tensors
 
@@ -41,7 +42,9 @@ class Direction(Task):
     readout: str = "peaks"
 
     def head(self, width: int, streams: Sequence[StreamConfig], time_pool: int) -> nn.Module:
-        return DirectionHead(width, streams, time_pool, self)
+        has_bands = any(stream["stem"] == "none" for stream in streams)
+        kind = BandDirectionHead if has_bands else FrameDirectionHead
+        return kind(width, streams, time_pool, self)
 
     def source_frames(self, network: nn.Module, n_frames: int) -> np.ndarray:
         """Return the centre of each recurrent step."""

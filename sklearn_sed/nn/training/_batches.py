@@ -109,7 +109,9 @@ class TrainingBatches(Batches):
         self.background[:, 2] = self.background[:, 2].clip(
             max=self.background[:, 1] + plan.block_frames
         )
-        self.hard_negatives = HardNegatives(len(self.background), plan.max_epochs)
+        self.hard_negatives = HardNegatives(
+            len(self.background), plan.max_epochs, bool(plan.warm_start)
+        )
         ranges, self.weights = _crop_ranges(corpus, near, plan)
         self.ranges = np.vstack([ranges, self.background])
 

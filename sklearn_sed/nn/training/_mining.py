@@ -16,9 +16,10 @@ _WEIGHTS = (0.002, 0.5)
 class HardNegatives:
     """The latest top score of each crop of background; 0 for one that hasn't been scored."""
 
-    def __init__(self, n_crops: int, max_epochs: int) -> None:
+    def __init__(self, n_crops: int, max_epochs: int, is_trained: bool = False) -> None:
         self.scores = np.zeros(n_crops)
-        self.epochs = {max(1, round(share * max_epochs)) for share in SCAN_AT}
+        # A network that was trained before is scored once, at the start.
+        self.epochs = {0} if is_trained else {max(1, round(s * max_epochs)) for s in SCAN_AT}
 
     def scan(self, score: Callable[[np.ndarray], np.ndarray], rng: np.random.Generator) -> None:
         """Score the crops again. Of very many, take the hardest so far, and others at random."""

@@ -45,6 +45,8 @@ class TrainingPlan:
         The seconds that the model may look ahead. Its reason says how they are spent.
     delay : int
         The recurrent steps by which a network with a `latency` answers late.
+    warm_start : float or None
+        The share of a whole training, if it goes on from an earlier fit's networks.
     reasons : dict
         Why each choice was made, by its name.
     """
@@ -72,6 +74,7 @@ class TrainingPlan:
     pretrained_weight: float | None = None
     latency: float | None = None
     delay: int = 0
+    warm_start: float | None = None
     reasons: Mapping[str, str]
 
     @property
