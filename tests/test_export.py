@@ -30,13 +30,16 @@ from sklearn_sed import (
     IntensityVector,
     MelBandEnergy,
     MFCCDelta,
+    ModelEmbedding,
     MultiLabelLSTMDetector,
     NetworkDetector,
+    PretrainedDetector,
     Recording,
     SALSALite,
     make_detector,
 )
 from sklearn_sed.exceptions import AudioError, InputError, ModelFileError
+from sklearn_sed.export._resampling import TracedResampler
 from sklearn_sed.export._tracing import tensors_in
 from sklearn_sed.features._traced import ComplexPair, rfft
 from sklearn_sed.io import export_onnx, load_model, read_event_table
@@ -83,6 +86,9 @@ MODELS = {
     "network": lambda: make_pipeline(MelBandEnergy(), untrained(NetworkDetector, module=Small)),
     "one_by_one": lambda: make_pipeline(
         MelBandEnergy(), untrained(NetworkDetector, module=FixesTheBatch)
+    ),
+    "two_rates": lambda: make_pipeline(
+        make_union(MFCCDelta(sample_rate=12_000), MFCCDelta(hop_duration=0.04)), small_gmm()
     ),
     "two_clocks": lambda: make_pipeline(
         make_union(MelBandEnergy(frame_duration=0.0333), MFCCDelta(hop_duration=0.04)),
@@ -131,7 +137,7 @@ def test_the_file_gives_the_models_scores_and_events(name, request, tmp_path):
     assert_same_events(events, model.predict([whole])[0])
     stream = Stream(loaded, whole.sample_rate)
     assert_same_events(streamed(stream, whole.samples, [1600]), events)
-    if name in ("best", "live", "lstm", "two_clocks"):
+    if name in ("best", "live", "lstm", "two_rates", "two_clocks"):
         check_reach(path, np.tile(whole.samples, 8))
 
 
@@ -207,6 +213,37 @@ def test_the_traced_transform_is_the_fourier_transform(length, padding):
     torch.testing.assert_close(torch.complex(pair.real, pair.imag), expected, atol=1e-3, rtol=0)
 
 
+@pytest.mark.parametrize("rates", [(44_100, 16_000), (48_000, 16_000), (16_000, 11_025)])
+def test_the_traced_resampler_is_soxrs(rates, rng):
+    resample = TracedResampler(*rates)
+    for count in (5, 882, 3001):
+        samples = rng.normal(0, 0.1, (2, count)).astype(np.float32)
+        expected = soxr.resample(samples.T, *rates).T
+        errors = np.abs(resample(torch.from_numpy(samples)).numpy() - expected)
+        assert errors.max() < 0.01 and errors[:, 10:].max(initial=0) < 1e-5
+
+
+def test_yamnet_exports_as_a_detector(yamnet_with_classes, tmp_path, rng):
+    classes, path = {"dog": ["Dog", "Bark"], "bird": "Bird"}, tmp_path / "yamnet.onnx"
+    detector = PretrainedDetector(yamnet_with_classes, classes)
+    export_onnx(detector, path)
+    # One dead channel, an offset, and a stretch of digital silence.
+    samples = (rng.normal(0, [[0.1], [1e-5]], (2, 50_000)) + 0.02).astype(np.float32)
+    samples[:, 10_000:35_000] = 0
+    X = [Recording(samples, 16_000), Recording(samples[0], 22_050)]
+    expected = detector.predict_proba(X)
+    assert expected[0].values.min() == 0 < expected[0].values.max()
+    np.testing.assert_allclose(whole_graph(path, samples), expected[0].values, atol=1e-3)
+    for found, scores in zip(load_onnx(path).predict_proba(X), expected, strict=True):
+        assert found.classes == ("dog", "bird")
+        np.testing.assert_allclose(found.values, scores.values, atol=1e-3)
+    run("export", yamnet_with_classes, "--classes", "bird", "-o", path, "--overwrite")
+    assert list(load_onnx(path).classes_) == ["Bird"]
+    with pytest.raises(ModelFileError, match="only YAMNet"):
+        model = ModelEmbedding(lambda windows: 0 * windows[:, :1], sample_rate=8000)
+        export_onnx(PretrainedDetector(model, labels=["quiet"]), path)
+
+
 def test_angles_on_the_axes():
     real, imag = torch.cartesian_prod(*[torch.tensor([-2.0, 0, 1])] * 2).T
     torch.testing.assert_close(ComplexPair(real, imag).angle(), torch.atan2(imag, real))
@@ -269,9 +306,9 @@ def test_threads_follow_the_environment(exported, monkeypatch):
         (lambda: make_pipeline(MFCCDelta(), EnsembleDetector([small_gmm()])), "EnsembleDetector"),
         (
             lambda: make_pipeline(
-                make_union(MFCCDelta(), MFCCDelta(sample_rate=8000)), small_gmm()
+                make_union(MFCCDelta(), MFCCDelta(sample_rate=7919)), small_gmm()
             ),
-            "MFCCDelta at 8000 Hz",
+            "16000 and 7919 Hz",
         ),
         (
             lambda: make_pipeline(MelBandEnergy(), untrained(NetworkDetector, module=Branches)),

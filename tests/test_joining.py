@@ -2,19 +2,21 @@
 
 import numpy as np
 import pytest
-from helpers import same_scores, tones
+import soxr
+from helpers import assert_same_events, same_scores, streamed, tones
 from sklearn.base import clone
 
-from sklearn_sed import ModelEmbedding, make_detector
+from sklearn_sed import ModelEmbedding, Recording, make_detector
 from sklearn_sed.io import load_model, save_model
 from sklearn_sed.metrics import segment_f1_score
 from sklearn_sed.runtime import Stream
 
 SMALL = {"filters": (8, 16), "hidden_size": 16, "batch_size": 8, "block_frames": 64}
-calls = []
+calls, embedded = [], []
 
 
 def spectrum(windows):
+    embedded.append(len(windows))
     return np.log(
         1e-6 + np.abs(np.fft.rfft(windows))[:, 1:].reshape(len(windows), -1, 8).max(axis=2)
     )
@@ -42,9 +44,14 @@ def data():
     return [type(a)(a.samples + b.samples, 16_000) for a, b in zip(X, low, strict=True)], y
 
 
-def test_the_probe_says_what_and_the_network_when(data, tmp_path):
+@pytest.fixture(scope="module")
+def joined(data):
     X, y = data
-    model = detector(spectrum).set_params(features__bands__fmax=2000).fit(X[:14], y[:14])
+    return detector(spectrum).set_params(features__bands__fmax=2000).fit(X[:14], y[:14])
+
+
+def test_the_probe_says_what_and_the_network_when(joined, data, tmp_path):
+    (X, y), model = data, joined
     assert model[-1].plan_.pretrained_weight == 0.5
     assert segment_f1_score(y[14:], model.predict(X[14:]), segment=0.1) > 0.85
     save_model(model, tmp_path / "model")
@@ -52,6 +59,31 @@ def test_the_probe_says_what_and_the_network_when(data, tmp_path):
     assert same_scores(loaded.predict_proba(X[14:]), model.predict_proba(X[14:]))
     model = clone(model).set_params(detector__pretrained_weight=0).fit(X[:14], y[:14])
     assert segment_f1_score(y[14:], model.predict(X[14:]), segment=0.1) < 0.75
+
+
+@pytest.mark.parametrize("rate", [16_000, 22_050])
+def test_only_the_audio_near_events_is_embedded(rate, joined, data, tmp_path, rng):
+    quiet = rng.normal(0, 0.004, 20 * 16_000)
+    samples = np.hstack([quiet, data[0][14].samples, np.zeros(20_000), quiet, data[0][15].samples])
+    X = [Recording(soxr.resample(samples, 16_000, rate), rate)]
+    embedded.clear()
+    (expected,), everything = joined[-1].predict_proba(joined[0].transform(X)), sum(embedded)
+    events = joined[-1].decode(expected)
+    assert len({round(event.onset) for event in events}) == 2
+    weight = joined[-1].plan_.pretrained_weight
+    assert joined[-1].cascade_threshold_ == pytest.approx(0.2 ** (1 / (1 - weight)), abs=1e-3)
+
+    save_model(joined, tmp_path / "model")
+    for model in (joined, load_model(tmp_path / "model", trusted=[spectrum])):
+        embedded.clear()
+        np.testing.assert_allclose(model.predict_proba(X)[0].values, expected.values, atol=1e-3)
+        assert 0 < sum(embedded) < 0.2 * everything
+    embedded.clear()
+    assert_same_events(streamed(Stream(joined, rate), X[0].samples, [5000]), events, 1e-3)
+    assert 0 < sum(embedded) < 0.2 * everything
+
+    model[-1].set_params(cascade_threshold=0)
+    assert_same_events(model.predict(X)[0], events, 1e-3)
 
 
 def test_a_useless_model_is_neither_run_nor_needed(data, tmp_path):

@@ -21,6 +21,7 @@ from ..detectors import (
     MultiLabelLSTMDetector,
     PretrainedDetector,
     make_detector,
+    with_shortcuts,
 )
 from ..exceptions import InputError
 from ..features import AdaptiveBands, MelBandEnergy, MFCCDelta, join_pretrained
@@ -144,7 +145,7 @@ def load_for_prediction(
     """Load a model, with only those settings changed that work without training."""
     saved = load_model(path, weights=weights)
     model = _as_pipeline(saved, path)
-    model = Pipeline([*model.steps[:-1], ("detector", final_detector(model))])
+    model = with_shortcuts(Pipeline([*model.steps[:-1], ("detector", final_detector(model))]))
     for setting in settings or []:
         if (name := setting.partition("=")[0].split("__")[-1].strip()) not in _PREDICTION_SETTINGS:
             raise InputError(

@@ -16,6 +16,10 @@ Model = Annotated[
         "Perch, or a Hugging Face classifier.",
     ),
 ]
+PublishedClasses = Annotated[
+    str | None,
+    Option(help="A published model's classes to detect: names with commas, or a file of them."),
+]
 Labels = Annotated[
     Path | None,
     Option(help="A published model's file of class names. [default: the one beside it]"),

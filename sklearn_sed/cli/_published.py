@@ -69,6 +69,20 @@ def _detector(
     return detector.fit()
 
 
+def find_published_to_run(
+    model: Path,
+    classes: str | None,
+    labels: Path | None,
+    settings: list[str] | None,
+    weights: list[str] | None,
+) -> tuple[Path, Published | None]:
+    """The same, for a command whose ``--classes`` means nothing for a trained model."""
+    path, published = find_published(model, classes, labels, settings, weights)
+    if classes is not None and not published:
+        raise InputError(f"--classes is for a published model such as yamnet, not for {path}.")
+    return path, published
+
+
 def _is_published(model: Path) -> bool:
     if model.is_dir():
         return (

@@ -3,7 +3,11 @@
 from ._best import make_detector
 from ._frame_classifier import FrameClassifierDetector
 from ._gmm import GMMEventDetector
-from ._pruning import PruningPipeline as PruningPipeline, pruned as pruned
+from ._pruning import (
+    PruningPipeline as PruningPipeline,
+    pruned as pruned,
+    with_shortcuts as with_shortcuts,
+)
 from .meta import ArrayLocalizer, EnsembleDetector, TunedDetectorCV
 from .neural import CRNNSELD, CRNNDetector, MultiLabelLSTMDetector, NetworkDetector
 from .untrained import (

@@ -4,20 +4,27 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 import torch
 
 from .._core import Label
 from .._utils import PathLike, atomic_path
 from ..exceptions import InputError, ModelFileError
-from ..runtime import Reach, channels_of, describe_onnx, pack_graph
+from ..features import Featurizer
+from ..runtime import channels_of, describe_onnx, pack_graph
 from ._stages import TraceableModel
-from ._tracing import Tensors, one_by_one, tensors_in, trace
+from ._tracing import Inputs, Tensors, one_by_one, tensors_in, trace
 from ._verify import differences, probe
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
+_BY_FRAME, _BY_WINDOW = {0: "frames"}, {0: "windows", 1: "length"}
 
 
 def export_onnx(
@@ -31,8 +38,8 @@ def export_onnx(
     Parameters
     ----------
     model : fitted pipeline, or a search or tuner of one
-        This package's spectral features or YAMNet, at one sample rate, before a neural detector
-        or a GMM. Anything else is refused by name.
+        This package's spectral features or YAMNet before a neural detector or a GMM; or YAMNet as
+        a :class:`~sklearn_sed.PretrainedDetector`. Anything else is refused by name.
     path : path
     min_scores : dict of float by label, optional
         The file leaves out the events that score lower, and all those of a class whose value is
@@ -83,40 +90,67 @@ def _write(model: TraceableModel, path: Path, *, loops: bool) -> str | None:
 
 
 def _serialized(model: TraceableModel) -> bytes:
-    chain, network, length = model.chain, model.network, model.length
-    samples = torch.from_numpy(probe(chain, 2 * length + 3, spare_channels=1))
-    audio = {"samples": (samples, {1: "n"} if channels_of(chain) else {0: "channels", 1: "n"})}
-    by_frame, by_window = {0: "frames"}, {0: "windows", 1: "length"}
-
-    # Streams that cut the audio into the same blocks share a graph, and so their spectra.
-    groups: dict[tuple[Reach, bool], list[int]] = {}
-    for column, extractor in enumerate(chain.extractors):
-        groups.setdefault((extractor.reach, extractor.averages_samples), []).append(column)
-    graphs, streams = [], {}
-    features: Tensors = {}
-    for columns in groups.values():
-        graph, outputs = trace(partial(model.features, columns), network, audio, by_frame)
-        graphs.append(graph)
-        features |= outputs
+    chain = model.chain
+    samples = torch.from_numpy(probe(chain, 2 * model.length + 3, spare_channels=1))
+    axes = {1: "n"} if channels_of(chain) else {0: "channels", 1: "n"}
+    audio: Inputs = {"samples": (samples, axes)}
+    graphs, features = _feature_graphs(model, audio)
+    streams = []
     for column in range(len(features)):
-        inputs = {"features": (features[f"features_{column}"], by_frame)}
-        graph, outputs = trace(partial(model.layout.leveled, column), network, inputs, by_frame)
+        inputs = {"features": (features[f"features_{column}"], _BY_FRAME)}
+        leveled = partial(model.layout.leveled, column)
+        graph, outputs = trace(leveled, model.network, inputs, _BY_FRAME)
         graphs.append(graph)
-        streams[f"stream_{column}"] = outputs["values"], {0: f"frames_{column}"}
-    fewest = min(len(values) for values, _ in streams.values())
-    rows = torch.arange(2 * length).reshape(2, length) % fewest
-    if model.stepping:
-        graphs.append(model.stepping.trace_step(streams))
-    else:
-        inputs = {"rows": (rows, by_window), **streams}
-        graphs.append(trace(model.window_outputs, network, inputs, by_window)[0])
+        streams.append(outputs["values"])
+    graphs += _detector_graphs(model, streams)
 
-    file, _ = trace(model.frame_scores, network, audio, by_frame)
+    file, _ = trace(model.frame_scores, model.network, audio, _BY_FRAME)
     main = file.graph.SerializeToString()
     stages = [pack_graph(g.SerializeToString(), tensors_in(g.graph), main) for g in graphs]
     for key, value in describe_onnx(chain, model.detector, stages).items():
         file.metadata_props.add(key=key, value=value)
     return file.SerializeToString()
+
+
+def _feature_graphs(model: TraceableModel, audio: Inputs) -> tuple[list[ModelProto], Tensors]:
+    """Return the graphs from samples to features, and their outputs for the example."""
+    # Streams that cut the audio into the same blocks share a graph, and so their spectra.
+    groups: dict[object, list[int]] = {}
+    recipes = [cast(Featurizer, e.featurizer).recipe_ for e in model.chain.extractors]
+    for k, e in enumerate(model.chain.extractors):
+        key = k if recipes[k].pretrained else (e.sample_rate, e.reach, e.averages_samples)
+        groups.setdefault(key, []).append(k)
+    graphs, features = [], Tensors()
+    for columns in groups.values():
+        inputs = dict(audio)
+        if recipes[columns[0]].pretrained:
+            inputs["keep"] = torch.tensor([0, 3]), {}
+        graph, outputs = trace(partial(model.features, columns), model.network, inputs, _BY_FRAME)
+        graphs.append(graph)
+        features |= outputs
+    return graphs, features
+
+
+def _detector_graphs(model: TraceableModel, streams: list[torch.Tensor]) -> list[ModelProto]:
+    """Return the graph that scores the streams' rows, and then any for deferred streams."""
+
+    def named(columns: Iterable[int]) -> Inputs:
+        return {f"stream_{k}": (streams[k], {0: f"frames_{k}"}) for k in columns}
+
+    every, length = range(len(streams)), model.length
+    if model.stepping:
+        return [model.stepping.trace_step(named(every))]
+    rows = torch.arange(2 * length).reshape(2, length) % min(map(len, streams))
+    inputs: Inputs = {"rows": (rows, _BY_WINDOW)}
+    if not model.chain.deferred:
+        return [trace(model.window_outputs, model.network, inputs | named(every), _BY_WINDOW)[0]]
+    first, last = model.in_two_stages()
+    graph, outputs = trace(
+        first.window_outputs, model.network, inputs | named(last.early), _BY_WINDOW
+    )
+    late = {f"stream_{n}": example for n, example in enumerate(named(last.late).values())}
+    inputs = {"logits": (outputs["logits"], _BY_WINDOW), **inputs, **late}
+    return [graph, trace(last, model.network, inputs, _BY_WINDOW)[0]]
 
 
 def _refusal(model: TraceableModel, cause: str) -> ModelFileError:

@@ -3,19 +3,28 @@
 from __future__ import annotations
 
 import copy
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, Self
 
+import numpy as np
 import torch
 
+from .._corpus import Layout, StreamLayout
 from .._utils import array_localizer, final_detector
+from ..detectors import PretrainedDetector
 from ..exceptions import ModelFileError
-from ..runtime import Chain, common_length, nearest_rows, stages_of, strided
+from ..features import Recipe
+from ..nn import JobsModule, TwoStages
+from ..runtime import Chain, common_length, input_rate, nearest_rows, stages_of, strided
+from ._resampling import TracedResampler
 from ._steps import TraceableSteps
 from ._tracing import Tensors
 
 
 class TraceableModel:
     """Takes a fitted model apart, and refuses by name any part that ONNX can't hold."""
+
+    network: Any  # a module that has `strides`, and takes standardized windows and their length
 
     def __init__(self, model: object) -> None:
         if array_localizer(model):
@@ -24,38 +33,58 @@ class TraceableModel:
                 "and listen then add the directions with --array."
             )
         chain, self.detector = stages_of(model), final_detector(model)
-        advice = "It still works with save_model, predict and Stream."
         if not isinstance(chain, Chain):
             raise ModelFileError(
                 "An EnsembleDetector can't be exported to ONNX. Export its members one by one, or "
                 "train one CRNNDetector(n_networks=...)."
             )
-        functions: list[Any] = []  # each featurizer's function, then the detector's module
-        for part in [*(e.featurizer for e in chain.extractors if e.featurizer), self.detector]:
-            if not hasattr(part, "traceable") or (function := part.traceable()) is None:
-                raise ModelFileError(
-                    f"{type(part).__name__} can't be exported to ONNX: it doesn't compute with "
-                    f"this package's torch code. {advice}"
-                )
-            functions.append(function)
-        rates = {type(e.featurizer).__name__ + f" at {e.sample_rate} Hz" for e in chain.extractors}
-        if len({extractor.sample_rate for extractor in chain.extractors}) > 1:
-            raise ModelFileError(
-                f"An ONNX file takes audio of one sample rate, but this model has "
-                f"{' and '.join(sorted(rates))}. Fit it with one sample_rate for all. {advice}"
-            )
-        self.chain, self.layout, self._featurizers = chain, self.detector.layout_, functions[:-1]
-        self.network = self.run_network = copy.deepcopy(functions[-1]).cpu().eval()
+        self.chain, self.rate = chain, input_rate(chain)
+        self.is_published = isinstance(self.detector, PretrainedDetector)
+        self._featurizers = [self._traceable(e.featurizer) for e in chain.extractors]
+        lower = {e.sample_rate for e in chain.extractors} - {self.rate}
+        self._resamplers = {rate: TracedResampler(self.rate, rate) for rate in lower}
+        if self.is_published:
+            self.layout, self.network = _plain_layout(chain), _Unchanged()
+        else:
+            self.layout = self.detector.layout_
+            self.network = copy.deepcopy(self._traceable(self.detector)).cpu().eval()
+        self.run_network: Callable[[list[torch.Tensor], int], Tensors] = self.network
         self.stepping = TraceableSteps(self.network, self.layout) if chain.steps else None
         self.has_users_module = hasattr(self.detector, "module")
-        self.length = chain.windows.length if chain.windows else 32  # of the examples' windows
+        # Of the examples' windows. Each of a published model's frames is costly.
+        self.length = chain.windows.length if chain.windows else 2 if self.is_published else 32
 
-    def features(self, columns: list[int], samples: torch.Tensor) -> Tensors:
-        """From ``(channels, n)`` samples to some streams' ``(frames, bins, channels)``."""
+    def _traceable(self, part: object) -> Any:
+        """Return a featurizer's function of a tensor, or the detector's module."""
+        if hasattr(part, "traceable") and (function := part.traceable()) is not None:
+            return function
+        cause = "it doesn't compute with this package's torch code"
+        if self.is_published:
+            part, cause = self.detector, "of the published models, only YAMNet can"
+        raise ModelFileError(
+            f"{type(part).__name__} can't be exported to ONNX: {cause}. It still works with "
+            "save_model, predict and Stream."
+        )
+
+    def in_two_stages(self) -> tuple[Self, TwoStages]:
+        """Return the model without its deferred streams, and the module that adds them."""
+        stages, first = TwoStages(self.network.jobs, self.layout), copy.copy(self)
+        first.layout = self.layout.of_streams(stages.early)
+        first.network = first.run_network = JobsModule(stages.jobs)
+        return first, stages
+
+    def features(
+        self, columns: list[int], samples: torch.Tensor, keep: torch.Tensor | None = None
+    ) -> Tensors:
+        """From ``(channels, n)`` samples at their rate to streams' ``(frames, bins, channels)``.
+
+        A pretrained model can `keep` only the frames from one number up to another.
+        """
         mono, features = samples.mean(dim=0, keepdim=True), {}
+        part = [] if keep is None else [slice(keep[0], keep[1])]
         for k in columns:
             is_mono = self.chain.extractors[k].averages_samples
-            features[f"features_{k}"] = self._featurizers[k](mono if is_mono else samples)
+            features[f"features_{k}"] = self._featurizers[k](mono if is_mono else samples, *part)
         return features
 
     def window_outputs(self, frames: torch.Tensor, *streams: torch.Tensor) -> Tensors:
@@ -75,8 +104,11 @@ class TraceableModel:
 
     def frame_scores(self, samples: torch.Tensor) -> Tensors:
         """All stages: what `predict_proba` computes for samples at the model's rate."""
-        features = self.features(list(range(len(self._featurizers))), samples)
-        streams = [self.layout.leveled(k, values) for k, values in enumerate(features.values())]
+        audio = {self.rate: samples} | {r: to(samples) for r, to in self._resamplers.items()}
+        streams = [
+            self.layout.leveled(k, *self.features([k], audio[extractor.sample_rate]).values())
+            for k, extractor in enumerate(self.chain.extractors)
+        ]
         counts = [torch.as_tensor(stream["values"].shape[0]) for stream in streams]
         count = common_length(counts, self.layout.ratios, torch)
         frames, values = torch.arange(count), []  # type: ignore[call-overload]
@@ -94,3 +126,18 @@ class TraceableModel:
             outputs = self.window_outputs(windows.frames(numbers, count, torch), *values)
             outputs = windows.average(outputs, frames, count, xp=torch)
         return {"scores": outputs.pop("values").clip(0, 1), **outputs, **levels}
+
+
+def _plain_layout(chain: Chain) -> Layout:
+    """Return a layout that leaves a published model's scores as they are."""
+    zeros, rate = np.zeros((len(chain.classes), 1), np.float32), chain.frame_rate
+    return Layout(rate, [StreamLayout(Recipe(), rate, None, zeros, zeros + 1)])
+
+
+class _Unchanged(torch.nn.Module):
+    """Stands in for a network, where the features are the scores already."""
+
+    strides = (1,)
+
+    def forward(self, streams: Sequence[torch.Tensor], frames: int) -> Tensors:
+        return {"values": streams[0][:, 0]}

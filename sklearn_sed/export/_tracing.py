@@ -32,6 +32,7 @@ _EXPECTED_WARNINGS = (
     "Exporting a model to ONNX with a batch_size other than 1",
 )
 Axes = Mapping[int, str]
+Inputs = dict[str, tuple[torch.Tensor, Axes]]  # an example of each
 Tensors = dict[str, torch.Tensor]
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from .._core import Features, FrameScores, Recording
-from ..runtime import Chain, channels_of, load_onnx, open_session
+from ..runtime import Chain, Resampler, channels_of, input_rate, load_onnx, open_session
 from ._stages import TraceableModel
 
 SCORE_TOLERANCE = 5e-3
@@ -19,7 +19,7 @@ _MISMATCH_SHARE = 0.05
 def probe(chain: Chain, n_frames: int, spare_channels: int = 0) -> np.ndarray:
     """Return ``(channels, n)`` of noise with bursts, each channel delayed by one more sample."""
     channels = channels_of(chain) or 1 + spare_channels
-    hop = min(extractor.reach.hop for extractor in chain.extractors)
+    hop = round(input_rate(chain) / chain.frame_rate)
     time, rng = np.arange((n_frames - 1) * hop + hop // 3 + 1), np.random.default_rng(0)
     sweep = np.sin(0.8 * time + 3 * hop * np.sin(0.2 * time / hop)) * (time // hop % 37 < 9)
     source = 0.05 * sweep + rng.normal(0, 0.02, len(time)) * (time // hop % 53 > 40)
@@ -35,7 +35,7 @@ def differences(model: TraceableModel, path: Path) -> Iterator[str]:
     # Other lengths, channel counts and numbers of windows than were traced.
     for n_frames, spare in [(1, 0), (length // 3 + 1, 2), (4 * length + 7, 0)]:
         samples = probe(chain, n_frames, spare)
-        recording = Recording(samples, chain.extractors[0].sample_rate)
+        recording = Recording(samples, model.rate)
         expected = vars(_expected(model, recording))
         direct = dict(zip(names, whole.run(None, {"samples": samples}), strict=True))
         direct["values"] = direct.pop("scores")
@@ -43,6 +43,8 @@ def differences(model: TraceableModel, path: Path) -> Iterator[str]:
             for name in direct:
                 if not _agree(name, found[name], expected[name]):
                     yield f"its {name} for {n_frames} frames differ from the model's"
+    if model.is_published:
+        return
     # A trace keeps only the branches that its example took, so try very different features.
     rng, rows, state = np.random.default_rng(0), np.arange(length)[None], []
     if steps := chain.steps:
@@ -61,9 +63,11 @@ def differences(model: TraceableModel, path: Path) -> Iterator[str]:
 
 
 def _expected(model: TraceableModel, recording: Recording) -> FrameScores:
+    if model.is_published:
+        return model.detector.predict_proba([recording])[0]
     streams = []
     for step in model.chain.extractors:
-        samples = recording.samples.copy()
+        samples = Resampler(model.rate, step.sample_rate).push(recording.samples, last=True).copy()
         values = step.compute(samples.mean(0, keepdims=True) if step.averages_samples else samples)
         streams.append(Features(values, step.sample_rate / step.reach.hop))
     return model.detector.predict_proba([streams])[0]

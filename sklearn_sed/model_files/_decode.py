@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 import torch
 from sklearn.base import BaseEstimator
+from sklearn.pipeline import Pipeline
 
 from .._utils import object_array
-from ..detectors import PretrainedDetector
+from ..detectors import PretrainedDetector, with_shortcuts
 from ..features import Embedding, Featurizer
 from ..nn import ModuleEnsemble, Network, load_weights
 from ._migrations import Node
@@ -100,6 +101,8 @@ class ModelDecoder:
             raise ValueError(f"{cls.__name__} has attributes that aren't fitted ones")
         estimator = cls(**{name: params[name] for name in names})
         vars(estimator).update(fitted)
+        if cls is Pipeline:
+            return with_shortcuts(estimator)
         if isinstance(estimator, Embedding) and code:
             check_callable(estimator, node["source"]["response"])
         elif isinstance(estimator, Embedding):

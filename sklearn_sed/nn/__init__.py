@@ -1,5 +1,6 @@
 """Torch modules, the tasks that they are trained for, and their training."""
 
+from ._deferring import TwoStages as TwoStages, in_two_stages as in_two_stages
 from ._devices import (
     cpu_has_bfloat16 as cpu_has_bfloat16,
     prediction_device as prediction_device,

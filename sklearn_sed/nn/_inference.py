@@ -48,13 +48,18 @@ class JobsModule(nn.Module):
         return outputs
 
 
+def on_device(jobs: Sequence[Job], device: torch.device) -> Sequence[Job]:
+    """Return the jobs with copies of their networks on a GPU; for the CPU, as they are."""
+    if device.type == "cpu":
+        return jobs
+    return [job._replace(network=move(copy.deepcopy(job.network), device)) for job in jobs]
+
+
 def window_runner(
     jobs: Sequence[Job], device: torch.device
 ) -> Callable[[list[FrameReader], np.ndarray], Outputs]:
     """Return a function from a recording and frame numbers for each window to its outputs."""
-    if device.type != "cpu":
-        jobs = [job._replace(network=move(copy.deepcopy(job.network), device)) for job in jobs]
-    module = JobsModule(jobs)
+    module = JobsModule(on_device(jobs, device))
 
     def run(batch: list[FrameReader], frames: np.ndarray) -> Outputs:
         streams = crop(batch, frames, module.strides)

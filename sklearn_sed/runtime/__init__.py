@@ -26,14 +26,20 @@ from ._min_scores import is_above as is_above
 from ._mixin import DecodingMixin as DecodingMixin, Setting as Setting
 from ._models import stages_of as stages_of
 from ._onnx import OnnxModel, is_foreign_onnx as is_foreign_onnx, load_onnx
-from ._onnx_file import describe_onnx as describe_onnx, open_session as open_session
+from ._onnx_file import (
+    describe_onnx as describe_onnx,
+    input_rate as input_rate,
+    open_session as open_session,
+)
 from ._onnx_weights import pack_graph as pack_graph
-from ._resampling import RESAMPLING_REACH as RESAMPLING_REACH
+from ._resampling import RESAMPLING_REACH as RESAMPLING_REACH, Resampler as Resampler
 from ._runners import run_windows as run_windows
+from ._scorers import score_recording as score_recording
 from ._signals import moving_max as moving_max, runs as runs, smoothed as smoothed
 from ._stages import (
     BANDWIDTH_SLACK as BANDWIDTH_SLACK,
     Chain as Chain,
+    Deferred as Deferred,
     Downmix as Downmix,
     EnsembleStages as EnsembleStages,
     Extractor as Extractor,

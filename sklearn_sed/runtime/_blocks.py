@@ -23,6 +23,18 @@ class Reach(NamedTuple):
     start: int = 0
     at_once: bool = False
 
+    def n_frames(self, n_samples: int, last: bool) -> int:
+        """Return how many frames later audio can't change, or all if there is no more."""
+        hops = n_samples // self.hop
+        if last:
+            return 1 + hops
+        stop = hops - self.after + 1
+        return 0 if hops < self.start else stop + (-stop % self.period if self.at_once else 0)
+
+    def block_start(self, frame: int) -> int:
+        """Return the frame on which a block must start to give this one and those after it."""
+        return max(0, (frame - self.before) // self.period * self.period)
+
 
 class Block(NamedTuple):
     """Samples, and which of their frames have enough context to be kept."""
@@ -44,11 +56,7 @@ class Blocks:
     @property
     def ready(self) -> int:
         """The number of new frames that later audio can't change."""
-        hops = self.n_samples // self.reach.hop
-        stop = hops - self.reach.after + 1
-        if self.reach.at_once:
-            stop += -stop % self.reach.period
-        return stop - self.done if hops >= self.reach.start else 0
+        return self.reach.n_frames(self.n_samples, last=False) - self.done
 
     def add(self, chunk: np.ndarray) -> None:
         self._chunks.append(chunk)
@@ -56,13 +64,12 @@ class Blocks:
 
     def take(self, *, last: bool = False) -> Block:
         """Return the frames that are ready or, after the last chunk, all that remain."""
-        hop, before, _, period, *_ = self.reach
-        stop = 1 + self.n_samples // hop if last else self.done + self.ready
+        hop, stop = self.reach.hop, self.reach.n_frames(self.n_samples, last)
         # Into a new array, which also undoes the interleaving of channels read from a file.
         held = np.empty((len(self._chunks[0]), self.n_samples - self._first * hop), np.float32)
         np.concatenate(self._chunks, axis=1, out=held)
         block = Block(held, slice(self.done - self._first, stop - self._first))
-        first = max(self._first, (stop - before) // period * period)
+        first = max(self._first, self.reach.block_start(stop))
         self._chunks = [held[:, (first - self._first) * hop :].copy()]
         self.done, self._first = stop, first
         return block

@@ -30,9 +30,7 @@ class Frontend:
 
     def cut(self, samples: np.ndarray, last: bool) -> Block | None:
         """Take more samples, and return the next block to compute, if there is one."""
-        extractor, reach = self.extractor, self.extractor.reach
-        if extractor.averages_samples and len(samples) > 1:
-            samples = (sum(samples[1:], samples[0]) / len(samples))[None]
+        extractor, reach, samples = self.extractor, self.extractor.reach, self._mixed(samples)
         self._downmix = extractor.downmix if len(samples) > 1 else None
         if len(samples) == 1 or self._downmix:
             self._blocks.reach = reach._replace(before=reach.before - extractor.downmix_frames)
@@ -56,6 +54,11 @@ class Frontend:
                 self._state = np.zeros((values.shape[1], 0, self._downmix.width), np.float32)
             values, self._state = self._downmix.merge(values, self._state)
         self.features.append({"values": values})
+
+    def _mixed(self, samples: np.ndarray) -> np.ndarray:
+        if self.extractor.averages_samples and len(samples) > 1:
+            return (sum(samples[1:], samples[0]) / len(samples))[None]
+        return samples
 
     def take(self, last: bool) -> Outputs:
         """Return the frames that later audio can't change."""

@@ -4,23 +4,21 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from .._audio import Audio, Reader, open_recordings
+from .._audio import Audio, open_recordings
 from .._core import Events, FrameScores, Label, Recording, in_time_order
 from .._utils import PathLike, check_count, object_array
 from ..exceptions import InputError, MissingFileError, ModelFileError
-from ._buffer import concatenated
-from ._decoding import StreamingDecoder, to_outputs
+from ._decoding import StreamingDecoder
 from ._min_scores import keep_above
 from ._mixin import DecodingMixin, Setting
 from ._onnx_file import FORMAT, read_chain, split_file
-from ._scorers import StreamingScorer
+from ._scorers import score_in_parts, score_recording
 from ._stages import Chain, Extractor
 from ._thresholding import SETTINGS, Decoding
 
@@ -148,7 +146,7 @@ class OnnxModel(DecodingMixin):
         object array of shape (n_recordings,)
             One :class:`~sklearn_sed.FrameScores` a recording.
         """
-        return object_array([self._scores(audio) for audio in open_recordings(X)])
+        return object_array([score_recording(self._chain, audio) for audio in open_recordings(X)])
 
     def stages(self, extractors: Sequence[Extractor] = ()) -> Chain:
         """Return the steps from samples to scores, for streams."""
@@ -157,22 +155,11 @@ class OnnxModel(DecodingMixin):
     def _events(self, audio: Audio, settings: dict[Label, Decoding]) -> Events:
         chain = self._chain
         decoder = StreamingDecoder(chain.classes, chain.frame_rate, settings, self._log_odds)
-        events = [event for part in self._parts(audio) for event in decoder.push(part)]
+        events = [event for part in score_in_parts(chain, audio) for event in decoder.push(part)]
         return in_time_order(keep_above(events + decoder.close(audio.duration), self.min_scores_))
 
     def _decode(self, scores: FrameScores, settings: dict[Label, Decoding]) -> Events:
         return keep_above(super()._decode(scores, settings), self.min_scores_)
-
-    def _scores(self, audio: Audio) -> FrameScores:
-        parts = list(self._parts(audio))
-        return replace(parts[0], **concatenated(list(map(to_outputs, parts))))  # type: ignore[arg-type]
-
-    def _parts(self, audio: Audio) -> Iterator[FrameScores]:
-        scorer = StreamingScorer(self._chain, audio.sample_rate, audio.name)
-        scorer.check_channels(audio.n_channels)
-        # De-interleave the channels once here, and not again for each stream.
-        blocks = map(np.ascontiguousarray, Reader(audio, audio.sample_rate, mono=False))
-        return scorer.push(blocks, audio.n_samples, last=True)
 
     def __reduce__(self) -> tuple[object, ...]:
         return type(self), self._source, self.get_params()

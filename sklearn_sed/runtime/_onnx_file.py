@@ -12,6 +12,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from fractions import Fraction
 from functools import partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
@@ -26,7 +27,8 @@ from ._buffer import Outputs
 from ._content import ContentCheck
 from ._mixin import DecodingMixin
 from ._onnx_weights import PackedGraph, unpack_graph
-from ._stages import Chain, Extractor, Leveler, channels_of
+from ._resampling import RESAMPLING_REACH
+from ._stages import Chain, Deferred, Extractor, Leveler, channels_of
 from ._steps import Steps
 from ._thresholding import Decoding
 from ._windows import Windows
@@ -34,25 +36,28 @@ from ._windows import Windows
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession
 
-FORMAT = 2
+FORMAT = 3
 _GRAPH_FIELD, _METADATA_FIELD = 7, 14  # of ONNX's ModelProto
 
 
 def describe_onnx(
     chain: Chain, detector: DecodingMixin, graphs: Sequence[PackedGraph]
 ) -> dict[str, str]:
-    """Return the metadata. `graphs` are for features, each stream's levels, and the detector."""
+    """Return the metadata. `graphs` are for features, each stream's levels, and the detector.
+
+    A detector with deferred streams has two.
+    """
     settings = [detector.decoding_[label] for label in chain.classes]
     streams = [
         {"n_channels": e.n_channels, "averages_samples": e.averages_samples}
         | {"bandwidth": e.bandwidth, "reach": e.reach, "level_reach": leveler.reach}
-        | {"downmix_frames": e.downmix_frames}
+        | {"downmix_frames": e.downmix_frames, "sample_rate": e.sample_rate}
         for e, leveler in zip(chain.extractors, chain.levelers, strict=True)
     ]
     entries = {
         "format": FORMAT,
         "sklearn_sed": __version__,
-        "sample_rate": chain.extractors[0].sample_rate,
+        "sample_rate": input_rate(chain),
         "channels": channels_of(chain),
         "frame_rate": chain.frame_rate,
         "classes": chain.classes,
@@ -65,6 +70,7 @@ def describe_onnx(
             "streams": streams,
             "windows": chain.windows and asdict(chain.windows),
             "steps": chain.steps,
+            "deferred": chain.deferred and chain.deferred.columns,
             "content_check": chain.content_check,
             "graphs": graphs,
         },
@@ -72,23 +78,33 @@ def describe_onnx(
     return {key: json.dumps(value, default=lambda v: v.tolist()) for key, value in entries.items()}
 
 
-def _whole_reach(chain: Chain) -> dict[str, int]:
+def input_rate(chain: Chain) -> int:
+    """Return the rate of the main graph's input, which it lowers for the streams that need that."""
+    return max(extractor.sample_rate for extractor in chain.extractors)
+
+
+def _whole_reach(chain: Chain) -> dict[str, float]:
     """Return the context that a block of audio needs for its scores to equal the whole's."""
-    hop = min(extractor.reach.hop for extractor in chain.extractors)
-    windows = chain.windows or Windows(0, 1, 0)
-    before, after, period = 0, 0, windows.hop * hop
+    rate, windows = input_rate(chain), chain.windows or Windows(0, 1, 0)
+    hop = min(Fraction(e.reach.hop * rate, e.sample_rate) for e in chain.extractors)
+    before, after, period = 0, 0, math.lcm(windows.hop, hop.denominator)
     for extractor, leveler in zip(chain.extractors, chain.levelers, strict=True):
         audio, level = extractor.reach, leveler.reach
-        is_slow = audio.hop != hop  # its nearest frame may lie ahead, and halves round to even
-        before = max(before, (audio.before + level.before + level.period + is_slow) * audio.hop)
-        after = max(after, (max(audio.start, audio.after + level.after) + is_slow) * audio.hop)
-        period = math.lcm(period, math.lcm(audio.period, level.period, 1 + is_slow) * audio.hop)
-    before = math.ceil(before / hop) + windows.length
-    after = math.ceil(after / hop) + (0 if windows.causal else windows.length)
+        sample = Fraction(rate, extractor.sample_rate) / hop  # these count the clock's frames
+        frame, blur = audio.hop * sample, RESAMPLING_REACH * sample * (extractor.sample_rate < rate)
+        is_slow = frame != 1  # its nearest frame may lie ahead, and halves round to even
+        earlier = audio.before + level.before + level.period + is_slow
+        later = max(audio.start, audio.after + level.after) + is_slow
+        before = max(before, math.ceil(earlier * frame + blur))
+        after = max(after, math.ceil(later * frame + blur))
+        cycle = math.lcm(audio.period, level.period, 1 + is_slow) * frame
+        period = math.lcm(period, cycle.numerator)
+    before, after = before + windows.length, after + (0 if windows.causal else windows.length)
     if (steps := chain.steps) and steps.memory:
         before, after = before + steps.memory + steps.context, after + steps.delay + steps.size
-        period = math.lcm(period, steps.period * hop)
-    return {"hop": hop, "before": before, "after": after, "period": period // hop}
+        period = math.lcm(period, steps.period)
+    samples = hop.numerator if hop.denominator == 1 else float(hop)
+    return {"hop": samples, "before": before, "after": after, "period": period}
 
 
 def split_file(content: bytes) -> tuple[bytes, dict[str, str]]:
@@ -113,14 +129,18 @@ def read_chain(metadata: Callable[[str], Any], main: bytes, n_threads: int | Non
     stages, edges = metadata("stages"), metadata("band_edges")
     cores = n_threads or _default_cores()
     graphs = [_Session(unpack_graph(g, main), cores_per_thread(cores)) for g in stages["graphs"]]
+    columns = stages.get("deferred")
+    deferred = columns and Deferred(columns, graphs.pop().run_deferred)
     extractors, levelers, streams = [], [], stages["streams"]
     check = stages.get("content_check")
     by_output = {name: graph for graph in graphs for name in graph.outputs}
     for column, (s, levels) in enumerate(zip(streams, graphs[-1 - len(streams) : -1], strict=True)):
         audio = s["n_channels"], s["averages_samples"], s["bandwidth"], Reach(*s["reach"])
-        compute = partial(by_output[f"features_{column}"].features, f"features_{column}")
-        extractor = Extractor(metadata("sample_rate"), *audio, compute)
-        extractors.append(extractor._replace(downmix_frames=s.get("downmix_frames", 0)))
+        rate, graph = s.get("sample_rate", metadata("sample_rate")), by_output[f"features_{column}"]
+        compute, some = partial(graph.features, f"features_{column}"), None
+        if "keep" in graph.inputs:
+            compute, some = partial(graph.all_frames, audio[3].hop), graph.some_frames
+        extractors.append(Extractor(rate, *audio, compute, None, some, s.get("downmix_frames", 0)))
         levelers.append(Leveler(Reach(*s["level_reach"]), levels.run))
     return Chain(
         extractors,
@@ -134,6 +154,7 @@ def read_chain(metadata: Callable[[str], Any], main: bytes, n_threads: int | Non
         check and ContentCheck(np.array(check[0]), np.array(check[1]), check[2]),
         apply=threaded_map(cores),
         steps=stages.get("steps") and Steps(*stages["steps"]),
+        deferred=deferred,
     )
 
 
@@ -154,15 +175,19 @@ def open_session(graph: bytes, n_threads: int | None = None) -> InferenceSession
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
+def _named(streams: list[np.ndarray]) -> Outputs:
+    return {f"stream_{k}": stream for k, stream in enumerate(streams)}
+
+
 class _Session:
     def __init__(self, graph: bytes, n_threads: int | None) -> None:
         self._session = open_session(graph, n_threads)
-        self._inputs = [item.name for item in self._session.get_inputs()]
+        self.inputs = [item.name for item in self._session.get_inputs()]
         self.outputs = [item.name for item in self._session.get_outputs()]
         self._thread = threading.local()
 
     def run(self, array: np.ndarray) -> Outputs:
-        return self._run({self._inputs[0]: array})
+        return self._run({self.inputs[0]: array})
 
     def features(self, name: str, samples: np.ndarray) -> np.ndarray:
         """Return one stream. A graph's streams are asked for in turn, so keep its last result."""
@@ -173,13 +198,28 @@ class _Session:
             self._thread.latest = samples, outputs
         return outputs[name]
 
+    def some_frames(self, samples: np.ndarray, keep: slice) -> np.ndarray:
+        """Return part of a costly stream, whose graph has no other."""
+        (values,) = self._run(
+            {"samples": samples, "keep": np.array([keep.start, keep.stop], np.int64)}
+        ).values()
+        return values
+
+    def all_frames(self, hop: int, samples: np.ndarray) -> np.ndarray:
+        return self.some_frames(samples, slice(0, 1 + samples.shape[1] // hop))
+
+    def run_deferred(
+        self, logits: np.ndarray, rows: np.ndarray, streams: list[np.ndarray]
+    ) -> np.ndarray:
+        return self._run({"logits": logits, "rows": rows} | _named(streams))["values"]
+
     def run_windows(
         self, streams: list[np.ndarray], rows: np.ndarray, *state: np.ndarray
     ) -> Outputs:
         inputs = dict(zip(["rows", "earlier_state"], [rows, *state], strict=False))
-        return self._run(inputs | {f"stream_{k}": s for k, s in enumerate(streams)})
+        return self._run(inputs | _named(streams))
 
     def _run(self, arrays: Outputs) -> Outputs:
         # A graph has no input for a stream that its network ignores.
-        results = self._session.run(None, {name: arrays[name] for name in self._inputs})
+        results = self._session.run(None, {name: arrays[name] for name in self.inputs})
         return dict(zip(self.outputs, results, strict=True))

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
+from .._audio import Audio, Reader
 from .._core import FrameScores
 from ..exceptions import AudioError
 from ._alignment import Aligner, nearest_rows
 from ._blocks import Block
-from ._buffer import FrameBuffer, Outputs
+from ._buffer import FrameBuffer, Outputs, concatenated
 from ._content import CHECKED_FRAMES, SILENCE
 from ._decoding import to_frame_scores, to_outputs
+from ._deferred import DeferredFrontend, with_deferred
 from ._frontend import Frontend
 from ._runners import FrameRunner, WindowRunner
 from ._stages import Chain, EnsembleStages, Stages, check_bandwidth, extractors_of
@@ -81,6 +84,20 @@ class StreamingScorer:
         return np.array_split(samples, max(1, samples.shape[1] // size), axis=1)
 
 
+def score_in_parts(stages: Stages, audio: Audio) -> Iterator[FrameScores]:
+    """Yield a recording's scores a block at a time, so that memory doesn't grow with it."""
+    scorer = StreamingScorer(stages, audio.sample_rate, audio.name)
+    scorer.check_channels(audio.n_channels)
+    # De-interleave the channels once here, and not again for each stream.
+    blocks = map(np.ascontiguousarray, Reader(audio, audio.sample_rate, mono=False))
+    return scorer.push(blocks, audio.n_samples, last=True)
+
+
+def score_recording(stages: Stages, audio: Audio) -> FrameScores:
+    parts = list(score_in_parts(stages, audio))
+    return replace(parts[0], **concatenated(list(map(to_outputs, parts))))  # type: ignore[arg-type]
+
+
 class _ChainScorer:
     """Computes each stream's features, aligns them, and runs one detector."""
 
@@ -89,6 +106,10 @@ class _ChainScorer:
         self._opening: list[np.ndarray] = []  # the first audible band levels
         pairs = zip(chain.extractors, chain.levelers, strict=True)
         self._frontends = [Frontend(*pair, sample_rate) for pair in pairs]
+        self._deferred: dict[int, DeferredFrontend] = {}
+        for k in chain.deferred.columns if chain.deferred else ():
+            frontend = DeferredFrontend(chain.extractors[k], chain.levelers[k], sample_rate)
+            self._frontends[k] = self._deferred[k] = frontend
         self._aligner = Aligner(self._frontends, chain.frame_rate, interpolates=False)
         self._aligned = FrameBuffer()
         self._runner = _runner_for(chain)
@@ -119,12 +140,18 @@ class _ChainScorer:
         streams = [rows for name, rows in buffer.held().items() if name != "levels"]
 
         def score(frames: np.ndarray, *state: np.ndarray) -> Outputs:
-            return self._chain.run(streams, frames - first, *state)
+            outputs = self._chain.run(streams, frames - first, *state)
+            if (deferred := self._chain.deferred) is None:
+                return outputs
+            numbers = [streams[k][frames - first] for k in self._deferred]
+            return with_deferred(outputs, deferred, list(self._deferred.values()), numbers)
 
         outputs = runner.advance(score, buffer.stop, last)
         if outputs and self._chain.band_edges is not None:
             outputs["levels"] = buffer.between(start, runner.done)["levels"]
         buffer.forget(runner.first_needed)
+        for k, frontend in self._deferred.items() if buffer.stop else ():
+            frontend.forget(buffer.held()[f"stream_{k}"][0])
         return outputs
 
     def _check_content(self, levels: np.ndarray, last: bool) -> None:

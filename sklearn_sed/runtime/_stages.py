@@ -61,6 +61,17 @@ class Leveler(NamedTuple):
     compute: Callable[[np.ndarray], Outputs]
 
 
+class Deferred(NamedTuple):
+    """The streams that are computed only where needed, and the stage that reads them.
+
+    `Chain.run` ignores these streams, and also returns ``logits`` and where they are ``needed``.
+    This `run` takes those logits, row numbers and these streams, and returns the final scores.
+    """
+
+    columns: Sequence[int]
+    run: Callable[[np.ndarray, np.ndarray, list[np.ndarray]], np.ndarray]
+
+
 class Chain(NamedTuple):
     """One detector with its featurizers.
 
@@ -83,6 +94,7 @@ class Chain(NamedTuple):
     content_check: ContentCheck | None = None
     apply: Mapper = map  # may run the stages on several blocks at once
     steps: Steps | None = None
+    deferred: Deferred | None = None
 
 
 class EnsembleStages(NamedTuple):

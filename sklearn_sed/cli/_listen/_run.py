@@ -20,7 +20,7 @@ from ...exceptions import InputError
 from ...runtime import Stream, array_geometry, channels_of, stages_of
 from .._console import note
 from .._loading import load_with_thresholds, with_array
-from .._published import find_published
+from .._published import find_published_to_run
 from ._clips import ClipRecorder
 from ._lines import Reporter
 from ._sources import Microphone, in_pieces, is_piped, read_pipe, warn_if_dead
@@ -65,11 +65,9 @@ def run(path: Path, options: ListenOptions) -> None:
             "Raw samples on standard input need --sample-rate. For the microphone, give "
             "--device default."
         )
-    path, published = find_published(
+    path, published = find_published_to_run(
         path, options.classes, options.labels, options.settings, options.weights
     )
-    if options.classes is not None and not published:
-        raise InputError(f"--classes is for a published model such as yamnet, not for {path}.")
     model, min_scores = load_with_thresholds(
         path, options.settings, options.weights, options.thresholds, published
     )

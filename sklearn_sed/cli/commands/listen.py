@@ -6,7 +6,15 @@ from typing import Annotated
 from typer import Argument, Option
 
 from .._console import user_errors
-from .._options import DecodingSettings, Labels, LocatingArray, Model, Thresholds, Weights
+from .._options import (
+    DecodingSettings,
+    Labels,
+    LocatingArray,
+    Model,
+    PublishedClasses,
+    Thresholds,
+    Weights,
+)
 
 
 def listen(
@@ -56,10 +64,7 @@ def listen(
     settings: DecodingSettings = None,
     thresholds: Thresholds = None,
     weights: Weights = None,
-    classes: Annotated[
-        str | None,
-        Option(help="A published model's classes to detect: names with commas, or a file of them."),
-    ] = None,
+    classes: PublishedClasses = None,
     labels: Labels = None,
 ) -> None:
     """Print a line of JSON for each event in live audio, once it has ended or as it starts.

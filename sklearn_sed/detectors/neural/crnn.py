@@ -23,9 +23,11 @@ from ...nn import (
     TrainingPlan,
     default_cascade_threshold,
     for_prediction,
+    in_two_stages,
     members_of,
+    prediction_device,
 )
-from ...runtime import Decoding, Windows
+from ...runtime import Chain, Decoding, Extractor, Windows
 from .._transfer import chosen_modules, copy_module, fitted_source
 from ._base import NeuralDetector
 from ._latency import LatencyBudget, prompt_decoding
@@ -105,6 +107,17 @@ class CRNNDetector(NeuralDetector):
     def _prediction_jobs(self) -> list[Job]:
         threshold = self._cascade_threshold()
         return [j._replace(network=for_prediction(j.network, threshold)) for j in self._jobs()]
+
+    def stages(self, extractors: Sequence[Extractor]) -> Chain:
+        """Return the steps from these featurizers to scores, for streams and export."""
+        chain, device = super().stages(extractors), prediction_device(self.device)
+        if not self._defers_probe():
+            return chain
+        return in_two_stages(chain, self._prediction_jobs(), self.layout_, device)
+
+    def _defers_probe(self) -> bool:
+        """Whether it reads pretrained streams only near what its networks find."""
+        return bool(self._cascade_threshold() and getattr(self._jobs()[0].network, "probe", None))
 
     def _cascade_threshold(self) -> float:
         given = (

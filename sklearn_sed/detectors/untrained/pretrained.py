@@ -169,14 +169,12 @@ class PretrainedDetector(Detector):
         return params
 
     def stages(self, extractors: Sequence[Extractor]) -> Chain:
-        """Return the steps from audio to scores, for streams."""
+        """Return the steps from audio to scores, for streams and export."""
         if extractors:
             raise InputError("PretrainedDetector takes audio. Put no featurizer before it.")
         scores = self._current().scores
         return Chain(
-            [
-                scores.extractor()._replace(featurizer=None)
-            ],  # so that export refuses it by this name
+            [scores.extractor()],
             [Leveler(Reach(1, 0, 0), lambda values: {"values": values})],
             lambda streams, frames: {"values": streams[0][frames, :, 0]},
             None,

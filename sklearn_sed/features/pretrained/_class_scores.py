@@ -3,25 +3,27 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from scipy.special import expit, softmax
+from torch import Tensor
 
 from ..._utils import MemoryLike, check_choice
 from ...exceptions import InputError
 from ._base import ModelSource
 from ._encoder import Encoder
 from ._model import ModelEmbedding
+from ._traced_scores import TracedScores
 from ._weights import model_path
 from ._yamnet_file import class_map_path, is_yamnet
 
-_ACTIVATIONS = {
-    "sigmoid": expit,
-    "softmax": lambda logits: softmax(logits, axis=-1),
-    "none": np.asarray,
+_ACTIVATIONS: dict[str, tuple[Callable[[np.ndarray], np.ndarray], Callable[[Tensor], Tensor]]] = {
+    "sigmoid": (expit, Tensor.sigmoid),
+    "softmax": (lambda logits: softmax(logits, axis=-1), lambda logits: logits.softmax(dim=-1)),
+    "none": (np.asarray, Tensor.float),
 }
 
 
@@ -66,6 +68,15 @@ class ClassScores(ModelEmbedding):
     def count_classes(self) -> int:
         return self._fitted_encoder()(np.zeros((1, self.recipe_.window), np.float32)).shape[-1]
 
+    def traceable(self) -> TracedScores | None:
+        """Return :meth:`compute` as a function of a tensor, for export; None if there is none."""
+        encoder = self._fitted_encoder()
+        if encoder.module is None:
+            return None
+        activate = _ACTIVATIONS[self.activation or encoder.activation][1]
+        groups = self.columns or [[k] for k in range(self.count_classes())]
+        return TracedScores(self.recipe_, encoder.module, activate, groups)
+
     def built_in_labels(self) -> tuple[str, ...] | Path | None:
         """Return the names that come with the model, or their file, if there are any."""
         if isinstance(self.model, str | os.PathLike) and is_yamnet(path := model_path(self.model)):
@@ -75,7 +86,7 @@ class ClassScores(ModelEmbedding):
     def _encoder(self, name: str, sha256: str | None, output: str | int | None) -> Encoder:
         check_choice(self.activation, "activation", [None, *_ACTIVATIONS])
         classifier = super()._encoder(name, sha256, output)
-        activate, groups = _ACTIVATIONS[self.activation or classifier.activation], self.columns
+        activate, groups = _ACTIVATIONS[self.activation or classifier.activation][0], self.columns
 
         def run(windows: np.ndarray) -> np.ndarray:
             scores = activate(classifier(windows))

@@ -27,6 +27,7 @@ class Encoder:
     # For a classifier: what turns its outputs into probabilities, and the classes' names.
     activation: str = "none"
     labels: tuple[str, ...] | None = None
+    module: torch.nn.Module | None = None  # the model itself, if it is our own code and can export
 
     def __call__(self, windows: np.ndarray) -> np.ndarray:
         """Turn ``(batch, samples)`` into ``(batch, steps, size)``."""

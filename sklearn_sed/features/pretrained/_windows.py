@@ -14,6 +14,7 @@ from .._bands import mel_bank, mel_corners
 from .._downmix import independent_bins, window_weights
 from .._level import Leveling
 from .._spectra import power, spectra
+from .._types import ArrayT
 from ._base import EmbeddingRecipe
 from ._encoder import Encoder
 from ._signals import SAMPLE_RATE, WINDOW, Bands, gains, interpolation
@@ -99,17 +100,9 @@ class ModelRecipe(EmbeddingRecipe):
         if len(part) == 1 or part.size == 0 or self.downmix == "mean":
             return np.full(len(part), 1 / len(part), np.float32)
         centred = torch.from_numpy(part - part.mean(axis=1, keepdims=True)).float()
-        pieces = spectra(centred, _FRAME, _FRAME, _FRAME, remove_offset=False)
-        # The bands only need to tell channels apart, so any rate will do for them.
-        bank = mel_bank(SAMPLE_RATE, _FRAME, _BANDS, 0, SAMPLE_RATE / 2)
-        bins = independent_bins(mel_corners(_BANDS, 0, SAMPLE_RATE / 2), _FRAME / SAMPLE_RATE)
-        energy = torch.cat([power(piece) @ bank for piece in pieces], dim=1)
-        shares = window_weights(energy[None], bins)[0].numpy()
-        # Scaling lifts a dead channel to the others' level. So one that is over 10 dB under the
-        # mix counts only in proportion to its power, as in a mean of powers.
-        powers = energy.mean(dim=(1, 2)).numpy() + 1e-30
-        shares = shares * np.minimum(1, 10 * powers / (shares @ powers))
-        return shares / shares.sum()
+        energy = _band_energy(centred)
+        shares = window_weights(energy[None], _bins())[0].numpy()
+        return _without_dead(shares, energy.mean(dim=(1, 2)).numpy())
 
     def _windows(self, samples: np.ndarray, indices: range) -> Iterator[np.ndarray]:
         """Yield ``(channels, window)`` without an offset; beyond the ends lies silence."""
@@ -131,7 +124,7 @@ class ModelRecipe(EmbeddingRecipe):
         """Return the number that each channel of a window is divided by."""
         peaks = magnitudes.max(axis=1, keepdims=True)
         if self.scaling == "peak":
-            return peaks / _PEAK
+            return peak_levels(peaks)
         # A brief event doesn't move the median, so it leaves the window's other steps as they are.
         return np.maximum(np.median(magnitudes, axis=1, keepdims=True) / _MEDIAN, peaks)
 
@@ -141,3 +134,37 @@ class ModelRecipe(EmbeddingRecipe):
         starts = np.arange(n_windows * count + leveling.after) * self.stride // count
         frames = samples.take(starts[:, None] + np.arange(WINDOW), axis=1, mode="clip")
         return gains(Bands()(torch.from_numpy(frames)), leveling)[count - 1 :: count].numpy()
+
+
+def channel_shares(windows: torch.Tensor) -> torch.Tensor:
+    """Return each channel's share of ``(windows, channels, n)``, for all windows at once."""
+    energy = _band_energy((windows - windows.mean(dim=2, keepdim=True)).flatten(0, 1))
+    energy = energy.reshape(windows.shape[0], windows.shape[1], -1, _BANDS)
+    return _without_dead(window_weights(energy, _bins()), energy.mean(dim=(2, 3)))
+
+
+def peak_levels(peaks: ArrayT) -> ArrayT:
+    """Return what windows with these peaks are divided by."""
+    return (peaks / _PEAK).clip(_SILENT)
+
+
+def _band_energy(samples: torch.Tensor) -> torch.Tensor:
+    # The bands only need to tell channels apart, so any rate will do for them.
+    bank = mel_bank(SAMPLE_RATE, _FRAME, _BANDS, 0, SAMPLE_RATE / 2)
+    pieces = spectra(samples, _FRAME, _FRAME, _FRAME, remove_offset=False)
+    return torch.cat([power(piece) @ bank for piece in pieces], dim=1)
+
+
+def _bins() -> torch.Tensor:
+    return independent_bins(mel_corners(_BANDS, 0, SAMPLE_RATE / 2), _FRAME / SAMPLE_RATE)
+
+
+def _without_dead(shares: ArrayT, powers: ArrayT) -> ArrayT:
+    """Scaling lifts a dead channel to the others' level, so lower its share.
+
+    One that is over 10 dB under the mix counts in proportion to its power, as in a mean of powers.
+    """
+    powers = powers + 1e-30
+    mix = (shares[..., None, :] @ powers[..., None])[..., 0]
+    shares = shares * (10 * powers / mix).clip(max=1)
+    return shares / shares.sum(-1)[..., None]

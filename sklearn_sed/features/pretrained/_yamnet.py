@@ -9,11 +9,11 @@ from functools import lru_cache
 import numpy as np
 import torch
 
-from ..._audio import Audio
+from ..._audio import Audio, check_channel
 from ..._core import TargetsLike
 from ..._utils import MemoryLike, PathLike
 from ...exceptions import InputError
-from ...runtime import Reach
+from ...runtime import Extractor, Reach
 from .._types import TorchFeatures
 from ._base import Embedding, EmbeddingRecipe
 from ._signals import SAMPLE_RATE
@@ -85,13 +85,22 @@ class YAMNetEmbedding(Embedding):
 
     def compute(self, samples: np.ndarray, sample_rate: int) -> np.ndarray:
         """Turn ``(channels, n)`` samples at 16 kHz into ``(frames, 1920, 1)``."""
-        network = self.module()
-        with torch.inference_mode():
-            return network(torch.from_numpy(samples)).numpy()
+        return self._run(samples)
+
+    def extractor(self) -> Extractor:
+        """Return the step from samples to frames, for streams and export."""
+        extractor = super().extractor()
+        return extractor._replace(compute_some=self._run) if self.traceable() else extractor
 
     def traceable(self) -> TorchFeatures | None:
         """Return :meth:`compute` as a function of a tensor, for export; None if there is none."""
         return self.module() if type(self).compute is YAMNetEmbedding.compute else None
+
+    def _run(self, samples: np.ndarray, keep: slice | None = None) -> np.ndarray:
+        check_channel("The audio", len(samples), self.recipe_.channel)
+        network = self.module()
+        with torch.inference_mode():
+            return network(torch.from_numpy(samples), keep).numpy()
 
     def _plan(self, recordings: list[Audio], y: TargetsLike | None) -> YAMNetRecipe:
         if not isinstance(self.weights, str | os.PathLike | None):

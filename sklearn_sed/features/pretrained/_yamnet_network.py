@@ -58,11 +58,14 @@ class YAMNet(nn.Module):
         for weight in self.weights:
             weight.data = weight.data.to(memory_format=torch.channels_last)
 
-    def forward(self, samples: torch.Tensor) -> torch.Tensor:
-        patches = self.patches(self.recipe.select_channel(samples))
+    def forward(self, samples: torch.Tensor, keep: slice | None = None) -> torch.Tensor:
+        """With `keep`, return only those frames, and run the layers only on their patches."""
+        keep, size = keep or slice(0, 1 + samples.shape[1] // (STEP * POOL)), PATCH // POOL
+        first, stop = keep.start // size, (keep.stop + size - 1) // size
+        patches = self.patches(self.recipe.select_channel(samples))[first:stop]
         batches = [patches] if torch.jit.is_tracing() else patches.split(_BATCH)
         frames = torch.cat([self.embed(batch) for batch in batches]).flatten(0, 1)
-        return frames[: 1 + samples.shape[1] // (STEP * POOL), :, None]
+        return frames[keep.start - first * size : keep.stop - first * size, :, None]
 
     def patches(self, samples: torch.Tensor) -> torch.Tensor:
         """Return the network's input, ``(patches, 96, 64)``."""

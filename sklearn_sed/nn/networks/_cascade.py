@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -45,12 +46,12 @@ class Cascade(Network):
         return list(self.config["columns"][-1]) if self.ensemble.probe else []
 
     def forward(self, *streams: Tensor) -> Tensor:
-        logits = self.network_logits(*streams)
+        logits = self.network_logits(streams)
         if self.ensemble.probe is None:
             return logits
         return self.with_probe(logits, *(streams[k] for k in self.probe_columns))
 
-    def network_logits(self, *streams: Tensor) -> Tensor:
+    def network_logits(self, streams: Sequence[Tensor] | Mapping[int, Tensor]) -> Tensor:
         """Return the networks' mean. It doesn't read the probe's streams."""
         parts = zip(self.members, self.config["columns"], self.config["shares"], strict=False)
         first, columns, total = next(parts)
