@@ -128,6 +128,8 @@ def test_what_cannot_meet_the_latency_is_refused(scenes, array_scenes, yamnet):
         model = make_pipeline(features, untrained(CRNNDetector, **params))
         with pytest.raises(InputError, match=message):
             model.fit(scenes.data[:1], scenes.target[:1])
+    with pytest.raises(InputError, match="pretrained"):
+        make_detector(pretrained="yamnet", latency=0.5)
     model = make_pipeline(MelBandEnergy(), untrained(CRNNSELD, latency=0.5))
     with pytest.raises(InputError, match="ArrayLocalizer"):
         model.fit(array_scenes.data[:2], array_scenes.target[:2])

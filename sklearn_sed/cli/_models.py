@@ -103,8 +103,8 @@ def build(
             raise InputError("Finding directions needs all channels. Leave out --channel.")
         apply_settings(pipeline, [f"channel={channel}"])
     if latency is not None:
-        if not isinstance(detector, CRNNDetector):
-            raise InputError("--latency goes with --model best or crnn.")
+        if pretrained is not None or not isinstance(detector, CRNNDetector):
+            raise InputError("--latency goes with --model best or crnn, and not with --pretrained.")
         detector.set_params(latency=latency)
     apply_settings(pipeline, settings)
     return pipeline
@@ -188,4 +188,6 @@ def _like_source(source: Pipeline, name: str | None) -> tuple[BaseEstimator, Bas
                 features.set_params(**{f"{key}__{setting}".lstrip("_"): value})
     detector = MODELS[name]() if name else type(fitted)()
     sizes = {k: getattr(fitted, k) for k in _SIZES if hasattr(fitted, k) and hasattr(detector, k)}
+    if detector.localizes:
+        sizes.pop("latency", None)
     return features, detector.set_params(transfer_from=FrozenEstimator(fitted), **sizes)

@@ -14,7 +14,7 @@ from ..features import (
     join_pretrained,
 )
 from ._pruning import PruningPipeline
-from .neural import CRNNSELD, CRNNDetector
+from .neural import CRNNSELD, CRNNDetector, refuse_pretrained
 
 N_NETWORKS = 3
 
@@ -46,7 +46,7 @@ def make_detector(
         at unknown positions.
     latency : float, optional
         For live audio: the networks are causal, and look at most this many seconds ahead. At 0.5,
-        they are nearly as accurate. It doesn't go with `pretrained`.
+        they are nearly as accurate. It doesn't go with `pretrained` or `mic_positions`.
     memory : path or joblib.Memory, optional
         Folder that caches features and trained networks.
     n_jobs : int, optional
@@ -60,6 +60,8 @@ def make_detector(
         With `mic_positions` or `pretrained`, its ``features`` are a union of ``bands``, and
         ``array`` or ``pretrained`` or both.
     """
+    if latency is not None and pretrained is not None:
+        refuse_pretrained()  # now, and not after all the audio has been embedded
     features = AdaptiveBands(memory=memory, n_jobs=n_jobs)
     if mic_positions is not None:
         array = SpatialCovariance(mic_positions=mic_positions, memory=memory, n_jobs=n_jobs)

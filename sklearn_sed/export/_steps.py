@@ -35,7 +35,7 @@ class TraceableSteps:
     def whole(self, n_frames: torch.Tensor, streams: Sequence[torch.Tensor]) -> Tensors:
         """Score all frames of the streams, which are on one clock, in one step."""
         steps = self._module.steps
-        rows: torch.Tensor = steps.frames(0, steps.stop(n_frames), n_frames, torch)
+        rows = cast(torch.Tensor, steps.frames(0, steps.stop(n_frames), n_frames, torch))
         values = self._step(rows[None], None, *streams)["values"]
         return {"values": values[0, steps.delay : steps.delay + n_frames]}
 

@@ -1,5 +1,6 @@
 """The detectors that train torch networks."""
 
+from ._latency import refuse_pretrained as refuse_pretrained
 from .crnn import CRNNDetector
 from .lstm import MultiLabelLSTMDetector
 from .network import NetworkDetector

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from typing import NoReturn
 
 from ..._core import same_rate
 from ..._corpus import Corpus, Layout, StreamLayout
@@ -31,10 +32,7 @@ class LatencyBudget:
         self.latency = _checked(latency)
         self._rate = layout.frame_rate
         if any(recipe.pretrained for recipe in layout.recipes):
-            raise InputError(
-                f"A pretrained model judges seconds of audio at once, so it doesn't go with "
-                f"{spelled('latency')}. Leave out one of the two."
-            )
+            refuse_pretrained()
         needs = [_look_ahead(stream, layout.frame_rate) for stream in layout.streams]
         self._features, self._resampling = max(needs, key=sum)
         self._fixed = self._features + self._resampling
@@ -71,6 +69,13 @@ class LatencyBudget:
         )
         reasons = {"latency": reason, **plan.reasons}
         return replace(plan, latency=self.latency, delay=delay, reasons=reasons)
+
+
+def refuse_pretrained() -> NoReturn:
+    raise InputError(
+        "A pretrained model judges seconds of audio at once, so it doesn't go with "
+        f"{spelled('latency')}. Leave out one of the two."
+    )
 
 
 def prompt_decoding(decoding: Decoding, latency: float) -> Decoding:

@@ -16,7 +16,7 @@ from ._state import CausalNetwork, State
 from ._stems import VectorStem
 
 
-class CausalCRNN(CausalNetwork, CRNN):
+class CausalCRNN(CausalNetwork, CRNN):  # type: ignore[misc]
     """A `CRNN` whose convolutions see no later frame, and whose GRU is one-way and twice as wide.
 
     The GRU keeps the name ``bgru``, so that `transfer_modules` means the same in both.

@@ -62,7 +62,8 @@ class SharedLayers(nn.Module):
         self.dense = nn.Linear(size, size)
         self.dropout = Dropout(DROPOUT)
 
-    def forward(self, x: torch.Tensor, state: State) -> torch.Tensor:
+    def forward(self, x: torch.Tensor, state: State | None = None) -> torch.Tensor:
+        state = state or State()
         x = _carry(self.first, x, state)
         x = x[:, :: self.time_pool].contiguous()  # or MPS has wrong gradients
         # The skip connection lets the first layer learn from the first step on.
@@ -105,7 +106,8 @@ class LabelHeads(nn.Module):
         self.output_weight = nn.Parameter(torch.empty(n_labels, size))
         self.output_bias = nn.Parameter(torch.empty(n_labels))
 
-    def forward(self, x: torch.Tensor, state: State) -> torch.Tensor:
+    def forward(self, x: torch.Tensor, state: State | None = None) -> torch.Tensor:
+        state = state or State()
         n_labels, size = self.output_weight.shape
         n_groups = max(1, round(int(n_labels * size) / GROUP_UNITS))
         weights = (self.input_weight, self.recurrent_weight, self.gate_bias)
