@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import soxr
 import torch
-from helpers import run, same_scores, small_crnn, tiny
+from helpers import assert_same_events, run, same_scores, small_crnn, streamed, tiny
 from sklearn.pipeline import make_pipeline, make_union
 from test_stream import Loudness, check, joined, untrained
 
@@ -16,9 +16,9 @@ from sklearn_sed import (
     make_detector,
 )
 from sklearn_sed.exceptions import InputError
-from sklearn_sed.io import load_model, save_model
+from sklearn_sed.io import export_onnx, load_model, save_model
 from sklearn_sed.metrics import segment_f1_score
-from sklearn_sed.runtime import Stream
+from sklearn_sed.runtime import Stream, load_onnx, stages_of
 
 
 @pytest.fixture(scope="module")
@@ -100,12 +100,17 @@ def test_a_start_is_reported_within_the_latency(live, scenes):
     assert np.median(delays) < 0.5
 
 
-def test_a_hissing_channel_is_left_out_of_a_stream(live, scenes, rng):
+def test_a_hissing_channel_is_left_out_of_a_stream(live, scenes, rng, tmp_path):
     mono = joined(scenes, 2)
     hiss = rng.normal(0, 0.1, len(mono.samples)) * (np.arange(len(mono.samples)) > 20_000)
     stereo = Recording(np.array([mono.samples, 0.5 * mono.samples + hiss]), mono.sample_rate)
-    assert live[-1].stages([live[0].extractor()]).extractors[0].downmix
-    assert check(live, stereo, [800])
+    export_onnx(live, tmp_path / "live.onnx")
+    expected = live.predict([stereo])[0]
+    assert expected
+    for model in (live, load_onnx(tmp_path / "live.onnx")):
+        assert stages_of(model).extractors[0].downmix
+        stream = Stream(model, stereo.sample_rate)
+        assert_same_events(streamed(stream, stereo.samples, [800, 2345]), expected)
 
 
 def test_a_two_way_source_gives_its_convolutions(mel, scenes):

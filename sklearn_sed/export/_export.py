@@ -18,6 +18,7 @@ from ..exceptions import InputError, ModelFileError
 from ..features import Featurizer
 from ..runtime import channels_of, describe_onnx, pack_graph
 from ._stages import TraceableModel
+from ._steps import trace_downmix
 from ._tracing import Inputs, Tensors, one_by_one, tensors_in, trace
 from ._verify import differences, probe
 
@@ -128,6 +129,8 @@ def _feature_graphs(model: TraceableModel, audio: Inputs) -> tuple[list[ModelPro
         graph, outputs = trace(partial(model.features, columns), model.network, inputs, _BY_FRAME)
         graphs.append(graph)
         features |= outputs
+    for column, extractor in enumerate(model.chain.extractors):
+        graphs += trace_downmix(extractor, column, audio)
     return graphs, features
 
 

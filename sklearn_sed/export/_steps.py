@@ -1,15 +1,17 @@
-"""Tracing a causal network that carries its state."""
+"""Tracing the stages that carry a state: a causal network, and the merging of channels."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, cast
 
 import torch
 
 from .._corpus import Layout
+from ..features import carried_downmix
 from ..nn import CausalNetwork, JobsModule, StepModule
-from ._tracing import Axes, Tensors, trace
+from ..runtime import Extractor
+from ._tracing import Inputs, Tensors, trace
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -22,7 +24,7 @@ class TraceableSteps:
         network = cast(CausalNetwork, jobs.jobs[0].network)
         self._module = StepModule(network, layout, torch.device("cpu"))
 
-    def trace_step(self, streams: Mapping[str, tuple[torch.Tensor, Axes]]) -> ModelProto:
+    def trace_step(self, streams: Inputs) -> ModelProto:
         """Return the graph that scores some rows of the streams from a state, for `load_onnx`."""
         steps = self._module.steps
         rows = torch.zeros(2, steps.context + 3 * steps.size, dtype=torch.int64)
@@ -43,3 +45,26 @@ class TraceableSteps:
         self, rows: torch.Tensor, state: torch.Tensor | None, *streams: torch.Tensor
     ) -> Tensors:
         return self._module([stream[rows] for stream in streams], state)
+
+
+def trace_downmix(extractor: Extractor, column: int, audio: Inputs) -> list[ModelProto]:
+    """Return the graphs of a stream's `Downmix`, if it has one."""
+    if not (extractor.downmix and (downmix := carried_downmix(extractor))):
+        return []
+    names, no_weights = [f"merged_{column}", "state"], torch.nn.Identity()
+
+    def energy(samples: torch.Tensor) -> Tensors:
+        return {f"energy_{column}": downmix.energy(samples)}
+
+    def merge(energy: torch.Tensor, state: torch.Tensor) -> Tensors:
+        return dict(zip(names, downmix.merge(energy, state), strict=True))
+
+    by_channel = {0: "frames", 1: "channels"}
+    first, outputs = trace(energy, no_weights, audio, by_channel)
+    (example,) = outputs.values()
+    state = torch.zeros(example.shape[1], 3, extractor.downmix.width)
+    inputs: Inputs = {
+        "energy": (example, by_channel),
+        "earlier_state": (state, {0: "channels", 1: "rows"}),
+    }
+    return [first, trace(merge, no_weights, inputs, {0: "first", 1: "second"})[0]]

@@ -28,7 +28,7 @@ from ._content import ContentCheck
 from ._mixin import DecodingMixin
 from ._onnx_weights import PackedGraph, unpack_graph
 from ._resampling import RESAMPLING_REACH
-from ._stages import Chain, Deferred, Extractor, Leveler, channels_of
+from ._stages import Chain, Deferred, Downmix, Extractor, Leveler, channels_of
 from ._steps import Steps
 from ._thresholding import Decoding
 from ._windows import Windows
@@ -51,7 +51,11 @@ def describe_onnx(
     streams = [
         {"n_channels": e.n_channels, "averages_samples": e.averages_samples}
         | {"bandwidth": e.bandwidth, "reach": e.reach, "level_reach": leveler.reach}
-        | {"downmix_frames": e.downmix_frames, "sample_rate": e.sample_rate}
+        | {
+            "downmix_frames": e.downmix_frames,
+            "downmix_width": e.downmix and e.downmix.width,
+            "sample_rate": e.sample_rate,
+        }
         for e, leveler in zip(chain.extractors, chain.levelers, strict=True)
     ]
     entries = {
@@ -140,7 +144,12 @@ def read_chain(metadata: Callable[[str], Any], main: bytes, n_threads: int | Non
         compute, some = partial(graph.features, f"features_{column}"), None
         if "keep" in graph.inputs:
             compute, some = partial(graph.all_frames, audio[3].hop), graph.some_frames
-        extractors.append(Extractor(rate, *audio, compute, None, some, s.get("downmix_frames", 0)))
+        extractor = Extractor(rate, *audio, compute, None, some, s.get("downmix_frames", 0))
+        if width := s.get("downmix_width"):
+            energy = partial(by_output[f"energy_{column}"].features, f"energy_{column}")
+            downmix = Downmix(energy, by_output[f"merged_{column}"].merge, width)
+            extractor = extractor._replace(downmix=downmix)
+        extractors.append(extractor)
         levelers.append(Leveler(Reach(*s["level_reach"]), levels.run))
     return Chain(
         extractors,
@@ -207,6 +216,10 @@ class _Session:
 
     def all_frames(self, hop: int, samples: np.ndarray) -> np.ndarray:
         return self.some_frames(samples, slice(0, 1 + samples.shape[1] // hop))
+
+    def merge(self, energy: np.ndarray, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        features, state = self._run({"energy": energy, "earlier_state": state}).values()
+        return features, state
 
     def run_deferred(
         self, logits: np.ndarray, rows: np.ndarray, streams: list[np.ndarray]
