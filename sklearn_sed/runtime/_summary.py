@@ -40,9 +40,9 @@ class EventSummary:
             power = np.exp(levels.astype(np.float32) * np.float32(np.log(10) / 10))
             self._power = self._power + power.sum(axis=0, dtype=float)  # a copy may share it
         self.stop += len(scores)
-        peak = scores.max()
+        peak = float(scores.max())
         scores = scores[scores > threshold] if peak > threshold else scores
-        self._score, self.peak = self._score + scores.sum(), max(self.peak, peak)
+        self._score, self.peak = self._score + float(scores.sum()), max(self.peak, peak)
         self._n_scored += len(scores)
 
     def event(self, excerpt: ScoreExcerpt, label: Label, place: Place, settings: Decoding) -> Event:
@@ -80,4 +80,4 @@ def frequency_bounds(
     rise = np.where(is_inside | ~is_inside.any(), rise, -np.inf)
     peak = rise.max()
     bands = np.flatnonzero(rise >= min(peak, max(peak / 2, peak - _RANGE_DB)))
-    return round(edges[bands[0]], 1), round(edges[bands[-1] + 1], 1)
+    return round(float(edges[bands[0]]), 1), round(float(edges[bands[-1] + 1]), 1)

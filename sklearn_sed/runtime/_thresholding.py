@@ -6,6 +6,7 @@ import copy
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -117,12 +118,13 @@ class ThresholdDecoder:
             return []
         values, found = self._new_frames(excerpt, known)
         self._smoothed.append({"values": values})
-        found = [part for run in found for part in self._cut(*run)]
+        if self._longest_located < math.inf:
+            found = [part for run in found for part in self._cut(*run)]
         may_go_on = found and not last and known - found[-1][1] < self._min_gap
         self._open = found.pop() if may_go_on else None
         events = [
             event
-            for start, stop in found
+            for start, stop in self._without_faint(found)
             if stop - start >= self._min_length
             for event in self._events(excerpt, start, stop)
         ]
@@ -174,7 +176,7 @@ class ThresholdDecoder:
         return values[new], found + later
 
     def _cut(self, start: int, stop: int) -> list[Run]:
-        size = math.ceil(min(self._longest_located, stop - start))
+        size = math.ceil(self._longest_located)
         return [(first, min(first + size, stop)) for first in range(start, stop, size)]
 
     def _hold(self, excerpt: ScoreExcerpt) -> None:
@@ -189,13 +191,18 @@ class ThresholdDecoder:
     def _keeps_frames(self, excerpt: ScoreExcerpt) -> bool:
         return excerpt.has_directions or self._longest_located < math.inf
 
+    def _without_faint(self, found: list[Run]) -> list[Run]:
+        """For speed, drop the runs that stay below the threshold, which most do."""
+        if len(found) < 2:
+            return found
+        first, *others = found  # the first may have frames that are only summarized
+        values = self._smoothed.between(others[0][0], others[-1][1])["values"]
+        peaks = np.maximum.reduceat(values, np.ravel(others)[:-1] - others[0][0])[::2]
+        return [first, *compress(others, peaks >= self._settings.threshold - ROUNDING)]
+
     def _events(self, excerpt: ScoreExcerpt, start: int, stop: int) -> list[Event]:
         """Return an event for each source in one run of active frames."""
         earlier = None if self._keeps_frames(excerpt) else self._summary
-        if not (earlier and earlier.start == start):
-            peak = self._smoothed.between(start, stop)["values"].max()
-            if peak < self._settings.threshold - ROUNDING:
-                return []  # only for speed: most runs are faint
         sources = locate(excerpt, self._column, start, stop)
         summaries = [(self._summarize(excerpt, a, b, earlier), place) for a, b, place in sources]
         return [
