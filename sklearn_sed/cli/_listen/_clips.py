@@ -63,7 +63,8 @@ class ClipRecorder:
         segments, first = self._segments, self._n_samples
         self._n_samples += chunk.shape[1]
         if not segments or first - segments[-1].first >= _SEGMENT_SECONDS * self._rate:
-            file = tempfile.SpooledTemporaryFile(_SEGMENT_MEMORY, dir=self._folder)  # noqa: SIM115
+            folder = str(self._folder)
+            file = tempfile.SpooledTemporaryFile(_SEGMENT_MEMORY, dir=folder)  # noqa: SIM115
             segments.append(_Segment(first, file))
         try:
             segments[-1].file.seek(0, 2)

@@ -87,7 +87,9 @@ def likely_dtype(data: bytes, dtype: str, channels: int) -> str | None:
     heard = low[np.abs(high) > 1]  # in fainter 32-bit samples, the low half is the sound
     are_samples = len(heard) > 100 and high.std() / 30 < np.abs(heard).mean() < 10_000
     if dtype == "float32":
-        return None if is_sound > 0.5 else "int16" if are_samples else "int32"
+        if is_sound > 0.5:
+            return None
+        return "int16" if are_samples else "int32" if len(heard) > 100 else "int16 or int32"
     if is_sound > 0.99 and sizes.max(initial=0) < 10 and floats.min() < 0 < floats.max():
         return "float32"
     if dtype == "int32":

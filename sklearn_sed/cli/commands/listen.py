@@ -75,5 +75,6 @@ def listen(
         from .._listen import ListenOptions, run
 
         audio = source, device, sample_rate, channels, dtype
-        detection = interval, settings, weights, thresholds, array, classes, labels
-        run(model, ListenOptions(*audio, *detection, starts, updates, clips, context))
+        detection = settings, weights, thresholds, array, classes, labels
+        options = ListenOptions(*audio, interval, *detection)
+        run(model, options._replace(starts=starts, updates=updates, clips=clips, context=context))
