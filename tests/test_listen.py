@@ -256,6 +256,11 @@ def test_a_wrong_channel_count_is_named(real, given, shared, capsys):
     assert said == "" if real == given else f"--channels {real}" in said
 
 
+def test_clipping_and_silence_in_32_bits_are_not_mistakes(capsys):
+    for samples in (300 * rumble(1), rumble(1) * (np.arange(40_000) % 9000 < 900)):
+        assert warnings_about(as_bytes(samples.clip(-1, 1), "int32"), "int32", 1, capsys) == ""
+
+
 def test_other_codings_are_named(capsys):
     wide = np.frombuffer(as_bytes(rumble(1), "int32"), np.uint8).reshape(-1, 4)
     codings = {"24 bits": wide[:, 1:], "big-endian": wide[:, :1:-1], "8 bits": wide[:, 3] ^ 128}

@@ -84,7 +84,8 @@ def likely_dtype(data: bytes, dtype: str, channels: int) -> str | None:
     low, high = _values(data, "int16")[: 2 * len(floats)].reshape(-1, 2).T
     low_level, high_level = np.abs(low).mean(), np.abs(high).mean()
     # The halves of 32 bits are both sound if they are two samples. Otherwise, the low one is noise.
-    heard = low[np.abs(high) > 1]  # in fainter 32-bit samples, the low half is the sound
+    # That doesn't hold for 32-bit samples that are faint or clipped.
+    heard = low[(np.abs(high) > 1) & (np.abs(high) < 32_000)]
     are_samples = len(heard) > 100 and high.std() / 30 < np.abs(heard).mean() < 10_000
     if dtype == "float32":
         if is_sound > 0.5:

@@ -75,6 +75,7 @@ def listen(
         from .._listen import ListenOptions, run
 
         audio = source, device, sample_rate, channels, dtype
-        detection = settings, weights, thresholds, array, classes, labels
-        options = ListenOptions(*audio, interval, *detection)
+        options = ListenOptions(
+            *audio, interval, settings, weights, thresholds, array, classes, labels
+        )
         run(model, options._replace(starts=starts, updates=updates, clips=clips, context=context))
