@@ -256,8 +256,9 @@ def test_a_wrong_channel_count_is_named(real, given, shared, capsys):
     assert said == "" if real == given else f"--channels {real}" in said
 
 
-def test_clipping_and_silence_in_32_bits_are_not_mistakes(capsys):
-    for samples in (300 * rumble(1), rumble(1) * (np.arange(40_000) % 9000 < 900)):
+def test_32_bits_that_are_clipped_sparse_or_nearly_16_are_not_mistakes(capsys, rng):
+    nearly = ((rumble(1) * 2**15).round() + rng.normal(0, 0.1, 40_000)) / 2**15
+    for samples in (300 * rumble(1), rumble(1) * (np.arange(40_000) % 9000 < 900), nearly):
         assert warnings_about(as_bytes(samples.clip(-1, 1), "int32"), "int32", 1, capsys) == ""
 
 

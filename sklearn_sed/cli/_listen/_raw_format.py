@@ -83,14 +83,14 @@ def likely_dtype(data: bytes, dtype: str, channels: int) -> str | None:
     is_sound = ((sizes > 1e-12) & (sizes < 1e10)).mean() if len(sizes) else 1
     low, high = _values(data, "int16")[: 2 * len(floats)].reshape(-1, 2).T
     low_level, high_level = np.abs(low).mean(), np.abs(high).mean()
-    # The halves of 32 bits are both sound if they are two samples. Otherwise, the low one is noise.
-    # That doesn't hold for 32-bit samples that are faint or clipped.
-    heard = low[(np.abs(high) > 1) & (np.abs(high) < 32_000)]
-    are_samples = len(heard) > 100 and high.std() / 30 < np.abs(heard).mean() < 10_000
+    # In 32-bit samples that are faint or clipped, the halves tell nothing.
+    is_heard = (np.abs(high) > 1) & (np.abs(high) < 32_000)
+    can_tell = is_heard.sum() > 100
+    are_samples = can_tell and _are_both_sound(low[is_heard], high[is_heard])
     if dtype == "float32":
         if is_sound > 0.5:
             return None
-        return "int16" if are_samples else "int32" if len(heard) > 100 else "int16 or int32"
+        return "int16" if are_samples else "int32" if can_tell else "int16 or int32"
     if is_sound > 0.99 and sizes.max(initial=0) < 10 and floats.min() < 0 < floats.max():
         return "float32"
     if dtype == "int32":
@@ -100,6 +100,15 @@ def likely_dtype(data: bytes, dtype: str, channels: int) -> str | None:
     # Low halves of zero come from 16-bit audio, but so they do if every other channel is dead.
     is_padded = np.abs(low).max() <= 1 < high.std() and (high != 0).mean() > 0.5
     return "int32" if is_padded and (channels % 2 or likely_channels(high, channels // 2)) else None
+
+
+def _are_both_sound(low: np.ndarray, high: np.ndarray) -> bool:
+    """Whether the halves of 32 bits are two samples. The low half of one sample is white noise."""
+    ratio = np.abs(low).mean() / np.abs(high).mean()
+    if np.abs(low).mean() > 10_000 or not 1 / 30 < ratio < 3:
+        return False
+    is_white = abs(low[1:] @ low[:-1]) < 0.3 * (low @ low)
+    return not is_white or 0.8 < ratio < 1.25
 
 
 def _unsupported_coding(data: bytes) -> str | None:
