@@ -3,14 +3,14 @@
 import numpy as np
 import pytest
 import torch
-from helpers import assert_same_events, same_scores, small_crnn, streamed, tones
+from helpers import assert_same_events, same_scores, small_crnn, streamed, tiny, tones
 from sklearn.pipeline import make_pipeline
 
-from sklearn_sed import MelBandEnergy, Recording
+from sklearn_sed import CRNNSELD, MelBandEnergy, Recording
 from sklearn_sed.exceptions import InputError
 from sklearn_sed.io import export_onnx, load_model, save_model
 from sklearn_sed.nn import CRNN, Activity, Cascade, CRNNEnsemble, FrozenCRNN
-from sklearn_sed.runtime import Stream, load_onnx
+from sklearn_sed.runtime import Stream, Windows, load_onnx
 
 STREAMS = [("bands", 9, 2, 1), ("vector", 5, 3, 2), ("embedding", 6, 1, 4)]
 CLASSES = {"low": (700, 0.1), "high": (3000, 0.1)}
@@ -115,3 +115,29 @@ def test_a_cascade_scores_alike_in_every_way_of_running_it(trio, survey, tmp_pat
     exported, (expected,) = load_onnx(tmp_path / "model.onnx"), trio.predict([survey])
     assert np.abs(exported.predict_proba([survey])[0].values - together[1].values).max() < 1e-3
     assert_same_events(streamed(Stream(trio, 16_000), survey.samples, [7000]), expected)
+
+
+def test_directions_are_read_only_near_a_detection(spatial, array_scenes):
+    detector = tiny(CRNNSELD).fit(spatial[:2], array_scenes.target[:2])
+    network, task, columns = detector._jobs()[1]
+    generator, shapes = torch.Generator().manual_seed(0), detector.layout_.shapes
+    streams = [
+        torch.randn(3, shapes[k][1], 201, shapes[k][0], generator=generator) for k in columns
+    ]
+    heard = torch.zeros(3, 201, task.n_classes, dtype=torch.bool)
+    heard[0, 200, 0] = heard[2, 3, 1] = True
+    with torch.no_grad():
+        near, everywhere = task.read_near(network, streams, heard), task.read(network, streams, 201)
+        nowhere = task.read_near(network, streams, heard & False)
+    is_read = near["peaks"][..., 0, 3] > 0
+    assert is_read[0, 185:, 0].all() and is_read[2, :20, 1].all() and is_read.float().mean() < 0.2
+    torch.testing.assert_close(near["peaks"][is_read], everywhere["peaks"][is_read], equal_nan=True)
+    assert torch.equal(nowhere["peaks"].isnan(), everywhere["peaks"].isnan())
+    assert not nowhere["peaks"].nan_to_num().any()
+
+
+def test_a_class_takes_its_directions_from_a_window_that_read_them():
+    peaks = np.ones((2, 8, 2, 1, 6))
+    peaks[1, :, 0], peaks[1, :, 1] = 0, 2
+    found = Windows(8, 4, 8).average({"peaks": peaks}, np.arange(12), 12)["peaks"][:, :, 0, 0]
+    assert found.T.tolist() == [[1] * 8 + [0] * 4, [1] * 6 + [2] * 6]

@@ -73,12 +73,12 @@ def test_windows_cover_every_frame_once(lengths, length, overlap, causal, batch_
 
     def run(recordings, frames):
         values = (frames + np.array(recordings)[:, None])[..., None].astype("f")
-        return {"values": values, "peaks": values}
+        return {"values": values, "peaks": values[..., None, None]}
 
     results = run_windows(windows, enumerate(lengths), run, batch_frames)
     for index, (count, result) in enumerate(zip(lengths, results, strict=True)):
         np.testing.assert_allclose(result["values"][:, 0], index + np.arange(count), rtol=1e-5)
-        np.testing.assert_array_equal(result["peaks"][:, 0], index + np.arange(count))
+        np.testing.assert_array_equal(result["peaks"][:, 0, 0, 0], index + np.arange(count))
 
 
 @both

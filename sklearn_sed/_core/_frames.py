@@ -89,7 +89,8 @@ class FrameScores:
     peaks : array of shape (frames, classes, candidates, 6), optional
         Candidates for each class's sources, the strongest first: x, y, z, the candidate's share of
         the evidence, the probability of at least that many sources, and the distance in metres.
-        A z or a distance that the detector doesn't know is NaN.
+        A z or a distance that the detector doesn't know is NaN. Far from any score of the class
+        above 0.01, the rest may be 0, as is the direction then.
     levels : array of shape (frames, bands), optional
         Band levels in dB, from which events get their frequency bounds.
     band_edges : array of shape (bands + 1,), optional

@@ -9,6 +9,7 @@ from ._devices import (
 from ._inference import (
     Job as Job,
     JobsModule as JobsModule,
+    WhereHeard as WhereHeard,
     predict_frames as predict_frames,
     window_runner as window_runner,
 )

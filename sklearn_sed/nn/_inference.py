@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from ..features import torch_map
 from ..runtime import Outputs, Windows, run_windows
 from ._stepping import predict_steps
 from .networks import Cascade, CausalNetwork, FrozenCRNN, Network, move, strides_of
-from .tasks import Task, Tensors
+from .tasks import Direction, Task, Tensors
 
 GPU_BATCH_FRAMES = 2**14
 
@@ -26,6 +27,14 @@ class Job(NamedTuple):
     network: nn.Module
     task: Task
     columns: list[int]
+
+
+@dataclass
+class WhereHeard(Task):
+    """Finds a class's directions only near where an earlier job scored it above `floor`."""
+
+    directions: Direction
+    floor: float
 
 
 class JobsModule(nn.Module):
@@ -44,7 +53,13 @@ class JobsModule(nn.Module):
     def forward(self, streams: Sequence[torch.Tensor], frames: int) -> Tensors:
         outputs: Tensors = {}
         for network, task, columns in self.jobs:
-            outputs |= task.read(network, [streams[column] for column in columns], frames)
+            chosen = [streams[column] for column in columns]
+            if isinstance(task, WhereHeard):
+                outputs |= task.directions.read_near(
+                    network, chosen, outputs["values"] > task.floor
+                )
+            else:
+                outputs |= task.read(network, chosen, frames)
         return outputs
 
 

@@ -56,6 +56,8 @@ def locate(excerpt: ScoreExcerpt, column: int, start: int, stop: int) -> list[So
         vectors = np.add.reduceat(vectors, edges[:-1] - start)
         return [(start, stop, describe_place(row_times(0, len(cells)), vectors))]
     peaks = _peaks_by_cell(excerpt, column, edges)
+    if not peaks[:, 0, :2].any():  # so faint that no direction was looked for
+        return [(start, stop, {})]
     found: list[Source] = []
     ends: dict[int, int] = {}  # the cell from which each track number is free again
     for first, last, track in _sources(np.nan_to_num(peaks)):

@@ -14,7 +14,8 @@ import numpy as np
 
 from ._alignment import Array, Count
 
-# Lists of candidate directions can't be averaged, so a frame takes its best window's.
+# Lists of candidate directions can't be averaged, so a frame's class takes them from the best
+# window that has any.
 NOT_AVERAGED = frozenset(["peaks"])
 
 
@@ -81,7 +82,10 @@ class Windows:
         for name, values in outputs.items():
             flat: Array = values.reshape(-1, *values.shape[2:])
             if name in NOT_AVERAGED:
-                averaged[name] = flat[rows[weights.argmax(0), xp.arange(frames.shape[0])]]
+                has_any = (flat[:, :, 0, 0] != 0)[rows] & covers[..., None]
+                best = (weights[..., None] + has_any).argmax(0)
+                chosen = rows[best, xp.arange(frames.shape[0])[:, None]]
+                averaged[name] = flat[chosen, xp.arange(flat.shape[1])]
             else:
                 spread = weights[(..., *[None] * (flat.ndim - 1))]
                 averaged[name] = (flat[rows] * spread).sum(0) / spread.sum(0)

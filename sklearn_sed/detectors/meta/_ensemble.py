@@ -213,6 +213,8 @@ class EnsembleDetector(MetaEstimatorMixin, Detector):
                 extras["peaks"] = None if part.peaks is None else part.peaks[nearest]
             if part.levels is not None and extras["levels"] is None:
                 extras |= {"levels": part.levels[nearest], "band_edges": part.band_edges}
+        if extras["peaks"] is not None:  # where the localizer heard nothing, it has no direction
+            values *= extras["directions"].any(axis=2)
         return replace(clock, values=values.clip(0, 1), classes=tuple(classes), **extras)
 
 

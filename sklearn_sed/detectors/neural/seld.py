@@ -19,10 +19,12 @@ from ...nn import (
     Job,
     Network,
     TrainingPlan,
+    WhereHeard,
     as_augmentation,
     choose_augmentation,
     members_of,
 )
+from ...runtime import LOWEST_SCORE
 from ._directions import check_directions, has_elevations
 from ._parameters import SHARED_ATTRIBUTES, SHARED_PARAMETERS
 from ._streams import stream_roles
@@ -134,6 +136,14 @@ class CRNNSELD(CRNNDetector):
                 self.sel_module_, self.sel_module_.config["task"], _direction_columns(self.layout_)
             ),
         ]
+
+    def _prediction_jobs(self) -> list[Job]:
+        detection, directions = super()._prediction_jobs()
+        task, floor = cast(Direction, directions.task), min(LOWEST_SCORE, self._cascade_threshold())
+        # A probe may raise a score after the directions are read.
+        if floor and task.readout == "peaks" and not self._defers_probe():
+            directions = directions._replace(task=WhereHeard(task, floor))
+        return [detection, directions]
 
     def _direction_task(self, corpus: Corpus) -> Direction:
         distances = [e.distance for events in corpus.targets for e in events if e.distance]

@@ -21,6 +21,8 @@ MAX_SOURCES = 3
 CONCENTRATION = 100.0  # a target is a bump about six degrees wide
 SHARPENING = 1.5  # keeps a second, weaker peak from pulling the mean direction
 DISTANCE_WEIGHT = 2.0
+EVERY = 2  # the head averages over several steps anyway, so every second one says as much
+NEAR = 8  # of those, on either side; smoothing and closed gaps extend an event by less
 HIT_COSINE = math.cos(math.radians(20))
 
 
@@ -91,8 +93,34 @@ class Direction(Task):
             logits, _, _ = network(*streams)
             mean = (SHARPENING * logits).softmax(dim=-1) @ grid(self.planar).to(logits.device)
             return {"directions": to_frames(network, mean, n_frames)}
-        # The head averages over several steps anyway, so every second one says as much.
-        logits, more, distances = network(*streams, every=2)
+        return _by_frame(self._peaks(*network(*streams, every=EVERY)), network, n_frames)
+
+    def read_near(
+        self, network: nn.Module, streams: Sequence[torch.Tensor], heard: torch.Tensor
+    ) -> Tensors:
+        """Read only near the ``(batch, frames, classes)`` that are `heard`.
+
+        Elsewhere, a candidate has no vector and no share.
+        """
+        size = EVERY * cast(Network, network).time_pool
+        padded = nn.functional.pad(heard.transpose(1, 2).float(), (0, size - 1))
+        rows = nn.functional.max_pool1d(padded, size)
+        wanted = nn.functional.max_pool1d(rows, 2 * NEAR + 1, 1, NEAR).transpose(1, 2) > 0
+        z, metres = math.nan if self.planar else 0.0, 0.0 if self.distance else math.nan
+        peaks = torch.tensor([[0, 0, z, 0, 0, metres]] * MAX_SOURCES, device=heard.device).float()
+        if torch.jit.is_tracing():  # a graph can't run on no rows
+            found = self._peaks(*network(*streams, every=EVERY))
+            peaks = torch.where(wanted[..., None, None], found, peaks)
+        else:
+            peaks, windows = peaks.repeat(*wanted.shape, 1, 1), wanted.flatten(1).any(dim=1)
+            if windows.any():
+                chosen = streams if windows.all() else [stream[windows] for stream in streams]
+                peaks[wanted] = self._peaks(*network(*chosen, wanted=wanted[windows], every=EVERY))
+        return _by_frame(peaks, network, heard.shape[1])
+
+    def _peaks(
+        self, logits: torch.Tensor, more: torch.Tensor, distances: torch.Tensor
+    ) -> torch.Tensor:
         cells, vectors, shares = find_peaks(logits, self.planar, MAX_SOURCES)
         odds = nn.functional.pad(more.sigmoid(), (0, MAX_SOURCES - self.max_sources))
         at_least = nn.functional.pad(odds, (1, 0), value=1.0)
@@ -100,8 +128,11 @@ class Direction(Task):
         if self.distance:
             metres = self.distance * distances.gather(-1, cells).clamp(-7, 7).exp()
         x, y, z = vectors.unbind(-1)
-        peaks = torch.stack(
+        return torch.stack(
             [x, y, z * torch.nan if self.planar else z, shares, at_least, metres], -1
         )
-        held = torch.arange(n_frames, device=peaks.device) // (2 * cast(Network, network).time_pool)
-        return {"peaks": peaks.index_select(1, held)}
+
+
+def _by_frame(peaks: torch.Tensor, network: nn.Module, n_frames: int) -> Tensors:
+    size = EVERY * cast(Network, network).time_pool
+    return {"peaks": peaks.index_select(1, torch.arange(n_frames, device=peaks.device) // size)}
