@@ -34,13 +34,13 @@ def scores_of(model, samples, rate):
 def test_it_learns_and_is_saved(live, scenes, tmp_path):
     X, y = scenes.data[12:], scenes.target[12:]
     assert segment_f1_score(y, live.predict(X), segment=0.1) > 0.8
-    assert "s ahead: features 0.04, resampling 0.01, network" in str(live[-1].plan_)
+    assert "s ahead: features 0.02, resampling 0.01, network" in str(live[-1].plan_)
     save_model(live, tmp_path / "live.model")
     assert same_scores(load_model(tmp_path / "live.model").predict_proba(X), live.predict_proba(X))
     assert check(live, joined(scenes), [1, 700, 0, 5234])
 
 
-@pytest.mark.parametrize("latency", [0.06, 0.2, 0.5, 2])
+@pytest.mark.parametrize("latency", [0.04, 0.2, 0.5, 2])
 def test_it_never_looks_past_its_latency(latency, scenes, rng):
     sizes = {"filters": (4, 4, 4), "hidden_size": 4, "max_epochs": 0, "n_networks": 2}
     model = make_detector(latency=latency, random_state=0)
@@ -122,7 +122,7 @@ def test_a_two_way_source_gives_its_convolutions(mel, scenes):
 
 def test_what_cannot_meet_the_latency_is_refused(scenes, array_scenes, yamnet):
     for features, params, message in [
-        (MelBandEnergy(), {"latency": 0.03}, "at least 0.06 s"),
+        (MelBandEnergy(), {"latency": 0.03}, "at least 0.04 s"),
         (MelBandEnergy(), {"latency": 0}, "latency must"),
         (MelBandEnergy(), {"latency": "soon"}, "latency must"),
         (MelBandEnergy(), {"latency": 0.2, "time_pool": 16}, "Lower time_pool"),

@@ -34,9 +34,9 @@ class SpectralRecipe(AudioRecipe):
 
     @property
     def reach(self) -> Reach:
-        frames = math.ceil(self.frame_length / 2 / self.hop_length) + 1
+        frames = math.ceil(self.frame_length / 2 / self.hop_length)
         if not self.remove_offset:
-            return Reach(self.hop_length, frames, frames)
+            return Reach(self.hop_length, frames + 1, frames)
         span = offset_frames(self.frame_length, self.hop_length) + 2
         return Reach(self.hop_length, span, frames, start=span)
 

@@ -40,7 +40,7 @@ class Stream:
     interval : float, optional
         Seconds of audio to collect before computing. Less is sooner, and more is cheaper. By
         default one second, or more for a model that looks far ahead anyway. For a model with a
-        ``latency``, it is about a sixth of that.
+        ``latency``, it is about an eighth of that.
     min_scores : dict of float by label, optional
         Events that score lower are left out, as are those below an exported model's minimum.
 
