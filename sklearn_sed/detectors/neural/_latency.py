@@ -15,8 +15,8 @@ from ...nn import TrainingPlan
 from ...runtime import RESAMPLING_REACH, Decoding
 from ._planning import Architecture
 
-# The model looks ahead by this share of the latency. In the rest, a stream collects audio and a
-# score rises, so that a sound's start is also reported within about the latency.
+# The model looks ahead by up to this share of the latency. In the rest, a stream collects audio and
+# a score rises, so that a sound's start is also reported within about the latency.
 LOOK_AHEAD_SHARE = 0.6
 CONFIRMATION_SHARE = 0.16  # for which a score must stay high before a start is announced
 # A GRU that answers later than this blurs the edges of events, unless they are long anyway.
