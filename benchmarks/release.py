@@ -132,7 +132,8 @@ def trained(options, given=None):
     if given and given != "yamnet" and Path(given).suffix not in (".tflite", ".onnx"):
         model = load_model(given)
         # The file may be from before the cascade.
-        threshold = default_cascade_threshold(model[-1].module_)
+        lowest = min(each.threshold for each in model[-1].default_decoding_.values())
+        threshold = default_cascade_threshold(model[-1].module_, lowest)
         return model.set_params(detector__cascade_threshold=threshold)
     model = sed.make_detector(pretrained=given, memory=options.memory, random_state=0)
     model.fit(*birds(options)[:2])

@@ -9,7 +9,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn_sed import CRNNSELD, MelBandEnergy, Recording
 from sklearn_sed.exceptions import InputError
 from sklearn_sed.io import export_onnx, load_model, save_model
-from sklearn_sed.nn import CRNN, Activity, Cascade, CRNNEnsemble, FrozenCRNN
+from sklearn_sed.nn import (
+    CRNN,
+    Activity,
+    Cascade,
+    CRNNEnsemble,
+    FrozenCRNN,
+    default_cascade_threshold,
+)
 from sklearn_sed.runtime import Stream, Windows, load_onnx
 
 STREAMS = [("bands", 9, 2, 1), ("vector", 5, 3, 2), ("embedding", 6, 1, 4)]
@@ -92,6 +99,7 @@ def test_later_networks_run_only_near_events_and_find_the_same(trio, survey, mon
     monkeypatch.setattr(FrozenCRNN, "forward", counting)
     (found,) = trio.predict([survey])
     assert trio[-1].cascade_threshold_ == 0.1
+    assert default_cascade_threshold(trio[-1].module_, event_threshold=0.1) == 0.03
     assert shares[0] == 1 and 0 < max(shares[1:]) < 0.3
     monkeypatch.setattr(trio[-1], "cascade_threshold", 0)
     (expected,) = trio.predict([survey])

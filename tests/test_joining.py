@@ -9,6 +9,7 @@ from sklearn.base import clone
 from sklearn_sed import ModelEmbedding, Recording, make_detector
 from sklearn_sed.io import load_model, save_model
 from sklearn_sed.metrics import segment_f1_score
+from sklearn_sed.nn import default_cascade_threshold
 from sklearn_sed.runtime import Stream
 
 SMALL = {"filters": (8, 16), "hidden_size": 16, "batch_size": 8, "block_frames": 64}
@@ -71,7 +72,8 @@ def test_only_the_audio_near_events_is_embedded(rate, joined, data, tmp_path, rn
     events = joined[-1].decode(expected)
     assert len({round(event.onset) for event in events}) == 2
     weight = joined[-1].plan_.pretrained_weight
-    assert joined[-1].cascade_threshold_ == pytest.approx(0.2 ** (1 / (1 - weight)), abs=1e-3)
+    lowest = default_cascade_threshold(joined[-1].module_, event_threshold=0.3)
+    assert lowest == pytest.approx(0.15 ** (1 / (1 - weight)), abs=1e-3)
 
     save_model(joined, tmp_path / "model")
     for model in (joined, load_model(tmp_path / "model", trusted=[spectrum])):

@@ -51,8 +51,8 @@ CRNN_PARAMETERS = f"""filters : tuple of int, default=(16, 32, 64, 64)
         default 0.4 to 0.7, or less if it can hardly tell the classes apart on held-out recordings.
     cascade_threshold : float, optional
         In prediction, later networks and pretrained models run only near the scores so far that
-        exceed it; 0 runs them everywhere. By default 0.1, or less with pretrained streams. It takes
-        effect without refitting.
+        exceed it; 0 runs them everywhere. By default 0.1, or less with pretrained streams or a low
+        fitted threshold. It takes effect without refitting.
     learning_rate : float, default=0.007
         The peak of the schedule."""
 
@@ -196,7 +196,6 @@ class CRNNDetector(NeuralDetector):
 
     def _calibrate(self, corpus: Corpus) -> None:
         super()._calibrate(corpus)
-        self.cascade_threshold_ = default_cascade_threshold(self._jobs()[0].network)
         # The probe's best threshold follows its F1 too, and the two join as the scores do.
         if weight := self.plan_.pretrained_weight:
             factor = (PROBE_THRESHOLD * self.probe_f1_) ** weight
@@ -204,6 +203,8 @@ class CRNNDetector(NeuralDetector):
                 label: d._replace(threshold=round(d.threshold ** (1 - weight) * factor, 4))
                 for label, d in self.default_decoding_.items()
             }
+        lowest = min(d.threshold for d in self.default_decoding_.values())
+        self.cascade_threshold_ = default_cascade_threshold(self._jobs()[0].network, lowest)
 
     def _source_network(self, task: Activity | Direction, number: int = 0) -> CRNN | None:
         """Return a network of `transfer_from` that has this task, or else one of its first."""

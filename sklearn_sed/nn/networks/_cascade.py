@@ -13,8 +13,10 @@ from ._ensemble import CRNNEnsemble
 from ._frozen import FrozenCRNN
 from ._network import Network
 
-# No score above these is lost by stopping early: without a probe, and with one that is sure.
-LOWEST_KEPT, LOWEST_KEPT_WITH_PROBE = 0.1, 0.2
+HIGHEST_THRESHOLD = 0.1  # by default; users list events down to this score
+# The default is also at most these shares of the events' threshold: by itself, and once a sure
+# probe has lifted it.
+NETWORK_SHARE, PROBE_SHARE = 0.3, 0.5
 MARGIN = 3  # steps on either side of a find that later networks hear; convolutions reach as far
 _RAMP = 0.2  # logits under the threshold over which a step fades in, so that rounding can't matter
 _SURE = 20.0  # a logit
@@ -86,13 +88,14 @@ def _blend(old: Tensor, new: Tensor, weights: Tensor | None) -> Tensor:
     return new if weights is None else old + weights[..., None] * (new - old)
 
 
-def default_cascade_threshold(network: nn.Module) -> float:
-    """Return the networks' score below which nothing that follows could make a likely event."""
+def default_cascade_threshold(network: nn.Module, event_threshold: float) -> float:
+    """Return the networks' score under which the rest is unlikely to make an event of it."""
+    highest = min(HIGHEST_THRESHOLD, NETWORK_SHARE * event_threshold)
     if not isinstance(network, CRNNEnsemble) or network.probe is None:
-        return LOWEST_KEPT
-    scores = torch.linspace(1e-3, LOWEST_KEPT, 100, dtype=torch.float64)
-    best = network.join(scores.logit(), torch.full_like(scores, _SURE)).sigmoid()
-    safe = scores[best <= LOWEST_KEPT_WITH_PROBE + 1e-6]
+        return round(highest, 3)
+    scores = torch.linspace(1e-3, HIGHEST_THRESHOLD, 100, dtype=torch.float64)
+    lifted = network.join(scores.logit(), torch.full_like(scores, _SURE)).sigmoid()
+    safe = scores[(lifted <= PROBE_SHARE * event_threshold) & (scores <= highest)]
     return round(float(safe[-1]), 3) if len(safe) else 0.0
 
 

@@ -107,11 +107,8 @@ class FrozenCRNN(Network):
         """Return these steps, numbered through all windows, as the streams of one window."""
         taken = []
         for x, kind in zip(self._padded(streams, weights), self._kinds, strict=True):
-            channels, bins, frames = (
-                kind["channels"],
-                kind["bins"],
-                self.time_pool // kind["stride"],
-            )
+            channels, bins = kind["channels"], kind["bins"]
+            frames = self.time_pool // kind["stride"]
             by_step = x.transpose(0, 1).reshape(channels, -1, frames * bins)
             taken.append(by_step.index_select(1, steps).reshape(1, channels, -1, bins))
         return taken
