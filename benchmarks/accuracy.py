@@ -17,17 +17,21 @@ from common import (
     slashed,
 )
 from joblib import Parallel, delayed
-from sklearn.pipeline import make_pipeline, make_union
+from sklearn.pipeline import make_pipeline
 
 import sklearn_sed as sed
 from sklearn_sed import metrics
 
 
-def localizer(data, *more_features, **params):
+def localizer(data):
+    """The second paper's features and two networks."""
     gcc = sed.GCCPHAT(mic_positions=None if data.name == "heads" else "tetrahedral")
-    return make_pipeline(
-        make_union(sed.MelBandEnergy(), gcc, *more_features), sed.CRNNSELD(**params)
-    )
+    return make_pipeline(sed.make_union(sed.MelBandEnergy(), gcc), sed.CRNNSELD())
+
+
+def best_localizer(data, **options):
+    array = "stereo" if data.name == "heads" else "tetrahedral"
+    return sed.make_detector(mic_positions=array, **options)
 
 
 def array_localizer(data):
@@ -49,9 +53,8 @@ DETECTORS = {
 LOCALIZERS = {
     "array": array_localizer,
     "seld": localizer,
-    "seld_three": lambda data: localizer(data, n_networks=3),
-    "seld_pretrained": lambda data: localizer(data, sed.YAMNetEmbedding(), n_networks=3),
-    "seld_absolute": lambda data: localizer(data, absolute_levels=True),
+    "best_seld": best_localizer,
+    "best_seld_pretrained": lambda data: best_localizer(data, pretrained="yamnet"),
 }
 
 
@@ -119,7 +122,7 @@ def main():
         "--systems",
         nargs="+",
         choices=[*DETECTORS, *LOCALIZERS],
-        default=[*DETECTORS, "array", "seld"],
+        default=[*DETECTORS, "array", "seld", "best_seld"],
     )
     arguments.add_argument(
         "--gains", nargs="*", type=float, default=[-20, 20], help="dB, on the test audio"

@@ -145,7 +145,7 @@ class Corpus:
                     np.column_stack([s.start, s.stop]) for s in (labels.events, labels.reviewed)
                 ]
                 rows += [(index, start, stop) for start, stop in merge_spans(np.vstack(spans))]
-        return np.array(rows, np.int64).reshape(-1, 3)
+        return _as_ranges(rows)
 
     @cached_property
     def unknown_ranges(self) -> np.ndarray:
@@ -156,7 +156,7 @@ class Corpus:
         )
         for index, (part, length) in enumerate(zip(parts, self.lengths, strict=True)):
             rows += [(index, start, stop) for start, stop in gaps_between(part, length)]
-        return np.array(rows, np.int64).reshape(-1, 3)
+        return _as_ranges(rows)
 
     def split_background(self, margin: int) -> tuple[np.ndarray, np.ndarray]:
         """Split `labelled_ranges` into those near events or tags, and those of background alone.
@@ -172,9 +172,7 @@ class Corpus:
             gaps = gaps[(is_whole | (gaps[:, 1] - gaps[:, 0] > 2 * margin)) & ~labels.tags.any()]
             background += [(index, start + a, start + b) for a, b in gaps]
             near += [(index, start + a, start + b) for a, b in gaps_between(gaps, length)]
-        return np.array(near, np.int64).reshape(-1, 3), np.array(background, np.int64).reshape(
-            -1, 3
-        )
+        return _as_ranges(near), _as_ranges(background)
 
     @property
     def labelled_frames(self) -> int:
@@ -206,6 +204,10 @@ class Corpus:
             self.layout.with_bandwidth(0).check(row, index)
         readers = [self.layout.open(row) for row in rows]
         return replace(self, readers=readers, targets=checked_targets(y, rows))
+
+
+def _as_ranges(rows: Sequence[tuple[int, int, int]]) -> np.ndarray:
+    return np.array(rows, np.int64).reshape(-1, 3)
 
 
 def gaps_between(ranges: np.ndarray, length: int) -> np.ndarray:

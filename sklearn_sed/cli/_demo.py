@@ -5,11 +5,11 @@ from __future__ import annotations
 import tempfile
 
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_validate
-from sklearn.pipeline import Pipeline, make_pipeline, make_union
+from sklearn.pipeline import make_pipeline
 
 from ..datasets import make_soundscapes
-from ..detectors import CRNNSELD, CRNNDetector, GMMEventDetector
-from ..features import GCCPHAT, MelBandEnergy, MFCCDelta
+from ..detectors import CRNNDetector, GMMEventDetector, make_detector
+from ..features import MelBandEnergy, MFCCDelta
 from ..metrics import sed_scorers, seld_scorers
 from ._console import note, say, table
 
@@ -52,29 +52,26 @@ def _search_transfer(epochs: int) -> None:
     note("Searching seven transfer conditions on a four-microphone array.")
     scenes = make_soundscapes(mic_positions="tetrahedral")
     grid = [
-        {"seld__transfer_from": [None]},
+        {"detector__transfer_from": [None]},
         {
-            "seld__transfer_from": ["sed", "sel"],
-            "seld__transfer_modules": [("cnn",), ("bgru",), ("cnn", "bgru")],
+            "detector__transfer_from": ["sed", "sel"],
+            "detector__transfer_modules": [("cnn",), ("bgru",), ("cnn", "bgru")],
         },
     ]
     with tempfile.TemporaryDirectory() as cache:
-        features = make_union(
-            MelBandEnergy(memory=cache), GCCPHAT(mic_positions="tetrahedral", memory=cache)
-        )
-        network = CRNNSELD(max_epochs=epochs, memory=cache, random_state=0).set_params(**_SMALL)
+        model = make_detector(mic_positions="tetrahedral", memory=cache, random_state=0)
+        model.set_params(features__bands__n_mels=32, features__array__n_mels=12)
+        model["detector"].set_params(n_networks=1, max_epochs=epochs, **_SMALL)
         search = GridSearchCV(
-            Pipeline([("features", features), ("seld", network)]),
-            grid,
-            scoring=seld_scorers(),
-            refit=False,
-            cv=GroupKFold(2),
-            error_score="raise",
+            model, grid, scoring=seld_scorers(), refit=False, cv=GroupKFold(2), error_score="raise"
         )
         results = search.fit(scenes.data, scenes.target, groups=scenes.groups).cv_results_
     rows = []
     for index, params in enumerate(results["params"]):
-        source, modules = params["seld__transfer_from"], params.get("seld__transfer_modules", ())
+        source, modules = (
+            params["detector__transfer_from"],
+            params.get("detector__transfer_modules", ()),
+        )
         name = f"from {source.upper()}: {' + '.join(modules)}" if source else "no transfer"
         rows.append([name, *(abs(results[f"mean_test_{key}"][index]) for key in seld_scorers())])
     say("Localization and detection: also from where (mean of two folds)")

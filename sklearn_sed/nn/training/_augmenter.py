@@ -30,10 +30,10 @@ class Augmenter:
         self.recipes, self.rng = corpus.layout.recipes, rng
         self.symmetries = shared_symmetries(self.recipes)
         self.is_physical = all(recipe.physical for recipe in self.recipes)
-        self.level_streams = [
-            k for k, r in enumerate(self.recipes) if r.gain_response() is not None
-        ]
         self.layout = corpus.layout
+        self.level_streams = [
+            k for k, s in enumerate(self.layout.streams) if s.response is not None
+        ]
         self.lowest_cutoff = corpus.needed_bandwidth if self.level_streams else np.inf
         self.by_class = {k: by_class(v, 0, corpus.classes) for k, v in vars(augmentation).items()}
         # A recording gets the least strength among its classes, or among all if it has none.

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 import numpy as np
 
 MIN_SHIFT, MAX_SHIFT = 0.11, 0.24  # of the bands; about half an octave to an octave and a half
@@ -15,15 +17,21 @@ def shift_far(levels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     Half of the crops are also played backwards.
     """
     count, bands = len(levels), np.arange(levels.shape[3])
-    cosines = np.cos(np.pi * np.outer(bands + 0.5, range(min(6, len(bands) // 3 + 1))) / len(bands))
-    smooth = (cosines @ np.linalg.pinv(cosines)).astype(np.float32)
-    background = _usual(levels) @ smooth
+    background = _usual(levels) @ _smoothing_matrix(len(bands))
     shifts = rng.uniform(MIN_SHIFT, MAX_SHIFT, count) * rng.choice([-1, 1], count) * len(bands)
     sources = (bands - np.ceil(np.abs(shifts))[:, None] * np.sign(shifts)[:, None]).astype(int)
     moved = np.take_along_axis(levels - background, sources[:, None, None] % len(bands), axis=3)
     is_reversed = rng.random(count) < 0.5
     moved[is_reversed] = moved[is_reversed, :, ::-1]
     return background + moved
+
+
+@cache
+def _smoothing_matrix(n_bands: int) -> np.ndarray:
+    """Return the projection of a spectrum onto its first few cosines."""
+    orders = range(min(6, n_bands // 3 + 1))
+    cosines = np.cos(np.pi * np.outer(np.arange(n_bands) + 0.5, orders) / n_bands)
+    return (cosines @ np.linalg.pinv(cosines)).astype(np.float32)
 
 
 def add_steady_tones(
