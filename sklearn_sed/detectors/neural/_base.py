@@ -188,8 +188,8 @@ class NeuralDetector(TrainingParameters, FeatureDetector):
     def _default_decoding(self, timing: Timing) -> Decoding:
         weight = round(BOUT_WEIGHT * timing.in_bouts, 2)
         # The bout raises the scores of false events too, though by less.
-        settings = {"threshold": 0.6 + weight / 20, "edge_level": 0.45, "bout_weight": weight}
-        return super()._default_decoding(timing)._replace(**settings)
+        decoding = super()._default_decoding(timing)
+        return decoding._replace(threshold=0.6 + weight / 20, edge_level=0.45, bout_weight=weight)
 
     def _outputs(self, readers: Iterable[FrameReader]) -> Iterator[Outputs]:
         jobs, device = self._prediction_jobs(), prediction_device(self.device)
