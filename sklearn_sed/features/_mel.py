@@ -15,7 +15,7 @@ from ..runtime import Reach
 from ._bands import BandRecipe, band_settings
 from ._downmix import MEMORY_FRAMES, START_FRAMES, frame_weights, independent_bins
 from ._recipe import Symmetry
-from ._spectra import decibels, power
+from ._spectra import decibels
 from ._spectral import SpectralFeaturizer
 from ._types import ArrayT
 
@@ -55,8 +55,7 @@ class MelRecipe(BandRecipe):
         return independent_bins(self.band_corners(), self.frame_length / self.sample_rate)
 
     def convert(self, spectrum: torch.Tensor) -> torch.Tensor:
-        # `band_power` is faster, but rounds otherwise than the features in existing caches.
-        return power(spectrum) @ self.bank
+        return self.band_power(spectrum)
 
     def finish(self, values: torch.Tensor) -> torch.Tensor:
         energy = self._merge_channels(values) if self.n_channels is None else values

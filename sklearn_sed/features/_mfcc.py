@@ -43,9 +43,6 @@ class MFCCRecipe(MelRecipe):
         before, after = reach.before + DELTA_WIDTH, reach.after + DELTA_WIDTH // 2
         return reach._replace(before=before, after=after, start=start)
 
-    def convert(self, spectrum: torch.Tensor) -> torch.Tensor:
-        return self.band_power(spectrum)
-
     def finish(self, values: torch.Tensor) -> torch.Tensor:
         return self._from_levels(super().finish(values)[0])[None]
 

@@ -13,7 +13,7 @@ import torch
 
 from ._traced import ComplexPair, framed, rfft
 
-PIECE_VALUES = 2**18
+PIECE_VALUES = 15 * 2**14  # with a power of two, transposed frames would collide in the cache
 _OFFSET_FRAMES = 16
 _OFFSET_EVIDENCE = 1.5  # standard deviations; a smaller offset is hidden by the lowest band
 
