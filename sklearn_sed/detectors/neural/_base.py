@@ -179,7 +179,7 @@ class NeuralDetector(TrainingParameters, FeatureDetector):
                 plan = replace(plan, reasons={**plan.reasons, "warm_start": why})
             return plan, {}
         pinned = copy.copy(self)
-        if getattr(self, "time_pool", 0) is None:  # the weights suit only the earlier steps
+        if vars(self).get("time_pool", 0) is None:  # the weights suit only the earlier steps
             vars(pinned)["time_pool"] = self.plan_.time_pool
         networks = [members_of(job.network) for job in self._jobs()]
         earlier = dict(zip(("sed", "sel"), networks, strict=False))
