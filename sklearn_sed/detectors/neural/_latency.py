@@ -21,6 +21,7 @@ LOOK_AHEAD_SHARE = 0.6
 CONFIRMATION_SHARE = 0.16  # for which a score must stay high before a start is announced
 # A GRU that answers later than this blurs the edges of events, unless they are long anyway.
 SHARP_DELAY = 5  # steps
+EDGE_LEVEL = 0.35  # lower than usual, since a one-way network's scores rise late
 CROP_COST = 1.1  # over the two-way network's, mostly since a crop is extended by the delay
 LOWEST_USUAL_RATE = 8000  # Hz; audio is seldom resampled from less
 
@@ -81,7 +82,7 @@ def refuse_pretrained() -> NoReturn:
 def prompt_decoding(decoding: Decoding, latency: float) -> Decoding:
     """Return the decoding with which a stream announces a start within about the latency."""
     seconds = min(decoding.min_duration, CONFIRMATION_SHARE * _checked(latency))
-    return decoding._replace(min_duration=seconds, confirmation=seconds)
+    return decoding._replace(min_duration=seconds, confirmation=seconds, edge_level=EDGE_LEVEL)
 
 
 def _checked(latency: float) -> float:

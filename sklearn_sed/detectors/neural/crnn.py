@@ -126,10 +126,8 @@ class CRNNDetector(NeuralDetector):
         return check_number(given, "cascade_threshold", 0, 0.99)
 
     def _default_decoding(self, timing: Timing) -> Decoding:
-        if self.latency is None:
-            return super()._default_decoding(timing)
-        # A live detector can't wait for the rest of a bout.
-        return prompt_decoding(super()._default_decoding(replace(timing, in_bouts=0)), self.latency)
+        decoding = super()._default_decoding(timing)
+        return decoding if self.latency is None else prompt_decoding(decoding, self.latency)
 
     def _plan(self, corpus: Corpus) -> TrainingPlan:
         self._cascade_threshold()  # a bad value should fail now, not after training
