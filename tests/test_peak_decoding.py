@@ -73,6 +73,7 @@ def test_detections_are_as_long_as_the_labels_and_stay_in_their_band(margin):
 def test_a_faint_event_counts_for_more_beside_a_clear_one_and_keeps_its_edges():
     values = np.zeros((100, 1))
     values[10:13], values[20:23], values[70:73] = 0.9, 0.3, 0.3
+    values[4:7] = 0.02  # too faint to be raised above the threshold
     plain = Decoding(0.1, 0, 0, 0, edge_level=0.5)
     alone, in_bouts = (
         decode(FrameScores(values, 10, ["a"]), {"a": plain._replace(bout_weight=weight)})

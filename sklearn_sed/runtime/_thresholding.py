@@ -21,6 +21,7 @@ from ._tracks import locate, locate_ongoing
 
 LOWEST_SCORE = 0.01  # below it, a score's shape is noise, and no frame belongs to an event
 BOUT_SECONDS = 2.0  # on either side
+MAX_BOUT_GAIN = 2.5  # so that a low threshold doesn't keep every ripple beside a clear event
 ROUNDING = 1e-6  # by which a smoothed score may exceed the scores around it
 _FORECAST_SECONDS = 0.2  # of the latest scores, which stand in for those still to come
 
@@ -172,7 +173,9 @@ class ThresholdDecoder:
             later[0] = found.pop()[0], later[0][1]
         if self._bout_reach:
             weight = settings.bout_weight
-            values = values.clip(0) ** (1 - weight) * moving_max(values, self._bout_reach) ** weight
+            values = values.clip(0)
+            raised = values ** (1 - weight) * moving_max(values, self._bout_reach) ** weight
+            values = np.minimum(raised, MAX_BOUT_GAIN * values)
         return values[new], found + later
 
     def _cut(self, start: int, stop: int) -> list[Run]:

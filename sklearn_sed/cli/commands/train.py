@@ -46,7 +46,8 @@ def train(
     warm_start: Annotated[
         Path | None,
         Option(
-            metavar="MODEL", help="Train this model further, on all labels, in a fifth of the time."
+            metavar="MODEL",
+            help="Train this model further, on all labels, in a quarter of the time.",
         ),
     ] = None,
     weights: Weights = None,

@@ -182,6 +182,8 @@ class NeuralDetector(TrainingParameters, FeatureDetector):
         if vars(self).get("time_pool", 0) is None:  # the weights suit only the earlier steps
             vars(pinned)["time_pool"] = self.plan_.time_pool
         networks = [members_of(job.network) for job in self._jobs()]
+        if self.plan_.pseudo_labels:  # the last network learned most, so it is the best teacher
+            networks[0].reverse()
         earlier = dict(zip(("sed", "sel"), networks, strict=False))
         return shortened(pinned._plan(corpus), self.plan_), earlier
 

@@ -5,11 +5,13 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
+import numpy as np
+
 from ..._corpus import StreamLayout
 from ...nn import TrainingPlan
 
-WARM_SHARE = 0.17  # of the steps of a whole training
-WARM_RATE = 0.6  # of its learning rate
+WARM_SHARE = 0.22  # of the steps of a whole training
+WARM_RATE = 1.7  # times its learning rate; with less, the networks keep their old mistakes
 
 
 def same_input(earlier: list[StreamLayout], now: list[StreamLayout]) -> bool:
@@ -24,19 +26,19 @@ def same_input(earlier: list[StreamLayout], now: list[StreamLayout]) -> bool:
 def shortened(plan: TrainingPlan, earlier: TrainingPlan) -> TrainingPlan:
     """Return the plan for networks that go on from a training by the `earlier` one.
 
-    Where the labels have grown so much that a whole training would now be over twice as long, most
-    of it is still to do.
+    Where the labels have grown so much that a whole training would now be over four times as
+    long, more of it is still to do.
     """
     if plan.reasons["max_epochs"] == "given":
         share, reason = 1.0, "goes on from the earlier networks for max_epochs"
     else:
         done = earlier.n_steps / (earlier.warm_start or 1)
-        share = max(WARM_SHARE, 1 - 2 * done / plan.n_steps)
+        share = max(WARM_SHARE, 1 - 3 * done / plan.n_steps)
         reason = "of a whole training, from the earlier networks"
     return replace(
         plan,
         warm_start=share,
         max_epochs=math.ceil(share * plan.max_epochs),
-        learning_rate=max(share, WARM_RATE) * plan.learning_rate,
+        learning_rate=float(np.interp(share, [WARM_SHARE, 1], [WARM_RATE, 1])) * plan.learning_rate,
         reasons={**plan.reasons, "warm_start": reason},
     )
