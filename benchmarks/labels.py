@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from copy import deepcopy
+from copy import copy, deepcopy
 from itertools import zip_longest
 
 import numpy as np
@@ -31,11 +31,19 @@ LOW_THRESHOLD = 0.1  # for a ranked list
 MINUTES = (1.5, 4, 11)  # the last stands for all the training audio
 
 # Each study takes a function that fits the detector, the training data, and the test recordings.
-# It returns predictions by the name of a condition.
+# It returns what `predict` does, by the name of a condition.
+
+
+def predict(model, X):
+    """Return the events at the default threshold, for F1, and at a low one, for ranking."""
+    scores, detector = model.predict_proba(X), model[-1]
+    return detector.decode(scores), copy(detector).set_params(threshold=LOW_THRESHOLD).decode(
+        scores
+    )
 
 
 def tags(fit, X, y, test, rng):
-    return {"Tags only": fit(X, [sed.Events(tags=events.labels) for events in y]).predict(test)}
+    return {"Tags only": predict(fit(X, [sed.Events(tags=events.labels) for events in y]), test)}
 
 
 def quarter(fit, X, y, test, rng):
@@ -49,8 +57,8 @@ def quarter(fit, X, y, test, rng):
         for events, cut in zip(rows, cuts, strict=True)
     ]
     return {
-        "First quarter reviewed": fit(X, partly).predict(test),
-        "Those quarters cut out": fit(cuts, rows).predict(test),
+        "First quarter reviewed": predict(fit(X, partly), test),
+        "Those quarters cut out": predict(fit(cuts, rows), test),
     }
 
 
@@ -59,9 +67,9 @@ def curve(fit, X, y, test, rng):
     minutes = np.cumsum([soundfile.info(path).duration for path in X[order]]) / 60
     for limit in MINUTES:
         some = np.sort(order[minutes <= limit]) if limit < MINUTES[-1] else slice(None)
-        found[f"{limit} minutes"] = fit(X[some], y[some]).predict(test)
+        found[f"{limit} minutes"] = predict(fit(X[some], y[some]), test)
         peer = peers.frozen_embedding().fit(X[some], y[some])
-        found[f"{limit} minutes, frozen embedding"] = peer.predict(test)
+        found[f"{limit} minutes, frozen embedding"] = predict(peer, test)
     return found
 
 
@@ -85,16 +93,16 @@ def five(fit, X, y, test, rng, random_spans=True):
     known = dict(zip(X, five_examples(y, rng), strict=True))
     classes = dict.fromkeys(event.label for events in y for event in events)
 
-    def ranker(labels, earlier=None):
+    def timed_fit(labels, earlier=None):
         start = time.process_time()
         model = fit(X, [labels[path] for path in X], earlier)
         print(f"{'Warm' if earlier else 'Whole'} fit: {time.process_time() - start:.0f} s of CPU")
-        return model.set_params(detector__threshold=LOW_THRESHOLD)
+        return model
 
-    first, truth = ranker(known), dict(zip(X, y, strict=True))
+    first, truth = timed_fit(known), dict(zip(X, y, strict=True))
     detections = {
         path: [event for event in found if not _overlapping(event, known[path])]
-        for path, found in zip(X, first.predict(X), strict=True)
+        for path, found in zip(X, predict(first, X)[1], strict=True)
     }
     queues = [order_queue(detections, "uncertain", label=label) for label in classes]
     queue = [item for turn in zip_longest(*queues) for item in turn if item][:N_VERDICTS]
@@ -108,14 +116,14 @@ def five(fit, X, y, test, rng, random_spans=True):
     if random_spans:
         rounds["100 random spans"] = order_queue(anywhere, "time")
     found = {
-        "Five examples": first.predict(test),
-        "Template matching": peers.match_templates(X, known.values(), test),
+        "Five examples": predict(first, test),
+        "Template matching": [peers.match_templates(X, known.values(), test)] * 2,
     }
     for name, items in rounds.items():
         labels = verdicts_to_events([_answer(item, truth[item.filename]) for item in items], known)
-        found[f"Five examples and {name}"] = ranker(labels).predict(test)
+        found[f"Five examples and {name}"] = predict(timed_fit(labels), test)
         if items is queue:
-            found["The same, with warm_start"] = ranker(labels, first).predict(test)
+            found["The same, with warm_start"] = predict(timed_fit(labels, first), test)
     return found
 
 
@@ -177,9 +185,9 @@ def main():
                 for split in data.splits
             )
             for condition in folds[0]:
-                y_pred = [events for fold in folds for events in fold[condition]]
+                y_pred, ranked = ([e for fold in folds for e in fold[condition][k]] for k in (0, 1))
                 f1 = segment_f1_score(y_true, y_pred, segment=data.segment)
-                scores[condition].append([f1, average_precision(y_true, y_pred)])
+                scores[condition].append([f1, average_precision(y_true, ranked)])
         for condition, by_seed in scores.items():
             f1, ap = np.transpose(by_seed)
             print_row(condition, slashed(f1.mean()), slashed(f1), slashed(ap.mean()))
