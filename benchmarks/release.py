@@ -127,14 +127,14 @@ def trained(options, given=None):
     """Return `make_detector` for the birds: from a model file, or with any pretrained model."""
     import sklearn_sed as sed
     from sklearn_sed.io import load_model
-    from sklearn_sed.nn import default_cascade_threshold
+    from sklearn_sed.nn import default_cascade_level
 
     if given and given != "yamnet" and Path(given).suffix not in (".tflite", ".onnx"):
         model = load_model(given)
         # The file may be from before the cascade.
         lowest = min(each.threshold for each in model[-1].default_decoding_.values())
-        threshold = default_cascade_threshold(model[-1].module_, lowest)
-        return model.set_params(detector__cascade_threshold=threshold)
+        threshold = default_cascade_level(model[-1].module_, lowest)
+        return model.set_params(detector__cascade_level=threshold)
     model = sed.make_detector(pretrained=given, memory=options.memory, random_state=0)
     model.fit(*birds(options)[:2])
     return model.set_params(**{k: None for k in model.get_params() if k.endswith("__memory")})

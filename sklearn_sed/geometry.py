@@ -36,6 +36,13 @@ def angle_between(a: ArrayLike, b: ArrayLike) -> np.ndarray:
     return np.degrees(np.arctan2(np.linalg.norm(np.cross(u, v), axis=-1), (u * v).sum(axis=-1)))
 
 
+def spread_directions(count: int) -> np.ndarray:
+    """Return unit vectors all over the sphere, on a spiral that advances by the golden angle."""
+    steps = np.arange(count) + 0.5
+    elevations = np.degrees(np.arcsin(1 - 2 * steps / count))
+    return to_vector(steps * 180 * (3 - 5**0.5), elevations)
+
+
 def resolve_positions(mic_positions: ArrayLike | str) -> np.ndarray:
     """Return ``(n, 3)`` microphone positions from an array or the name ``"tetrahedral"``."""
     if isinstance(mic_positions, str) and mic_positions == "tetrahedral":

@@ -15,7 +15,7 @@ from sklearn_sed.nn import (
     Cascade,
     CRNNEnsemble,
     FrozenCRNN,
-    default_cascade_threshold,
+    default_cascade_level,
 )
 from sklearn_sed.runtime import Stream, Windows, load_onnx
 
@@ -98,18 +98,18 @@ def test_later_networks_run_only_near_events_and_find_the_same(trio, survey, mon
 
     monkeypatch.setattr(FrozenCRNN, "forward", counting)
     (found,) = trio.predict([survey])
-    assert trio[-1].cascade_threshold_ == 0.1
-    assert default_cascade_threshold(trio[-1].module_, event_threshold=0.1) == 0.03
+    assert trio[-1].cascade_level_ == 0.1
+    assert default_cascade_level(trio[-1].module_, event_threshold=0.1) == 0.03
     assert shares[0] == 1 and 0 < max(shares[1:]) < 0.3
-    monkeypatch.setattr(trio[-1], "cascade_threshold", 0)
+    monkeypatch.setattr(trio[-1], "cascade_level", 0)
     (expected,) = trio.predict([survey])
     assert shares[-3:] == [1, 1, 1]
     assert len(expected) == 4 and [e.label for e in found] == [e.label for e in expected]
     np.testing.assert_allclose(
         *([(e.onset, e.offset, e.score) for e in events] for events in (found, expected)), atol=0.05
     )
-    monkeypatch.setattr(trio[-1], "cascade_threshold", 1.5)
-    with pytest.raises(InputError, match="cascade_threshold"):
+    monkeypatch.setattr(trio[-1], "cascade_level", 1.5)
+    with pytest.raises(InputError, match="cascade_level"):
         trio.predict([survey])
 
 

@@ -196,7 +196,7 @@ def test_thresholds(model, audio, tmp_path, write):
     )
     notes = run("detect", model, audio, "-o", tmp_path / "out.csv", "--thresholds", table).stderr
     kept = [
-        r
+        r | {"detected_with": r["detected_with"] + " left_out=1"}
         for r in everything
         if r["event_label"] == "engine" or (r["event_label"], float(r["score"])) == ("bird", best)
     ]

@@ -86,7 +86,7 @@ def test_the_best_localizer_learns(array):
     found = model.fit(X[:16], y[:16]).predict(X[16:])
     scores = seld_scores(y[16:], found, version="2025" if array == "stereo" else "2022")
     assert scores.localization_error < 35 and scores.f1 > 0.65  # guessing gives 90 degrees
-    assert model[-1].plan_.augment.low_pass and model[-1].plan_.sel_augment.swap
+    assert model[-1].plan_.augment.low_pass and not model[-1].plan_.sel_augment.low_pass
 
 
 @pytest.mark.parametrize(

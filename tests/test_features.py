@@ -74,7 +74,7 @@ def test_gcc_matches_the_inverse_transform_of_librosas_spectra(rng):
 
 def test_default_shapes_are_the_papers(wav):
     path = wav(seconds=1, rate=24_000, channels=4)
-    shapes = [one(cls(), path).shape for cls in FEATURIZERS]
+    shapes = [one(cls(), path).shape for cls in FEATURIZERS[:5]]
     assert shapes == [(51, 40, 4), (51, 60, 1), (51, 12, 6), (51, 40, 3), (51, 40, 7)]
 
 

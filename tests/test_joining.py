@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn_sed import ModelEmbedding, Recording, make_detector
 from sklearn_sed.io import load_model, save_model
 from sklearn_sed.metrics import segment_f1_score
-from sklearn_sed.nn import default_cascade_threshold
+from sklearn_sed.nn import default_cascade_level
 from sklearn_sed.runtime import Stream
 
 SMALL = {"filters": (8, 16), "hidden_size": 16, "batch_size": 8, "block_frames": 64}
@@ -53,7 +53,7 @@ def joined(data):
 
 def test_the_probe_says_what_and_the_network_when(joined, data, tmp_path):
     (X, y), model = data, joined
-    assert model[-1].plan_.pretrained_weight == 0.5
+    assert model[-1].plan_.pretrained_weight == pytest.approx(0.42)  # full, for such brief events
     assert segment_f1_score(y[14:], model.predict(X[14:]), segment=0.1) > 0.85
     save_model(model, tmp_path / "model")
     loaded = load_model(tmp_path / "model", trusted=[spectrum])
@@ -72,7 +72,7 @@ def test_only_the_audio_near_events_is_embedded(rate, joined, data, tmp_path, rn
     events = joined[-1].decode(expected)
     assert len({round(event.onset) for event in events}) == 2
     weight = joined[-1].plan_.pretrained_weight
-    lowest = default_cascade_threshold(joined[-1].module_, event_threshold=0.3)
+    lowest = default_cascade_level(joined[-1].module_, event_threshold=0.3)
     assert lowest == pytest.approx(0.15 ** (1 / (1 - weight)), abs=1e-3)
 
     save_model(joined, tmp_path / "model")
@@ -84,7 +84,7 @@ def test_only_the_audio_near_events_is_embedded(rate, joined, data, tmp_path, rn
     assert_same_events(streamed(Stream(joined, rate), X[0].samples, [5000]), events, 1e-3)
     assert 0 < sum(embedded) < 0.2 * everything
 
-    model[-1].set_params(cascade_threshold=0)
+    model[-1].set_params(cascade_level=0)
     assert_same_events(model.predict(X)[0], events, 1e-3)
 
 

@@ -194,7 +194,7 @@ def test_windows_in_chunks_give_the_whole(seed, length, overlap, causal):
 
     def score(frames):  # it depends on where the window starts, as a network's does
         values = np.sin(frames + 0.3 * frames[:, :1], dtype=np.float32)[..., None]
-        return {"values": values, "peaks": values}
+        return {"values": values, "peaks": 2 + values[..., None, None]}
 
     def score_buffered(frames):
         assert frames.min() >= oldest

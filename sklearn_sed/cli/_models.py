@@ -50,7 +50,7 @@ _SETTLED_AT_FIT = ("sample_rate", "fmin", "fmax", "frame_duration", "hop_duratio
 _PREDICTION_SETTINGS = (
     *SETTINGS,
     "bout_weight",
-    "cascade_threshold",
+    "cascade_level",
     "device",
     "memory",
     "n_jobs",

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from .._audio import Audio
 from .._core import TargetsLike
 from .._utils import MemoryLike
-from ..geometry import ambisonic_symmetries
+from ..geometry import SPEED_OF_SOUND, ambisonic_symmetries, spread_directions
 from ..runtime import Reach
 from ._arrays import Positions, check_array, crossing_time, swapped_pairs, symmetries_of
 from ._bands import BandRecipe, band_settings
@@ -34,6 +34,7 @@ class CovarianceRecipe(BandRecipe):
     directions_only: ClassVar[bool] = True
     mic_positions: Positions
     ambisonic: bool
+    max_delay: float  # seconds that sound takes to cross the array
 
     @property
     def reach(self) -> Reach:
@@ -55,6 +56,29 @@ class CovarianceRecipe(BandRecipe):
             return sums / (total.sqrt() @ self.bank)
 
         return convert
+
+    def steering(self, directions: np.ndarray) -> np.ndarray:
+        """Return ``(bands, directions, channels)``: the values of a plane wave from each.
+
+        Without positions, the microphones are taken to lie anywhere within the array's width.
+        """
+        count = self.n_channels or 1
+        if self.ambisonic:
+            gains = np.c_[np.ones(len(directions)), directions[:, [1, 2, 0]]]
+            waves = np.tile(gains, (self.n_mels, 1, 1))
+        else:
+            if self.mic_positions is None:
+                spread = (
+                    spread_directions(count) if count > 2 else np.array([[0, 1, 0], [0, -1, 0]])
+                )
+                seconds = spread * self.max_delay / 2
+            else:
+                seconds = np.array(self.mic_positions) / SPEED_OF_SOUND
+            centres = self.band_corners()[1:-1, None, None]
+            waves = np.exp(2j * np.pi * centres * (directions @ seconds.T))
+        first, second = np.triu_indices(count, 1)
+        cross = waves[..., second] * waves[..., first].conj()
+        return np.concatenate([np.abs(waves) ** 2, cross.real, cross.imag], axis=2)
 
     def mix(
         self, values: np.ndarray, other: np.ndarray, share: np.ndarray, corners: np.ndarray
@@ -155,8 +179,10 @@ class SpatialCovariance(SpectralFeaturizer):
             name == "foa",
             self.fmax,
         )
+        delay = 0.0 if ambisonic else crossing_time(positions, recordings)
         if fmax is None:
-            widest = np.inf if ambisonic else MOST_CYCLES / crossing_time(positions, recordings)
-            fmax = min(settings["sample_rate"] / 2, USUAL_FMAX, widest)
+            fmax = min(settings["sample_rate"] / 2, USUAL_FMAX, MOST_CYCLES / (delay or 1e-9))
         bands = band_settings(settings["sample_rate"], self.n_mels, self.fmin, fmax)
-        return CovarianceRecipe(**settings, **bands, mic_positions=positions, ambisonic=ambisonic)
+        return CovarianceRecipe(
+            **settings, **bands, mic_positions=positions, ambisonic=ambisonic, max_delay=delay
+        )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -38,7 +37,7 @@ def shortened(plan: TrainingPlan, earlier: TrainingPlan) -> TrainingPlan:
     return replace(
         plan,
         warm_start=share,
-        max_epochs=math.ceil(share * plan.max_epochs),
+        max_epochs=max(min(1, plan.max_epochs), round(share * plan.max_epochs)),
         learning_rate=float(np.interp(share, [WARM_SHARE, 1], [WARM_RATE, 1])) * plan.learning_rate,
         reasons={**plan.reasons, "warm_start": reason},
     )

@@ -13,6 +13,7 @@ from ...exceptions import InputError
 from ...nn import (
     CRNN,
     Activity,
+    BandDirectionHead,
     CausalCRNN,
     CausalEnsemble,
     CRNNEnsemble,
@@ -21,7 +22,7 @@ from ...nn import (
     LinearProbe,
     Network,
     TrainingPlan,
-    default_cascade_threshold,
+    default_cascade_level,
     for_prediction,
     in_two_stages,
     members_of,
@@ -49,7 +50,7 @@ CRNN_PARAMETERS = f"""filters : tuple of int, default=(16, 32, 64, 64)
     pretrained_weight : float, optional
         How much a linear probe on the pretrained streams counts in the scores, from 0 to 1. By
         default 0.4 to 0.7, or less if it can hardly tell the classes apart on held-out recordings.
-    cascade_threshold : float, optional
+    cascade_level : float, optional
         In prediction, later networks and pretrained models run only near the scores so far that
         exceed it; 0 runs them everywhere. By default 0.1, or less with pretrained streams or a low
         fitted threshold. It takes effect without refitting.
@@ -81,7 +82,7 @@ class CRNNDetector(NeuralDetector):
     module_ : torch.nn.Module
         The network, with ``.cnn`` and ``.bgru``; of several, each is in ``.members``, and a
         probe on pretrained streams is ``.probe``.
-    cascade_threshold_ : float
+    cascade_level_ : float
         The default that `fit` chose.
     """
 
@@ -93,10 +94,10 @@ class CRNNDetector(NeuralDetector):
     pseudo_labels: bool | None = None
     pseudo_label_epochs: int | None = None
     pretrained_weight: float | None = None
-    cascade_threshold: float | None = None
+    cascade_level: float | None = None
     latency: float | None = None
     probe_f1_: float = field(init=False)
-    cascade_threshold_: float = field(init=False, default=0.0)  # 0 in older model files
+    cascade_level_: float = field(init=False, default=0.0)  # 0 in older model files
 
     def _source(self) -> CRNNDetector | None:
         return fitted_source(self.transfer_from, CRNNDetector, "a fitted CRNN detector or pipeline")
@@ -105,7 +106,7 @@ class CRNNDetector(NeuralDetector):
         return Windows(2 * block_frames, 2 * block_frames - block_frames // 4, block_frames)
 
     def _prediction_jobs(self) -> list[Job]:
-        threshold = self._cascade_threshold()
+        threshold = self._cascade_level()
         return [j._replace(network=for_prediction(j.network, threshold)) for j in self._jobs()]
 
     def stages(self, extractors: Sequence[Extractor]) -> Chain:
@@ -117,20 +118,18 @@ class CRNNDetector(NeuralDetector):
 
     def _defers_probe(self) -> bool:
         """Whether it reads pretrained streams only near what its networks find."""
-        return bool(self._cascade_threshold() and getattr(self._jobs()[0].network, "probe", None))
+        return bool(self._cascade_level() and getattr(self._jobs()[0].network, "probe", None))
 
-    def _cascade_threshold(self) -> float:
-        given = (
-            self.cascade_threshold_ if self.cascade_threshold is None else self.cascade_threshold
-        )
-        return check_number(given, "cascade_threshold", 0, 0.99)
+    def _cascade_level(self) -> float:
+        given = self.cascade_level_ if self.cascade_level is None else self.cascade_level
+        return check_number(given, "cascade_level", 0, 0.99)
 
     def _default_decoding(self, timing: Timing) -> Decoding:
         decoding = super()._default_decoding(timing)
         return decoding if self.latency is None else prompt_decoding(decoding, self.latency)
 
     def _plan(self, corpus: Corpus) -> TrainingPlan:
-        self._cascade_threshold()  # a bad value should fail now, not after training
+        self._cascade_level()  # a bad value should fail now, not after training
         main = corpus.of_streams(stream_roles(corpus.layout, self.localizes).main)
         plan = partial(make_plan, self, main, Activity(len(corpus.classes)), optimizer_settings={})
         if self.latency is None:
@@ -202,7 +201,7 @@ class CRNNDetector(NeuralDetector):
                 for label, d in self.default_decoding_.items()
             }
         lowest = min(d.threshold for d in self.default_decoding_.values())
-        self.cascade_threshold_ = default_cascade_threshold(self._jobs()[0].network, lowest)
+        self.cascade_level_ = default_cascade_level(self._jobs()[0].network, lowest)
 
     def _source_network(self, task: Activity | Direction, number: int = 0) -> CRNN | None:
         """Return a network of `transfer_from` that has this task, or else one of its first."""
@@ -241,6 +240,8 @@ class CRNNDetector(NeuralDetector):
             network = CausalCRNN.seeded(config, seed)
         if isinstance(task, Activity):
             set_base_rates(network, corpus)
+        elif isinstance(network.head, BandDirectionHead):
+            network.head.start_from_geometry(corpus.layout.recipes)
         for module in chosen_modules(self.transfer_modules, ("cnn", "bgru")):
             # By default, a one-way and a two-way network share only their convolutions.
             fits = module == "cnn" or type(source) is type(network)

@@ -61,7 +61,7 @@ class CRNNSELD(CRNNDetector):
     {SHARED_ATTRIBUTES}
     sed_module_, sel_module_ : torch.nn.Module
         The networks, each with ``.cnn`` and ``.bgru``.
-    cascade_threshold_ : float
+    cascade_level_ : float
         The default that `fit` chose.
     """
 
@@ -139,7 +139,7 @@ class CRNNSELD(CRNNDetector):
 
     def _prediction_jobs(self) -> list[Job]:
         detection, directions = super()._prediction_jobs()
-        task, floor = cast(Direction, directions.task), min(LOWEST_SCORE, self._cascade_threshold())
+        task, floor = cast(Direction, directions.task), min(LOWEST_SCORE, self._cascade_level())
         # A probe may raise a score after the directions are read.
         if floor and task.readout == "peaks" and not self._defers_probe():
             directions = directions._replace(task=WhereHeard(task, floor))

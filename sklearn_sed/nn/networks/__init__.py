@@ -1,6 +1,6 @@
 """Torch modules, from ``(batch, channels, frames, bins)`` streams to ``(batch, steps, ...)``."""
 
-from ._cascade import Cascade, default_cascade_threshold, for_prediction
+from ._cascade import Cascade, default_cascade_level, for_prediction
 from ._causal import CausalCRNN, CausalEnsemble
 from ._crnn import CRNN, StreamConfig
 from ._ensemble import CRNNEnsemble, ModuleEnsemble, members_of
@@ -29,7 +29,7 @@ __all__ = [
     "StreamConfig",
     "build_module",
     "check_output",
-    "default_cascade_threshold",
+    "default_cascade_level",
     "for_prediction",
     "load_weights",
     "members_of",

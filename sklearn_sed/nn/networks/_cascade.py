@@ -88,7 +88,7 @@ def _blend(old: Tensor, new: Tensor, weights: Tensor | None) -> Tensor:
     return new if weights is None else old + weights[..., None] * (new - old)
 
 
-def default_cascade_threshold(network: nn.Module, event_threshold: float) -> float:
+def default_cascade_level(network: nn.Module, event_threshold: float) -> float:
     """Return the networks' score under which the rest is unlikely to make an event of it."""
     highest = min(HIGHEST_THRESHOLD, NETWORK_SHARE * event_threshold)
     if not isinstance(network, CRNNEnsemble) or network.probe is None:
@@ -99,8 +99,8 @@ def default_cascade_threshold(network: nn.Module, event_threshold: float) -> flo
     return round(float(safe[-1]), 3) if len(safe) else 0.0
 
 
-def for_prediction(network: nn.Module, cascade_threshold: float) -> nn.Module:
+def for_prediction(network: nn.Module, cascade_level: float) -> nn.Module:
     """Return the quicker form of a trained network, or the network itself if it has none."""
     if type(network) is CRNN:
         return FrozenCRNN(network)
-    return Cascade(network, cascade_threshold) if isinstance(network, CRNNEnsemble) else network
+    return Cascade(network, cascade_level) if isinstance(network, CRNNEnsemble) else network

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from types import EllipsisType
+from typing import cast
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ...features import CovarianceRecipe, Recipe
+from ...geometry import spread_directions
 from ..networks import StreamConfig
 from ._direction_head import DirectionHead, DirectionSettings, time_kernels
 
 REACHES = (2.0, 6.0, 18.0)  # in steps; each gives one average of the votes
+STEERING_GAIN = 2.0
 
 
 class BandDirectionHead(DirectionHead):
@@ -38,6 +43,19 @@ class BandDirectionHead(DirectionHead):
         self.masks = nn.Linear(state_size, task.n_classes * n_bands)
         self.relevance = nn.Linear(state_size, task.n_classes * len(REACHES))
         self._add_outputs(len(REACHES) * size, state_size)
+
+    @torch.no_grad()
+    def start_from_geometry(self, recipes: Sequence[Recipe]) -> None:
+        """Make each unit answer to one direction in all bands, so that no band learns alone."""
+        for column, layer in self.votes.items():
+            weight, recipe = (
+                cast(Tensor, layer.weight),
+                cast(CovarianceRecipe, recipes[int(column)]),
+            )
+            waves = recipe.steering(spread_directions(weight.shape[1]))
+            waves -= waves.mean(axis=1, keepdims=True)
+            waves /= np.sqrt(np.square(waves).sum(axis=2).mean(axis=1))[:, None, None] + 1e-6
+            weight.mul_(0.2).add_(torch.from_numpy(waves).float(), alpha=STEERING_GAIN)
 
     def _gather(
         self, state: Tensor, streams: Sequence[Tensor], wanted: Tensor | EllipsisType, every: int

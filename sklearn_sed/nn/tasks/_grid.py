@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 import torch
 
-from ...geometry import to_vector
+from ...geometry import spread_directions, to_vector
 
 SPHERE_SIZE = 400  # directions about ten degrees apart
 RING_SIZE = 72
@@ -15,7 +15,7 @@ PEAK_RADIUS = 22.0  # degrees
 
 
 def grid(planar: bool) -> torch.Tensor:
-    """Return evenly spread unit vectors: a ring, or a spiral that advances by the golden angle."""
+    """Return evenly spread unit vectors: on a ring, or on the sphere."""
     return torch.from_numpy(_points(planar))
 
 
@@ -23,9 +23,7 @@ def grid(planar: bool) -> torch.Tensor:
 def _points(planar: bool) -> np.ndarray:
     if planar:
         return to_vector(np.arange(RING_SIZE) * 360 / RING_SIZE, 0).astype(np.float32)
-    steps = np.arange(SPHERE_SIZE) + 0.5
-    elevations = np.degrees(np.arcsin(1 - 2 * steps / SPHERE_SIZE))
-    return to_vector(steps * 180 * (3 - 5**0.5), elevations).astype(np.float32)
+    return spread_directions(SPHERE_SIZE).astype(np.float32)
 
 
 @cache
