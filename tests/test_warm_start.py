@@ -28,7 +28,8 @@ def test_a_warm_start_learns_new_labels_in_a_fraction_of_the_steps():
         segment_f1_score(y[8:], d.predict(X[8:]), segment=0.1) for d in (first, second)
     )
     assert before < 0.8 < 0.9 < after
-    assert second.plan_.n_steps < first.plan_.n_steps / 4 and "warm_start" in str(second.plan_)
+    whole = first._plan(first._corpus(X[:8], y[:8]))
+    assert second.plan_.n_steps < whole.n_steps / 4 and "warm_start" in str(second.plan_)
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,7 @@ from ._pretrained import Judgement, fit_probe, judge, sample_rows
 from ._streams import describe_streams, stream_roles
 from ._trainer import Trainer, set_base_rates
 
-PROBE_THRESHOLD = 0.7  # of its held-out F1
+PROBE_THRESHOLD = 0.7  # of its held-out F1, up to a half
 CRNN_PARAMETERS = f"""filters : tuple of int, default=(16, 32, 64, 64)
         Filters in each 3x3 block of a frequency-band stream's stem.
     hidden_size, n_layers : int, default=64, 1
@@ -195,7 +195,7 @@ class CRNNDetector(NeuralDetector):
         super()._calibrate(corpus)
         # The probe's best threshold follows its F1 too, and the two join as the scores do.
         if weight := self.plan_.pretrained_weight:
-            factor = (PROBE_THRESHOLD * self.probe_f1_) ** weight
+            factor = min(0.5, PROBE_THRESHOLD * self.probe_f1_) ** weight
             self.default_decoding_ = {
                 label: d._replace(threshold=round(d.threshold ** (1 - weight) * factor, 4))
                 for label, d in self.default_decoding_.items()
