@@ -53,7 +53,7 @@ def joined(data):
 
 def test_the_probe_says_what_and_the_network_when(joined, data, tmp_path):
     (X, y), model = data, joined
-    assert model[-1].plan_.pretrained_weight == pytest.approx(0.42)  # full, for such brief events
+    assert model[-1].plan_.pretrained_weight == 0.6
     assert segment_f1_score(y[14:], model.predict(X[14:]), segment=0.1) > 0.85
     save_model(model, tmp_path / "model")
     loaded = load_model(tmp_path / "model", trusted=[spectrum])

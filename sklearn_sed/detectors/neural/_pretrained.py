@@ -20,9 +20,10 @@ FOLDS = 3
 # The weight of a good probe. It blurs brief events, and counts most where the networks have only
 # tags, since they then err in what they hear more than in when.
 BRIEF_WEIGHT, LONG_WEIGHT, TAG_WEIGHT = 0.4, 0.6, 0.7
-# The probe's weight rises from none to that between these skills. Skill is held-out average
-# precision, from 0 at chance to 1, so it rewards ranking other sounds low.
-SKILLS = (0.1, 0.3)
+# The probe's weight rises from none to that between the first two skills, and between the last
+# two to that for long events. Skill is held-out average precision,
+# from 0 at chance to 1, so it rewards ranking other sounds low.
+SKILLS = (0.1, 0.3, 0.85, 0.95)
 
 
 class Rows(NamedTuple):
@@ -102,7 +103,8 @@ def judge(rows: Rows, corpus: Corpus, groups: Iterable[object] | None) -> Judgem
             _full_weight(corpus), "no labelled recordings can be held out to measure it", 0.5
         )
     skill, f1 = np.mean(results, axis=0).tolist()
-    weight = round(float(np.interp(skill, SKILLS, [0, _full_weight(corpus)])), 2)
+    full = _full_weight(corpus)
+    weight = round(float(np.interp(skill, SKILLS, [0, full, full, max(full, LONG_WEIGHT)])), 2)
     return Judgement(weight, f"on held-out recordings, its skill is {skill:.2f} of 1", f1)
 
 
