@@ -178,14 +178,17 @@ class NeuralDetector(TrainingParameters, FeatureDetector):
                 )
                 plan = replace(plan, reasons={**plan.reasons, "warm_start": why})
             return plan, {}
-        pinned = copy.copy(self)
-        if vars(self).get("time_pool", 0) is None:  # the weights suit only the earlier steps
-            vars(pinned)["time_pool"] = self.plan_.time_pool
+        # The weights suit only the earlier recurrent step.
+        pin = {"time_pool": self.plan_.time_pool} if vars(self).get("time_pool", 0) is None else {}
+        plan = copy.copy(self).set_params(**pin)._plan(corpus)
+        plan = replace(
+            plan, reasons={**plan.reasons, **dict.fromkeys(pin, "as in the earlier fit")}
+        )
         networks = [members_of(job.network) for job in self._jobs()]
         if self.plan_.pseudo_labels:  # the last network learned most, so it is the best teacher
             networks[0].reverse()
         earlier = dict(zip(("sed", "sel"), networks, strict=False))
-        return shortened(pinned._plan(corpus), self.plan_), earlier
+        return shortened(plan, self.plan_), earlier
 
     def _default_decoding(self, timing: Timing) -> Decoding:
         weight = round(BOUT_WEIGHT * timing.in_bouts, 2)
