@@ -46,7 +46,7 @@ def make_detector(
         at unknown positions.
     latency : float, optional
         For live audio: the networks are causal, and look at most this many seconds ahead. At 0.5,
-        they are nearly as accurate. It doesn't go with `pretrained` or `mic_positions`.
+        they are a little less accurate. It doesn't go with `pretrained` or `mic_positions`.
     memory : path or joblib.Memory, optional
         Folder that caches features and trained networks.
     n_jobs : int, optional
