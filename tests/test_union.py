@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 import torch
@@ -17,6 +19,7 @@ from sklearn_sed import (
     make_union,
 )
 from sklearn_sed._audio import _reading
+from sklearn_sed._corpus import build_corpus
 from sklearn_sed.exceptions import AudioError
 from sklearn_sed.features import _base
 from sklearn_sed.io import load_model, save_model
@@ -89,3 +92,13 @@ def test_a_saved_model_keeps_its_union(rng, tmp_path):
     loaded = load_model(tmp_path / "model")
     assert type(loaded[0]) is type(union)
     np.testing.assert_allclose(loaded.predict_proba(X)[0].values, model.predict_proba(X)[0].values)
+
+
+def test_reading_a_few_frames_of_a_union_copies_no_whole_stream(array_scenes):
+    X = make_union(MelBandEnergy(), GCC).fit_transform(array_scenes.data[:2])
+    reader = build_corpus(X, array_scenes.target[:2]).readers[0]
+    tracemalloc.start()
+    reader.take(0, np.arange(3))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < X[0, 0].values.nbytes / 10

@@ -250,7 +250,7 @@ class FrameReader:
         """Return one stream's ``(frames, bins, channels)`` at frames of the layout's clock."""
         stream, values = self.layout.streams[column], np.asarray(self.streams[column].values)
         rows = nearest_rows(frames + self.start, self.layout.ratios[column], len(values))
-        values = values.take(rows, axis=0)
+        values = values[rows]  # take() would first copy all of a strided array, as a union gives
         if stream.leveling:
             return stream.relative(values, self.backgrounds[column][rows // stream.leveling.stride])
         return values
