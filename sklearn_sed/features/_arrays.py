@@ -7,11 +7,18 @@ from numpy.typing import ArrayLike
 
 from .._audio import Audio
 from ..exceptions import AudioError
-from ..geometry import SPEED_OF_SOUND, aperture, array_symmetries, resolve_positions
+from ..geometry import (
+    SPEED_OF_SOUND,
+    ambisonic_symmetries,
+    aperture,
+    array_symmetries,
+    resolve_positions,
+)
 from ._delays import covering_delay, observed_delay
 from ._recipe import Symmetry
 
 Positions = tuple[tuple[float, ...], ...] | None
+LEFT_AND_RIGHT = ((0.0, 1.0, 0.0), (0.0, -1.0, 0.0))  # as two unknown microphones are taken
 
 
 def check_array(
@@ -45,6 +52,11 @@ def swapped_pairs(order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return number[order[first], order[second]], order[first] > order[second]
 
 
+def foa_symmetries() -> list[Symmetry]:
+    """Return the rotations and reflections of first-order ambisonics."""
+    return [Symmetry(order, matrix, "foa") for order, matrix in ambisonic_symmetries()]
+
+
 def symmetries_of(positions: Positions, n_channels: int | None) -> list[Symmetry]:
     """Return an array's symmetries. Two unknown microphones are taken as left and right.
 
@@ -52,5 +64,5 @@ def symmetries_of(positions: Positions, n_channels: int | None) -> list[Symmetry
     """
     if positions is None and n_channels != 2:
         return []
-    points = np.array(positions or [[0, 1.0, 0], [0, -1.0, 0]])
+    points = np.array(positions or LEFT_AND_RIGHT)
     return [Symmetry(order, matrix, positions) for order, matrix in array_symmetries(points)]

@@ -14,9 +14,17 @@ from numpy.typing import ArrayLike
 from .._audio import Audio
 from .._core import TargetsLike
 from .._utils import MemoryLike
-from ..geometry import SPEED_OF_SOUND, ambisonic_symmetries, spread_directions
+from ..geometry import SPEED_OF_SOUND, spread_directions
 from ..runtime import Reach
-from ._arrays import Positions, check_array, crossing_time, swapped_pairs, symmetries_of
+from ._arrays import (
+    LEFT_AND_RIGHT,
+    Positions,
+    check_array,
+    crossing_time,
+    foa_symmetries,
+    swapped_pairs,
+    symmetries_of,
+)
 from ._bands import BandRecipe, band_settings
 from ._recipe import Symmetry
 from ._spectra import power, project_pairs
@@ -68,9 +76,7 @@ class CovarianceRecipe(BandRecipe):
             waves = np.tile(gains, (self.n_mels, 1, 1))
         else:
             if self.mic_positions is None:
-                spread = (
-                    spread_directions(count) if count > 2 else np.array([[0, 1, 0], [0, -1, 0]])
-                )
+                spread = spread_directions(count) if count > 2 else np.array(LEFT_AND_RIGHT)
                 seconds = spread * self.max_delay / 2
             else:
                 seconds = np.array(self.mic_positions) / SPEED_OF_SOUND
@@ -87,7 +93,7 @@ class CovarianceRecipe(BandRecipe):
 
     def symmetries(self) -> list[Symmetry]:
         if self.ambisonic:
-            return [Symmetry(order, matrix, "foa") for order, matrix in ambisonic_symmetries()]
+            return foa_symmetries()
         return symmetries_of(self.mic_positions, self.n_channels)
 
     def can_swap(self, symmetry: Symmetry) -> bool:
@@ -174,11 +180,8 @@ class SpatialCovariance(SpectralFeaturizer):
         name = self.mic_positions if isinstance(self.mic_positions, str) else ""
         given = None if name in _CHANNELS else self.mic_positions
         positions, count = check_array(recordings, given, "SpatialCovariance")
-        settings["n_channels"], ambisonic, fmax = (
-            _CHANNELS.get(name, count),
-            name == "foa",
-            self.fmax,
-        )
+        settings["n_channels"] = _CHANNELS.get(name, count)
+        ambisonic, fmax = name == "foa", self.fmax
         delay = 0.0 if ambisonic else crossing_time(positions, recordings)
         if fmax is None:
             fmax = min(settings["sample_rate"] / 2, USUAL_FMAX, MOST_CYCLES / (delay or 1e-9))

@@ -10,7 +10,7 @@ import torch
 from .._audio import Audio
 from .._core import TargetsLike
 from .._utils import MemoryLike
-from ..geometry import ambisonic_symmetries
+from ._arrays import foa_symmetries
 from ._bands import BandRecipe, band_settings
 from ._recipe import Symmetry
 from ._spectra import power
@@ -30,7 +30,7 @@ class IntensityRecipe(BandRecipe):
         return self.blend_bands(values, other, share, corners)
 
     def symmetries(self) -> list[Symmetry]:
-        return [Symmetry(order, matrix, "foa") for order, matrix in ambisonic_symmetries()]
+        return foa_symmetries()
 
     def can_swap(self, symmetry: Symmetry) -> bool:
         return symmetry.array == "foa"
